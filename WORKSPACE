@@ -1,8 +1,11 @@
 workspace(name = "flatrun")
 
+load("//third_party:cuda.bzl", "cuda")
 load("//third_party:environment.bzl", "environment")
 
 environment(name = "env")
+
+cuda(name = "cuda")
 
 # Bazel's own rules load these three. The stand-ins keep it from downloading them.
 [

@@ -14,6 +14,7 @@ enum class ErrorKind {
   kOutOfMemory,
   kTimeout,
   kInternal,  // a fault in flatrun or in a library that it calls
+  kDevice,    // the GPU, its driver or its libraries are missing, or have failed
 };
 
 // What the library throws. It never prints, exits or aborts.

@@ -8,21 +8,26 @@
 #include <string>
 #include <vector>
 
+#include "flatrun/precision.h"
 #include "flatrun/tensor.h"
 #include "flatrun/tensor_io.h"
 
 namespace flatrun {
 
 struct ModelOptions {
+  // "cpu", "cuda" or "cuda:N". Inputs and outputs are host memory on any device.
   std::string device = "cpu";
   // 0: as many as the affinity mask and the cgroup quota allow. Models with equal counts share one pool.
   int threads = 0;
   // false: no rewrites and no tuned kernels. Slow, and a second opinion on any result.
   bool optimize = true;
-  // The most bytes that packed weights, folded constants and runs in flight may take together; 0 for no limit.
+  // The most bytes that packed weights, folded constants and runs in flight may take together, on the host and the
+  // device; 0 for no limit.
   std::size_t memory_limit = 0;
   // true: load a graph that has unsupported ops, and fail only the runs that need them.
   bool allow_unsupported_ops = false;
+  // Any but the default needs a GPU.
+  Precision precision = Precision::kFloat32;
 };
 
 // One kernel call of a run. Ops that were fused appear as one.

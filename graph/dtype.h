@@ -15,6 +15,9 @@ constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::kInt8 && 
 constexpr bool is_float(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
 constexpr bool is_half(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBFloat16; }
 
+// Kernels that only compare or move elements treat bool as a number.
+constexpr DType as_number(DType dtype) { return dtype == DType::kBool ? DType::kUInt8 : dtype; }
+
 [[noreturn]] void fail_on_dtype(DType dtype);
 
 // Each dispatch calls `f.operator()<T>()` for the dtype's C++ type, as in

@@ -47,7 +47,7 @@ Tensor MemoryBudget::tensor(const TensorType& type) const {
   return Tensor::borrow(type.dtype, type.shape, block.get(), block);
 }
 
-std::shared_ptr<void> MemoryBudget::charge(std::size_t size, std::shared_ptr<void> (*allocator)(std::size_t)) const {
+std::shared_ptr<void> MemoryBudget::charge(std::size_t size, const Allocator& allocator) const {
   if (limit_ == 0) return allocator(size);
   std::size_t used = used_->load();
   do {

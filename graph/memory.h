@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "flatrun/tensor.h"
@@ -27,9 +28,11 @@ class MemoryBudget {
 
   Tensor tensor(const TensorType& type) const;
 
- private:
-  std::shared_ptr<void> charge(std::size_t size, std::shared_ptr<void> (*allocator)(std::size_t)) const;
+  // Counts memory of any other kind.
+  using Allocator = std::function<std::shared_ptr<void>(std::size_t)>;
+  std::shared_ptr<void> charge(std::size_t size, const Allocator& allocator) const;
 
+ private:
   std::size_t limit_;
   std::shared_ptr<std::atomic<std::size_t>> used_ = std::make_shared<std::atomic<std::size_t>>(0);
 };

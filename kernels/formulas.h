@@ -1,17 +1,21 @@
 // What the elementwise primitives compute, one element at a time. NaN passes through unless a formula says otherwise.
+// The CPU's plain kernels and the GPU's both use these.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <type_traits>
 
+#include "graph/portable.h"
 #include "ops/primitives/elementwise.h"
+#include "ops/primitives/indexing.h"
 
 namespace flatrun::kernels {
 
 template <ops::UnaryOp kOp, class T>
-T apply(T x, [[maybe_unused]] T alpha, [[maybe_unused]] T beta) {
+FLATRUN_PORTABLE T apply(T x, [[maybe_unused]] T alpha, [[maybe_unused]] T beta) {
   using enum ops::UnaryOp;
   constexpr T kHalf = 0.5;
   if constexpr (kOp == kIdentity) return x;
@@ -71,7 +75,7 @@ constexpr bool is_negative(T x) {
 
 // Truncated, so a negative exponent gives 0 unless the base is 1 or -1.
 template <class T>
-T integer_power(T base, T exponent) {
+FLATRUN_PORTABLE T integer_power(T base, T exponent) {
   const bool base_is_unit = base == 1 || (is_negative(base) && base == static_cast<T>(-1));
   if (is_negative(exponent) && !base_is_unit) return 0;
   T result = 1;
@@ -82,13 +86,16 @@ T integer_power(T base, T exponent) {
   return result;
 }
 
+template <ops::BinaryOp kOp, class T>
+constexpr bool kDefinedFor = std::is_floating_point_v<T> ? !ops::is_bitwise(kOp) : kOp != ops::BinaryOp::kAtan2;
+
 template <ops::BinaryOp kOp>
 constexpr bool kDivides =
     kOp == ops::BinaryOp::kDivide || kOp == ops::BinaryOp::kTruncMod || kOp == ops::BinaryOp::kFloorMod;
 
 // The caller rules out an integer divisor of 0.
 template <ops::BinaryOp kOp, class T>
-std::conditional_t<ops::is_comparison(kOp), bool, T> apply(T a, T b) {
+FLATRUN_PORTABLE std::conditional_t<ops::is_comparison(kOp), bool, T> apply(T a, T b) {
   using enum ops::BinaryOp;
   constexpr bool kFloat = std::is_floating_point_v<T>;
   if constexpr (kDivides<kOp> && !kFloat && std::is_signed_v<T>) {
@@ -122,6 +129,43 @@ std::conditional_t<ops::is_comparison(kOp), bool, T> apply(T a, T b) {
   if constexpr (kOp == kNotEqual) return a != b;
   if constexpr (kOp == kLess) return a < b;
   if constexpr (kOp == kLessEqual) return a <= b;
+}
+
+// Both call f.operator()<kOp>() for an op that is known only while running.
+#define FLATRUN_CASE(name) \
+  case Op::k##name:        \
+    return f.template operator()<Op::k##name>();
+
+template <class F>
+FLATRUN_PORTABLE void visit(ops::UnaryOp op, const F& f) {
+  using Op = ops::UnaryOp;
+  switch (op) { FLATRUN_UNARY_OPS(FLATRUN_CASE) }
+}
+
+template <class F>
+FLATRUN_PORTABLE void visit(ops::BinaryOp op, const F& f) {
+  using Op = ops::BinaryOp;
+  switch (op) { FLATRUN_BINARY_OPS(FLATRUN_CASE) }
+}
+
+#undef FLATRUN_CASE
+
+// What reductions and scans add up in.
+template <class T>
+using Accumulator = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+
+template <ops::BinaryOp kOp, class T>
+constexpr T neutral() {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (kOp == ops::BinaryOp::kMaximum) return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  if constexpr (kOp == ops::BinaryOp::kMinimum) return Limits::has_infinity ? Limits::infinity() : Limits::max();
+  return kOp == ops::BinaryOp::kMultiply ? 1 : 0;
+}
+
+// The position along an axis that an index stands for, or -1 if there is none.
+constexpr Int resolve_index(Int index, Int extent, ops::Negatives negatives) {
+  const Int position = index < 0 && negatives == ops::Negatives::kWrap ? index + extent : index;
+  return position < 0 || position >= extent ? -1 : position;
 }
 
 }  // namespace flatrun::kernels

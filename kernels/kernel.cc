@@ -4,13 +4,34 @@
 
 namespace flatrun::kernels {
 
-Kernel KernelTable::make(const ops::Primitive& primitive, const Request& request) const {
+std::vector<int> Request::full_size_inputs() const {
+  std::vector<int> found;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (inputs[i].dtype == result().dtype && element_count(shape(i)) == element_count(result().shape))
+      found.push_back(i);
+  }
+  return found;
+}
+
+std::optional<Kernel> KernelTable::find(const ops::Primitive& primitive, const Request& request) const {
   if (const auto found = factories_.find(primitive.name()); found != factories_.end()) {
     for (const Factory& factory : found->second) {
-      if (std::optional<Kernel> kernel = factory(primitive, request)) return std::move(*kernel);
+      if (std::optional<Kernel> kernel = factory(primitive, request)) return kernel;
     }
   }
-  fail(ErrorKind::kInternal, "no kernel computes {} for {}", primitive.name(), request.result());
+  return std::nullopt;
 }
+
+Kernel KernelTable::make(const ops::Primitive& primitive, const Request& request) const {
+  std::optional<Kernel> kernel = find(primitive, request);
+  if (!kernel) fail(ErrorKind::kInternal, "no kernel computes {} for {}", primitive.name(), request.result());
+  return std::move(*kernel);
+}
+
+void fail_on_index(Int index, Int extent) {
+  fail(ErrorKind::kInvalidArgument, "index {} is out of range for an axis of extent {}", index, extent);
+}
+
+void fail_on_division() { fail(ErrorKind::kInvalidArgument, "an integer is divided by zero"); }
 
 }  // namespace flatrun::kernels

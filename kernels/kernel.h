@@ -19,6 +19,10 @@ namespace flatrun::kernels {
 
 class RandomState;
 class WeightCache;
+namespace gpu {
+class Accelerator;
+class Stream;
+}  // namespace gpu
 
 // What one call of a kernel works on. Tensors are row-major, and aligned only for their dtype.
 struct Context {
@@ -26,6 +30,7 @@ struct Context {
   std::span<void* const> outputs;
   std::byte* scratch;
   ThreadPool& threads;
+  gpu::Stream* stream = nullptr;
 
   template <class T = std::byte>
   const T* input(std::size_t index) const {
@@ -58,12 +63,21 @@ struct Request {
   const std::vector<ops::ConstantPtr>* constants = nullptr;
   WeightCache* weights = nullptr;
   RandomState* random = nullptr;
+  gpu::Accelerator* accelerator = nullptr;
 
   const Shape& shape(std::size_t input) const { return inputs[input].shape; }
   DType dtype() const { return inputs[0].dtype; }
   const TensorType& result() const { return outputs[0]; }
   const ops::Constant* constant(std::size_t input) const {
     return constants == nullptr ? nullptr : (*constants)[input].get();
+  }
+
+  // The inputs with the result's dtype and size, which an elementwise kernel can overwrite.
+  std::vector<int> full_size_inputs() const;
+
+  // For handing the node to another factory, with the same inputs seen in other shapes.
+  Request with_inputs(const ops::Types& types) const {
+    return {types, outputs, threads, constants, weights, random, accelerator};
   }
 };
 
@@ -79,6 +93,8 @@ class KernelTable {
   }
 
   // From the first factory that accepts.
+  std::optional<Kernel> find(const ops::Primitive& primitive, const Request& request) const;
+  // The same, for a table that must have one.
   Kernel make(const ops::Primitive& primitive, const Request& request) const;
 
  private:
@@ -86,5 +102,9 @@ class KernelTable {
 
   std::unordered_map<std::string_view, std::vector<Factory>> factories_;
 };
+
+// What data can make a kernel fail with, on any device.
+[[noreturn]] void fail_on_index(Int index, Int extent);
+[[noreturn]] void fail_on_division();
 
 }  // namespace flatrun::kernels

@@ -25,9 +25,10 @@ class WeightCache {
   Block packed(const ops::Constant& constant, const ops::Digest& layout, std::size_t size,
                const std::function<void(const Tensor& value, void* packed)>& pack);
 
- private:
+  // A form of any other kind.
   Block find_or_make(const ops::Digest& key, const std::function<Block()>& make);
 
+ private:
   MemoryBudget budget_;
   std::mutex mutex_;
   std::map<ops::Digest, std::weak_ptr<const void>> blocks_;

@@ -1,13 +1,12 @@
 #include "runtime/arena.h"
 
-#include "graph/memory.h"
 #include "graph/shape.h"
 
 namespace flatrun::runtime {
 
 std::size_t ArenaLayout::take(std::size_t size) {
   if (size == 0) return 0;
-  size = round_up(size, kAlignment);
+  size = round_up(size, alignment_);
   if (const auto fit = by_size_.lower_bound({size, 0}); fit != by_size_.end()) {
     const auto [room, offset] = *fit;
     remove_gap(offset);
@@ -26,7 +25,7 @@ std::size_t ArenaLayout::take(std::size_t size) {
 
 void ArenaLayout::give_back(std::size_t offset, std::size_t size) {
   if (size == 0) return;
-  size = round_up(size, kAlignment);
+  size = round_up(size, alignment_);
   if (const auto next = gaps_.find(offset + size); next != gaps_.end()) {
     size += next->second;
     remove_gap(next->first);

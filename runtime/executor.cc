@@ -1,12 +1,12 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "graph/cast.h"
 #include "graph/check.h"
 #include "runtime/caller_memory.h"
 #include "runtime/control_flow.h"
+#include "runtime/identity.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -28,11 +28,6 @@ Tensor admit(const graph::Variable& variable, const Tensor& value) try {
   return convert_faithfully(value, variable.dtype.value_or(value.dtype()));
 } catch (...) {
   rethrow_in(text("input '{}'", variable.name));
-}
-
-std::uint64_t next_identity() {
-  static std::atomic<std::uint64_t> count = 0;
-  return ++count;
 }
 
 }  // namespace
@@ -128,9 +123,14 @@ void Executor::drop_aliased(const Schedule& schedule, std::span<Tensor> outputs)
 
 void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const RunControl& control) {
   addresses_.clear();
-  for (const TensorId input : stage.inputs) addresses_.push_back(const_cast<void*>(space_[input].tensor.data()));
+  for (const TensorId input : stage.inputs) addresses_.push_back(space_[input].address());
   for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
     const TensorType& type = stage.plan.outputs[i];
+    if (stage.plan.stays_on_device[i]) {
+      space_.set(stage.outputs[i], {.on_device = space_.device().tensor(type)});
+      addresses_.push_back(space_[stage.outputs[i]].address());
+      continue;
+    }
     const int index = output_index_[stage.outputs[i]];
     Tensor result = index != kNone && outputs[index].type() == type ? outputs[index] : machine_.memory.tensor(type);
     if (index != kNone) {

@@ -52,7 +52,7 @@ LoneNode lower_alone(const graph::Node& node, const ops::Op& op, const std::vect
       } else if (inputs[i]->constant) {
         lone.inputs.push_back(lone.program->constant(inputs[i]->constant));
       } else if (lone.was_read[i]) {
-        lone.inputs.push_back(lone.program->constant(inputs[i]->tensor.clone()));
+        lone.inputs.push_back(lone.program->constant(inputs[i]->value().clone()));
       } else {
         lone.inputs.push_back(lone.program->input(inputs[i]->type()));
       }

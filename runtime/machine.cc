@@ -1,10 +1,40 @@
 #include "runtime/machine.h"
 
+#include <charconv>
+
 #include "graph/check.h"
 #include "kernels/cpu/kernels.h"
+#include "kernels/gpu/accelerator.h"
 #include "kernels/random_state.h"
 
 namespace flatrun::runtime {
+namespace {
+
+int cuda_ordinal(const std::string& device) {
+  constexpr std::string_view kPrefix = "cuda:";
+  if (device == "cuda") return 0;
+  int ordinal = -1;
+  const char* end = device.data() + device.size();
+  const bool numbered =
+      device.starts_with(kPrefix) && std::from_chars(&device[kPrefix.size()], end, ordinal).ptr == end;
+  require(numbered && ordinal >= 0, "the device must be cpu or cuda[:N], found '{}'", device);
+  return ordinal;
+}
+
+std::shared_ptr<kernels::gpu::Accelerator> open_accelerator(const ModelOptions& options, const MemoryBudget& memory) {
+  if (options.device == "cpu") {
+    require_supported(options.precision == Precision::kFloat32, "a precision below float32 needs the device cuda");
+    return nullptr;
+  }
+  const int ordinal = cuda_ordinal(options.device);
+  try {
+    return std::make_shared<kernels::gpu::Accelerator>(ordinal, options.precision, memory);
+  } catch (...) {
+    rethrow_in(text("device '{}' is not available", options.device));
+  }
+}
+
+}  // namespace
 
 Machine::Machine(const ModelOptions& options)
     : optimize(options.optimize),
@@ -12,11 +42,8 @@ Machine::Machine(const ModelOptions& options)
       threads(kernels::ThreadPool::shared(options.threads)),
       memory(options.memory_limit),
       weights(std::make_unique<kernels::WeightCache>(memory)),
-      random(std::make_shared<kernels::RandomState>()) {
-  require_supported(options.device != "cuda" && !options.device.starts_with("cuda:"),
-                    "device '{}' is not available: this flatrun has no CUDA back end", options.device);
-  require(options.device == "cpu", "the device must be cpu or cuda[:N], found '{}'", options.device);
-}
+      random(std::make_shared<kernels::RandomState>()),
+      accelerator(open_accelerator(options, memory)) {}
 
 ops::Evaluator Machine::evaluator() const {
   return [this](const ops::Primitive& primitive, const std::vector<Tensor>& inputs) {

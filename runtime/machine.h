@@ -24,6 +24,7 @@ struct Machine {
   MemoryBudget memory;
   std::unique_ptr<kernels::WeightCache> weights;
   std::shared_ptr<kernels::RandomState> random;
+  std::shared_ptr<kernels::gpu::Accelerator> accelerator;  // null on the CPU
 };
 
 }  // namespace flatrun::runtime

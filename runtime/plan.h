@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -11,7 +12,10 @@
 
 namespace flatrun::runtime {
 
-// An offset from one of a run's base addresses: the inputs, the outputs, the arena, then 0 for constants.
+enum Side : std::uint8_t { kHost, kDevice };
+
+// An offset from one of a run's base addresses: the inputs, the outputs, the host's arena, the device's,
+// then 0 for constants.
 struct Address {
   std::size_t base = 0;
   std::size_t offset = 0;
@@ -21,9 +25,12 @@ struct Step {
   kernels::Kernel kernel;
   std::vector<Address> operands;  // the inputs, then the outputs
   std::size_t input_count = 0;
-  std::size_t scratch_offset = 0;  // in the arena
+  Address scratch;
   const graph::Node* origin = nullptr;
   TensorType result;
+  bool recordable = false;  // it only launches work on the device, at addresses that are the same in every run
+
+  std::string label() const { return origin == nullptr ? "" : origin->label(); }
 };
 
 struct Plan {
@@ -31,13 +38,22 @@ struct Plan {
   ops::Types outputs;
   std::vector<Step> steps;
   std::size_t arena_bytes = 0;
+  std::size_t device_arena_bytes = 0;
+  std::vector<bool> stays_on_device;                   // by output
+  std::uint64_t identity = 0;                          // never the same for two plans
   std::vector<std::shared_ptr<const void>> constants;  // keeps them alive
 
-  std::size_t arena_base() const { return input_count + outputs.size(); }
-  std::size_t absolute_base() const { return arena_base() + 1; }
+  std::size_t arena_base(Side side) const { return input_count + outputs.size() + side; }
+  std::size_t absolute_base() const { return arena_base(kDevice) + 1; }
+};
+
+// Which inputs are on the device, and which outputs may stay there. An empty list means none.
+struct Residence {
+  std::vector<bool> inputs;
+  std::vector<bool> outputs;
 };
 
 // Optimises the program, if the machine says so, and plans it.
-Plan compile(ops::Program& program, const Machine& machine);
+Plan compile(ops::Program& program, const Machine& machine, const Residence& residence = {});
 
 }  // namespace flatrun::runtime

@@ -30,6 +30,11 @@ class RecentCache {
     entries_.insert(entries_.begin(), std::move(entry));
   }
 
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    entries_.clear();
+  }
+
  private:
   std::mutex mutex_;
   std::vector<Entry> entries_;

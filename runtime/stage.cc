@@ -43,7 +43,7 @@ class StagePlanner {
       note_input(task.inputs[i], lone.inputs[i]);
       if (!lone.was_read[i]) continue;
       stage_.assumptions.back().data = lone.inputs[i].read();
-      stage_.worth_keeping &= inputs[i]->tensor.byte_size() <= kMostAssumedBytes;
+      stage_.worth_keeping &= byte_size(inputs[i]->type()) <= kMostAssumedBytes;
     }
     define_results(task, lone.results);
     stage_.end = position + 1;
@@ -90,11 +90,13 @@ class StagePlanner {
     Stage::Assumption& assumption = stage_.assumptions.emplace_back(tensor, slot.type());
     if (slot.constant) assumption.constant = slot.constant->digest;
     assumption.dead = slot.dead;
+    assumption.on_device = slot.on_device != nullptr;
   }
 
   void note_input(TensorId tensor, Value value) {
     if (value.is_constant()) return;
     stage_.inputs.push_back(tensor);
+    residence_.inputs.push_back(slots_[tensor].on_device != nullptr);
     input_tensors_[value.definition().id] = tensor;
   }
 
@@ -132,12 +134,13 @@ class StagePlanner {
       } else {
         stage_.outputs.push_back(tensor);
         program.outputs.push_back(value);
+        residence_.outputs.push_back(machine_.accelerator && std::ranges::count(schedule_.wanted, tensor) == 0);
       }
     }
     for (const Stage::Assumption& assumption : stage_.assumptions) {
       if (schedule_.needed_until[assumption.tensor] <= stage_.end) stage_.expired.push_back(assumption.tensor);
     }
-    stage_.plan = compile(program, machine_);
+    stage_.plan = compile(program, machine_, residence_);
   }
 
   const BoundGraph& graph_;
@@ -145,6 +148,7 @@ class StagePlanner {
   const Slots& slots_;
   const Machine& machine_;
   Stage stage_;
+  Residence residence_;
   std::unordered_map<TensorId, Value> values_;
   std::unordered_map<int, TensorId> input_tensors_;  // by the id of a program input
   TensorIds produced_;
@@ -162,7 +166,8 @@ bool Stage::fits(const Slots& slots) const {
     const Slot& slot = slots[assumed.tensor];
     if (slot.dead || assumed.dead) return slot.dead == assumed.dead;
     if (slot.constant) return assumed.constant == slot.constant->digest;
-    return !assumed.constant && assumed.type == slot.type() && (!assumed.data || same_data(*assumed.data, slot.tensor));
+    return !assumed.constant && assumed.type == slot.type() && assumed.on_device == (slot.on_device != nullptr) &&
+           (!assumed.data || same_data(*assumed.data, slot.value()));
   });
 }
 

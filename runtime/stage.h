@@ -22,6 +22,7 @@ struct Stage {
     std::optional<ops::Digest> constant;
     std::optional<Tensor> data;
     bool dead = false;
+    bool on_device = false;
   };
 
   bool fits(const Slots& slots) const;

@@ -56,31 +56,68 @@ void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const
   bases_.clear();
   for (void* address : data) bases_.push_back(reinterpret_cast<std::uintptr_t>(address));
   bases_.push_back(reinterpret_cast<std::uintptr_t>(arena_.get()));
+  bases_.push_back(plan.device_arena_bytes == 0 ? 0 : reinterpret_cast<std::uintptr_t>(device().arena_for(plan)));
   bases_.push_back(0);
+  if (machine_.accelerator) return execute_with_device(plan, control);
+  for (const Step& step : plan.steps) run_watched(step, control);
+}
 
-  std::vector<StepProfile>* profile = control.profile();
-  for (const Step& step : plan.steps) {
+DeviceSpace& VariableSpace::device() {
+  if (!device_) device_ = std::make_unique<DeviceSpace>(*machine_.accelerator);
+  return *device_;
+}
+
+void VariableSpace::execute_with_device(const Plan& plan, const RunControl& control) {
+  DeviceSpace& space = device();
+  try {
+    for (std::size_t begin = 0, end = 0; begin < plan.steps.size(); begin = end) {
+      while (end < plan.steps.size() && plan.steps[end].recordable && control.profile() == nullptr) ++end;
+      if (end > begin) {
+        control.check_deadline();
+        space.launch(plan, begin, [&] {
+          for (std::size_t index = begin; index < end; ++index) {
+            space.stream().set_step(static_cast<int>(index));
+            run_step(plan.steps[index]);
+          }
+        });
+      } else {
+        space.stream().set_step(static_cast<int>(end));
+        run_watched(plan.steps[end++], control);
+        space.throw_fault(plan);
+      }
+    }
+    space.stream().wait();
+    space.throw_fault(plan);
     control.check_deadline();
-    const Clock::time_point start = profile == nullptr ? Clock::time_point() : Clock::now();
-    run_step(step, static_cast<std::byte*>(arena_.get()));
-    if (profile == nullptr) continue;
-    const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
-    profile->push_back({step.origin == nullptr ? "" : step.origin->name,
-                        step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name, step.result,
-                        elapsed.count()});
+  } catch (...) {
+    space.abandon();
+    throw;
   }
 }
 
-void VariableSpace::run_step(const Step& step, std::byte* arena) try {
+void VariableSpace::run_watched(const Step& step, const RunControl& control) {
+  control.check_deadline();
+  if (control.profile() == nullptr) return run_step(step);
+  const Clock::time_point start = Clock::now();
+  run_step(step);
+  if (device_) device_->stream().wait();
+  const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
+  control.profile()->push_back({step.origin == nullptr ? "" : step.origin->name,
+                                step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name, step.result,
+                                elapsed.count()});
+}
+
+void VariableSpace::run_step(const Step& step) try {
+  const auto resolve = [this](const Address& address) {
+    return reinterpret_cast<std::byte*>(bases_[address.base] + address.offset);  // NOLINT(performance-no-int-to-ptr)
+  };
   operands_.clear();
-  for (const auto& [base, offset] : step.operands) {
-    operands_.push_back(reinterpret_cast<void*>(bases_[base] + offset));  // NOLINT(performance-no-int-to-ptr)
-  }
+  for (const Address& address : step.operands) operands_.push_back(resolve(address));
   const std::span<void* const> operands(operands_);
-  step.kernel.run({operands.first(step.input_count), operands.subspan(step.input_count), arena + step.scratch_offset,
-                   *machine_.threads});
+  step.kernel.run({operands.first(step.input_count), operands.subspan(step.input_count), resolve(step.scratch),
+                   *machine_.threads, device_ ? &device_->stream() : nullptr});
 } catch (...) {
-  rethrow_in(step.origin == nullptr ? "" : step.origin->label());
+  rethrow_in(step.label());
 }
 
 }  // namespace flatrun::runtime

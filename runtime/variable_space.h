@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "flatrun/model.h"
+#include "runtime/device_space.h"
 #include "runtime/plan.h"
 #include "runtime/schedule.h"
 #include "runtime/slot.h"
@@ -45,11 +46,16 @@ class VariableSpace {
 
   const MemoryBudget& memory() const { return machine_.memory; }
 
+  // Made on first use, on a machine that has a device.
+  DeviceSpace& device();
+
   // `data` has the address of each of the plan's inputs, then of each output.
   void execute(const Plan& plan, std::span<void* const> data, const RunControl& control);
 
  private:
-  void run_step(const Step& step, std::byte* arena);
+  void execute_with_device(const Plan& plan, const RunControl& control);
+  void run_watched(const Step& step, const RunControl& control);
+  void run_step(const Step& step);
 
   const Machine& machine_;
   std::uint64_t prepared_for_ = 0;
@@ -60,6 +66,7 @@ class VariableSpace {
   std::size_t arena_bytes_ = 0;
   std::vector<std::uintptr_t> bases_;
   std::vector<void*> operands_;
+  std::unique_ptr<DeviceSpace> device_;
 };
 
 }  // namespace flatrun::runtime

@@ -1,5 +1,7 @@
 #include "kernels/cpu/rows.h"
 
+#include <array>
+
 #include "graph/dtype.h"
 #include "graph/loop_nest.h"
 
@@ -32,18 +34,59 @@ Kernel binary_kernel(std::string name, BinaryRow row, const Request& request) {
       });
     });
   };
-  return {.name = std::move(name), .run = run, .overwritable = full_size_inputs(request)};
+  return {.name = std::move(name), .run = run, .overwritable = request.full_size_inputs()};
 }
 
-std::vector<int> full_size_inputs(const Request& request) {
-  std::vector<int> inputs;
-  for (int i = 0; i < std::ssize(request.inputs); ++i) {
-    if (request.inputs[i].dtype == request.result().dtype &&
-        element_count(request.shape(i)) == element_count(request.result().shape)) {
-      inputs.push_back(i);
-    }
+Kernel chain_kernel(std::string name, const RowFinder& rows, const ops::Chain& chain, const Request& request) {
+  using ops::Chain;
+  const Shape& shape = request.result().shape;
+  std::array<Ints, Chain::kMostInputs> strides;
+  for (std::size_t i = 0; i < strides.size(); ++i) {
+    strides[i] = broadcast_strides(i < request.inputs.size() ? request.shape(i) : Shape(), shape);
   }
-  return inputs;
+  const LoopNest<Chain::kMostInputs> nest(shape, strides);
+  std::vector<std::pair<UnaryRow, BinaryRow>> functions;
+  for (const Chain::Link& link : chain.links) {
+    functions.emplace_back(rows.unary(link.function.op, request.dtype()), rows.binary(link.op, request.dtype()));
+  }
+  const auto size = static_cast<Int>(size_of(request.dtype()));
+
+  constexpr Int kStretch = 1024;
+  const auto run_stretch = [=](const Context& context, const auto& at, Int skipped, Int count, void* result) {
+    struct Row {
+      const void* data;
+      Int step;
+    };
+    const auto input = [&](int i) {
+      const Int step = nest.row_strides()[i];
+      return Row{context.input(i) + (at[i] + skipped * step) * size, step};
+    };
+    alignas(64) std::array<double, kStretch> held;  // the result may be an input that a later link reads
+    Row value = input(0);
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      const Chain::Link& link = chain.links[i];
+      void* target = i + 1 == functions.size() ? result : held.data();
+      if (link.operand == Chain::kNothing) {
+        functions[i].first(value.data, target, count, link.function.alpha, link.function.beta);
+      } else {
+        Row other = link.operand == Chain::kItself ? value : input(link.operand);
+        if (link.swapped) std::swap(value, other);
+        functions[i].second(value.data, value.step, other.data, other.step, target, count);
+      }
+      value = {target, 1};
+    }
+  };
+  const auto run = [=](const Context& context) {
+    context.threads.for_ranges(nest.size(), std::ssize(functions), [&](Int begin, Int end) {
+      nest.for_each_row(begin, end, [&](Int position, const auto& at, Int length) {
+        for (Int done = 0; done < length; done += kStretch) {
+          run_stretch(context, at, done, std::min(kStretch, length - done),
+                      context.output() + (position + done) * size);
+        }
+      });
+    });
+  };
+  return {.name = std::move(name), .run = run, .overwritable = request.full_size_inputs()};
 }
 
 }  // namespace flatrun::kernels::cpu

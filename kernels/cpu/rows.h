@@ -4,7 +4,7 @@
 #include <string>
 
 #include "kernels/kernel.h"
-#include "ops/primitives/elementwise.h"
+#include "ops/primitives/chain.h"
 
 namespace flatrun::kernels::cpu {
 
@@ -17,7 +17,11 @@ using BinaryRow = void (*)(const void* a, Int a_step, const void* b, Int b_step,
 Kernel unary_kernel(std::string name, UnaryRow row, const ops::Unary& unary, const Request& request);
 Kernel binary_kernel(std::string name, BinaryRow row, const Request& request);
 
-// The inputs with the result's dtype and size, which an elementwise kernel can overwrite.
-std::vector<int> full_size_inputs(const Request& request);
+// Takes a stretch of elements through all the links while it is in the first-level cache.
+struct RowFinder {
+  UnaryRow (*unary)(ops::UnaryOp, DType);
+  BinaryRow (*binary)(ops::BinaryOp, DType);
+};
+Kernel chain_kernel(std::string name, const RowFinder& rows, const ops::Chain& chain, const Request& request);
 
 }  // namespace flatrun::kernels::cpu

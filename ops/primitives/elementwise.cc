@@ -1,6 +1,7 @@
 #include "ops/primitives/elementwise.h"
 
 #include <array>
+#include <limits>
 
 #include "graph/check.h"
 #include "graph/dtype.h"
@@ -23,6 +24,14 @@ bool is_defined(BinaryOp op, DType dtype) {
 std::string_view name_of(UnaryOp op) { return std::array{FLATRUN_UNARY_OPS(FLATRUN_NAME)}[static_cast<int>(op)]; }
 std::string_view name_of(BinaryOp op) { return std::array{FLATRUN_BINARY_OPS(FLATRUN_NAME)}[static_cast<int>(op)]; }
 #undef FLATRUN_NAME
+
+std::optional<std::pair<double, double>> Unary::bounds() const {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (op == UnaryOp::kIdentity) return {{-kInfinity, kInfinity}};
+  if (op == UnaryOp::kRelu) return {{0, kInfinity}};
+  if (op == UnaryOp::kClip) return {{alpha, beta}};
+  return std::nullopt;
+}
 
 TensorType Unary::infer(const Types& inputs) const {
   require(is_float(inputs.at(0).dtype), "{} needs floating-point input, found {}", name_of(op), inputs[0]);

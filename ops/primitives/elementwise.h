@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 #include "ops/primitives/primitive.h"
 
@@ -38,6 +40,9 @@ struct Unary {
   UnaryOp op = UnaryOp::kIdentity;
   double alpha = 0;
   double beta = 0;
+
+  // If all it does is clip, to what.
+  std::optional<std::pair<double, double>> bounds() const;
 
   TensorType infer(const Types& inputs) const;
 };

@@ -73,6 +73,13 @@ Shape spatial_extents(const Shape& image) {
   return {image.begin() + 1, image.end() - 1};
 }
 
+bool Conv::is_pointwise() const {
+  const Ints ones(window.size.size(), 1);
+  const Ints zeros(window.size.size(), 0);
+  return groups == 1 && window.size == ones && window.strides == ones && window.before == zeros &&
+         window.after == zeros;
+}
+
 TensorType Conv::infer(const Types& inputs) const {
   const Shape& x = inputs.at(0).shape;
   const Shape& weights = inputs.at(1).shape;

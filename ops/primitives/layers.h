@@ -64,6 +64,9 @@ struct Conv {
   Int groups = 1;
   Epilogue epilogue;
 
+  // Whether it is a plain product of the pixels and the weights.
+  bool is_pointwise() const;
+
   TensorType infer(const Types& inputs) const;
 };
 

@@ -79,10 +79,13 @@ void rewrite(ops::Program& program, Rules rules) {
   }
 }
 
-void optimize(ops::Program& program) {
+void optimize(ops::Program& program, bool for_gpu) {
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   for (const Rules rules : {layouts(), simplifications(), idioms(), fusions(), simplifications()}) {
     rewrite(program, rules);
+  }
+  if (for_gpu) {
+    for (const Rules rules : {attention(), chains()}) rewrite(program, rules);
   }
 }
 

@@ -24,6 +24,11 @@ Rules layouts();
 // Folds scaling, bias, residual and activation into the product or normalisation before them.
 Rules fusions();
 
-void optimize(ops::Program& program);
+// Finds attention, and takes in the transpositions around it.
+Rules attention();
+// Joins elementwise primitives into chains.
+Rules chains();
+
+void optimize(ops::Program& program, bool for_gpu);
 
 }  // namespace flatrun::runtime::passes

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <map>
 
 #include "tools/cli/commands.h"
 #include "tools/cli/text.h"
@@ -76,6 +77,15 @@ void add_job_options(CLI::App& command, Job& job) {
   command.add_option("--device", model.device, "Where to run; default: cpu")
       ->check(check_device)
       ->type_name("cpu|cuda[:N]")
+      ->group(group);
+  const std::map<std::string, Precision> precisions{
+      {"fp32", Precision::kFloat32}, {"tf32", Precision::kTf32}, {"fp16", Precision::kFloat16}};
+  command
+      .add_option_function<std::string>(
+          "--precision", [&model, precisions](const std::string& name) { model.precision = precisions.at(name); },
+          "Of a GPU's products and convolutions; default: fp32")
+      ->check(CLI::IsMember(precisions).description(""))
+      ->type_name("fp32|tf32|fp16")
       ->group(group);
   command.add_option("--threads", model.threads, "Default: what the affinity mask and the cgroup quota allow")
       ->check(CLI::Range(1, 1024).description(""))

@@ -16,7 +16,7 @@ void row(const void* a_data, Int a_step, const void* b_data, Int b_step, void* y
   const T* b = static_cast<const T*>(b_data);
   auto* y = static_cast<decltype(apply<kOp>(*a, *b))*>(y_data);
   if constexpr (kDivides<kOp> && std::is_integral_v<T>) {
-    require(std::count(b, b + (b_step == 0 ? 1 : count), T{0}) == 0, "an integer is divided by zero");
+    if (std::count(b, b + (b_step == 0 ? 1 : count), T{0}) > 0) fail_on_division();
   }
   for (Int i = 0; i < count; ++i) y[i] = apply<kOp>(a[i * a_step], b[i * b_step]);
 }
@@ -24,11 +24,8 @@ void row(const void* a_data, Int a_step, const void* b_data, Int b_step, void* y
 template <BinaryOp kOp>
 BinaryRow row_for(DType dtype) {
   return dispatch_number(as_number(dtype), [&]<class T>() -> BinaryRow {
-    if constexpr (std::is_floating_point_v<T> ? ops::is_bitwise(kOp) : kOp == BinaryOp::kAtan2) {
-      fail_on_dtype(dtype);
-    } else {
-      return row<kOp, T>;
-    }
+    if constexpr (kDefinedFor<kOp, T>) return row<kOp, T>;
+    fail_on_dtype(dtype);
   });
 }
 

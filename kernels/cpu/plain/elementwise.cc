@@ -20,6 +20,10 @@ Kernel unary(const ops::Unary& primitive, const Request& request) {
                       request);
 }
 
+Kernel chain(const ops::Chain& primitive, const Request& request) {
+  return chain_kernel("plain:" + primitive.describe(), {unary_row, binary_row}, primitive, request);
+}
+
 Kernel select(const ops::Select& /*primitive*/, const Request& request) {
   const Shape& shape = request.result().shape;
   const LoopNest<3> nest(shape, {broadcast_strides(request.shape(0), shape), broadcast_strides(request.shape(1), shape),
@@ -35,7 +39,7 @@ Kernel select(const ops::Select& /*primitive*/, const Request& request) {
         nest.for_each(begin, end, [=](Int i, auto at) { y[i] = *std::array{b + at[2], a + at[1]}[condition[at[0]]]; });
       });
     };
-    return Kernel{.name = "plain:select", .run = run, .overwritable = full_size_inputs(request)};
+    return Kernel{.name = "plain:select", .run = run, .overwritable = request.full_size_inputs()};
   });
 }
 
@@ -64,6 +68,7 @@ UnaryRow unary_row(ops::UnaryOp op, DType dtype) {
 
 void add_elementwise(KernelTable& table) {
   table.add(unary);
+  table.add(chain);
   table.add(select);
   table.add(cast);
 }

@@ -2,18 +2,16 @@
 
 #include <cstring>
 
-#include "graph/check.h"
 #include "graph/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
+#include "kernels/formulas.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
 Int checked_index(Int index, Int extent, ops::Negatives negatives) {
-  const Int position = index < 0 && negatives == ops::Negatives::kWrap ? index + extent : index;
-  if (position < 0 || position >= extent) [[unlikely]] {
-    fail(ErrorKind::kInvalidArgument, "index {} is out of range for an axis of extent {}", index, extent);
-  }
+  const Int position = resolve_index(index, extent, negatives);
+  if (position < 0) fail_on_index(index, extent);
   return position;
 }
 

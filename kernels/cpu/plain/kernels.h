@@ -5,6 +5,7 @@
 
 namespace flatrun::kernels::cpu::plain {
 
+void add_attention(KernelTable& table);
 void add_binary(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_indexing(KernelTable& table);
@@ -22,6 +23,7 @@ void add_windows(KernelTable& table);
 void add_word2vec(KernelTable& table);
 
 inline void add_all(KernelTable& table) {
+  add_attention(table);
   add_binary(table);
   add_elementwise(table);
   add_indexing(table);
@@ -42,8 +44,5 @@ inline void add_all(KernelTable& table) {
 // For kernels that apply an elementwise op as a part of their work.
 UnaryRow unary_row(ops::UnaryOp op, DType dtype);
 BinaryRow binary_row(ops::BinaryOp op, DType dtype);
-
-// Kernels that only compare elements treat bool as a number.
-constexpr DType as_number(DType dtype) { return dtype == DType::kBool ? DType::kUInt8 : dtype; }
 
 }  // namespace flatrun::kernels::cpu::plain

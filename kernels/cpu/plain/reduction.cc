@@ -1,7 +1,6 @@
 #include "ops/primitives/reduction.h"
 
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "graph/check.h"
@@ -17,17 +16,6 @@ using ops::BinaryOp;
 using ops::ReduceOp;
 
 constexpr Int kLanes = 256;
-
-template <class T>
-using Accumulator = std::conditional_t<std::is_floating_point_v<T>, double, T>;
-
-template <BinaryOp kOp, class T>
-constexpr T neutral() {
-  using Limits = std::numeric_limits<T>;
-  if (kOp == BinaryOp::kMaximum) return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  if (kOp == BinaryOp::kMinimum) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  return kOp == BinaryOp::kMultiply ? 1 : 0;
-}
 
 // The functions that do one group of lanes. Kernels hold pointers to them, so the rest is compiled just once.
 

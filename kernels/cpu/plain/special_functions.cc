@@ -131,7 +131,7 @@ Kernel special(const ops::Special& primitive, const Request& request) {
       });
     };
     return Kernel{
-        .name = text("plain:{}", name_of(primitive.op)), .run = run, .overwritable = full_size_inputs(request)};
+        .name = text("plain:{}", name_of(primitive.op)), .run = run, .overwritable = request.full_size_inputs()};
   });
 }
 

@@ -1,0 +1,129 @@
+#include <array>
+#include <span>
+#include <vector>
+
+#include "graph/check.h"
+#include "kernels/cuda/libraries.h"
+#include "kernels/cuda/queue.h"
+#include "kernels/cuda/scopes.h"
+
+namespace flatrun::kernels::cuda {
+namespace {
+
+constexpr std::string_view kDescribe = "describe an operation";
+
+cudnnDataType_t type_of(DType dtype) {
+  if (dtype == DType::kFloat16) return CUDNN_DATA_HALF;
+  return dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+}
+
+std::vector<int> ints(const Ints& values) { return {values.begin(), values.end()}; }
+int count(const Ints& values) { return static_cast<int>(values.size()); }
+
+// False if cuDNN does not take these arguments, which leaves the node to our own kernel.
+bool accepts(cudnnStatus_t status) {
+  const int category = CUDNN_STATUS_CATEGORY(status);
+  if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM) return false;
+  check(status, kDescribe);
+  return true;
+}
+
+struct Images {
+  explicit Images(const gpu::Sliding& window)
+      : accepted(describe(image.get(), window.dtype, window.image) &&
+                 describe(result.get(), window.dtype, window.result)) {}
+
+  static bool describe(cudnnTensorDescriptor_t tensor, DType dtype, const Shape& shape) {
+    const Ints order = join(join({0}, axis_range(2, count(shape))), {1});
+    const Ints strides = pick(row_major_strides(pick(shape, order)), inverse_permutation(order));
+    return accepts(
+        cudnnSetTensorNdDescriptor(tensor, type_of(dtype), count(shape), ints(shape).data(), ints(strides).data()));
+  }
+
+  std::shared_ptr<cudnnTensorStruct> image = own(kDescribe, cudnnDestroyTensorDescriptor, cudnnCreateTensorDescriptor);
+  std::shared_ptr<cudnnTensorStruct> result = own(kDescribe, cudnnDestroyTensorDescriptor, cudnnCreateTensorDescriptor);
+  bool accepted;
+};
+
+// CUDNN_DEFAULT_MATH would allow TF32.
+cudnnMathType_t math_of(const gpu::Convolution& convolution) {
+  return convolution.tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH;
+}
+
+// An FFT spreads one NaN over the whole image, and Winograd on 5x5 windows loses digits.
+bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, const Ints& window) {
+  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) return window == Ints{3, 3};
+  return algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT && algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING;
+}
+
+cudnnPoolingMode_t mode_of(gpu::Pooling::Mode mode) {
+  if (mode == gpu::Pooling::Mode::kMax) return CUDNN_POOLING_MAX;
+  return mode == gpu::Pooling::Mode::kMean ? CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING
+                                           : CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING;
+}
+
+}  // namespace
+
+std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolution, cudnnHandle_t handle) {
+  const gpu::Sliding& window = convolution.window;
+  const Images images(window);
+  const auto filters = own(kDescribe, cudnnDestroyFilterDescriptor, cudnnCreateFilterDescriptor);
+  const auto operation = own(kDescribe, cudnnDestroyConvolutionDescriptor, cudnnCreateConvolutionDescriptor);
+  std::array<cudnnConvolutionFwdAlgoPerf_t, 2 * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> ranking{};
+  int ranked = 0;
+  const bool possible =
+      images.accepted &&
+      accepts(cudnnSetFilterNdDescriptor(filters.get(), type_of(window.dtype), CUDNN_TENSOR_NHWC,
+                                         count(convolution.filters), ints(convolution.filters).data())) &&
+      accepts(cudnnSetConvolutionNdDescriptor(
+          operation.get(), count(window.size), ints(window.padding).data(), ints(window.strides).data(),
+          ints(convolution.dilations).data(), CUDNN_CROSS_CORRELATION,
+          window.dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)) &&
+      accepts(cudnnSetConvolutionGroupCount(operation.get(), static_cast<int>(convolution.groups))) &&
+      accepts(cudnnSetConvolutionMathType(operation.get(), math_of(convolution))) &&
+      accepts(cudnnGetConvolutionForwardAlgorithm_v7(handle, images.image.get(), filters.get(), operation.get(),
+                                                     images.result.get(), ranking.size(), &ranked, ranking.data()));
+  if (!possible) return std::nullopt;
+
+  constexpr std::size_t kMostWorkspace = std::size_t{1} << 30;
+  for (const cudnnConvolutionFwdAlgoPerf_t& choice : std::span(ranking).first(ranked)) {
+    std::size_t workspace_bytes = 0;
+    if (choice.status != CUDNN_STATUS_SUCCESS || !is_accurate(choice.algo, window.size) ||
+        !accepts(cudnnGetConvolutionForwardWorkspaceSize(handle, images.image.get(), filters.get(), operation.get(),
+                                                         images.result.get(), choice.algo, &workspace_bytes)) ||
+        workspace_bytes > kMostWorkspace) {
+      continue;
+    }
+    const auto launch = [=, dtype = window.dtype](gpu::Queue& any_queue, const gpu::Operands& data, void* workspace) {
+      auto& queue = static_cast<Queue&>(any_queue);
+      const DeviceScope scope(queue.ordinal());
+      check(cudnnConvolutionForward(queue.cudnn(), Scalar(1, dtype).address(), images.image.get(), data.at<void>(1),
+                                    filters.get(), data.at<void>(2), operation.get(), choice.algo, workspace,
+                                    workspace_bytes, Scalar(0, dtype).address(), images.result.get(), data.at<void>(0)),
+            "convolve");
+    };
+    return gpu::Routine{text("cudnn_conv:{}", static_cast<int>(choice.algo)), workspace_bytes, launch};
+  }
+  return std::nullopt;
+}
+
+std::optional<gpu::Routine> prepare_pooling(const gpu::Pooling& pooling) {
+  const gpu::Sliding& window = pooling.window;
+  const Images images(window);
+  const auto operation = own(kDescribe, cudnnDestroyPoolingDescriptor, cudnnCreatePoolingDescriptor);
+  if (!images.accepted || !accepts(cudnnSetPoolingNdDescriptor(
+                              operation.get(), mode_of(pooling.mode), CUDNN_NOT_PROPAGATE_NAN, count(window.size),
+                              ints(window.size).data(), ints(window.padding).data(), ints(window.strides).data()))) {
+    return std::nullopt;
+  }
+  const auto launch = [=, dtype = window.dtype](gpu::Queue& any_queue, const gpu::Operands& data, void*) {
+    auto& queue = static_cast<Queue&>(any_queue);
+    const DeviceScope scope(queue.ordinal());
+    check(cudnnPoolingForward(queue.cudnn(), operation.get(), Scalar(1, dtype).address(), images.image.get(),
+                              data.at<void>(1), Scalar(0, dtype).address(), images.result.get(), data.at<void>(0)),
+          "pool");
+  };
+  return gpu::Routine{"cudnn_pool", 0, launch};
+}
+
+}  // namespace flatrun::kernels::cuda

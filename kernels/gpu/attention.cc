@@ -1,0 +1,55 @@
+#include "ops/primitives/attention.h"
+
+#include <algorithm>
+
+#include "kernels/gpu/call.h"
+#include "kernels/gpu/families.h"
+
+namespace flatrun::kernels::gpu {
+namespace {
+
+using ops::Attention;
+using Sizes = jobs::AttentionSizes;
+
+Sizes::Rows rows_of(const Attention::View& view) {
+  return {{pick(view.shape, {0, 1}), view.strides, view.offset},
+          static_cast<Index>(view.shape[2] == 1 ? 0 : view.strides[2])};
+}
+
+template <class Job>
+Call tiled(Sizes sizes, Int heads) {
+  sizes.query_tiles = ceil_divide(sizes.queries, Job::kQueryTile);
+  return Call(Job{sizes}, heads * sizes.query_tiles.value(), kBlock, sizeof(typename Job::Shared));
+}
+
+Kernel attention(const Attention& primitive, const Request& request) {
+  const auto& [queries, keys, values] = primitive.views;
+  Sizes sizes{.rows = {rows_of(primitive.result()), rows_of(queries), rows_of(keys), rows_of(values)},
+              .queries = static_cast<Index>(queries.shape[2]),
+              .keys = static_cast<Index>(keys.shape[2]),
+              .depth = static_cast<Index>(keys.shape[3]),
+              .value_depth = static_cast<Index>(values.shape[3]),
+              .scale = static_cast<float>(primitive.scale),
+              .masked = request.inputs.size() > Attention::kMask,
+              .zero_for_nan = primitive.zero_for_nan};
+  if (sizes.masked) {
+    const Attention::View mask = primitive.mask(request.shape(Attention::kMask));
+    sizes.rows[Sizes::kMask] = rows_of(mask);
+    sizes.mask_step = static_cast<Index>(mask.strides[3]);
+  }
+  // Tall tiles read the keys less often, but there must be enough of them to fill the device.
+  constexpr Int kEnoughQueries = 1 << 14;
+  const Int heads = queries.shape[0] * queries.shape[1];
+  const bool tall = sizes.queries >= 32 && heads * sizes.queries >= kEnoughQueries;
+  const bool deep = std::max(sizes.depth, sizes.value_depth) > jobs::Attention<1, 1>::kMostDepth;
+  static_assert(jobs::Attention<1, 2>::kMostDepth == Attention::kMostDepth);
+  const auto make = deep ? (tall ? tiled<jobs::Attention<2, 2>> : tiled<jobs::Attention<1, 2>>)
+                         : (tall ? tiled<jobs::Attention<4, 1>> : tiled<jobs::Attention<1, 1>>);
+  return {kernel_name("attention"), make(sizes, heads)};
+}
+
+}  // namespace
+
+void add_attention(KernelTable& table) { table.add(attention); }
+
+}  // namespace flatrun::kernels::gpu

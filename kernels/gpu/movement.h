@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/gpu/call.h"
+#include "kernels/placed_copy.h"
+
+namespace flatrun::kernels::gpu {
+
+// Operands: the target, the source.
+Call copy_call(DType dtype, PlacedCopy copy);
+
+}  // namespace flatrun::kernels::gpu

@@ -1,0 +1,46 @@
+#include "ops/primitives/attention.h"
+
+#include "graph/check.h"
+
+namespace flatrun::ops {
+namespace {
+
+void check_view(const Attention::View& view, const TensorType& input) {
+  require_type(input, {DType::kFloat32, input.shape}, "an input of attention");
+  require(view.shape.size() == 4 && view.strides.size() == 4 && element_count(view.shape) > 0 &&
+              view.shape[3] <= Attention::kMostDepth && view.strides[3] == 1,
+          "attention cannot take {} with the strides {}", view.shape, view.strides);
+  Int last = view.offset;
+  for (std::size_t axis = 0; axis < 4; ++axis) {
+    require(view.strides[axis] >= 0, "attention cannot take the strides {}", view.strides);
+    last = checked_add(last, checked_multiply(view.shape[axis] - 1, view.strides[axis]));
+  }
+  require(view.offset >= 0 && last < element_count(input.shape), "a view of {} leaves {}", view.shape, input.shape);
+}
+
+}  // namespace
+
+Shape Attention::scores() const { return join(pick(views[kQueries].shape, {0, 1, 2}), {views[kKeys].shape[2]}); }
+
+Attention::View Attention::result() const {
+  const Shape shape = join(pick(views[kQueries].shape, {0, 1, 2}), {views[kValues].shape[3]});
+  const Ints order{0, heads_inside ? 2 : 1, heads_inside ? 1 : 2, 3};
+  return {shape, pick(row_major_strides(pick(shape, order)), order)};
+}
+
+Attention::View Attention::mask(const Shape& shape) const { return {scores(), broadcast_strides(shape, scores())}; }
+
+TensorType Attention::infer(const Types& inputs) const {
+  for (const int input : {kQueries, kKeys, kValues}) check_view(views[input], inputs.at(input));
+  const auto& [queries, keys, values] = views;
+  require(pick(queries.shape, {0, 1, 3}) == pick(keys.shape, {0, 1, 3}) &&
+              pick(keys.shape, {0, 1, 2}) == pick(values.shape, {0, 1, 2}),
+          "the queries {}, keys {} and values {} do not match", queries.shape, keys.shape, values.shape);
+  if (inputs.size() > kMask) {
+    require(inputs[kMask].dtype == DType::kFloat32 && broadcasts_to(inputs[kMask].shape, scores()),
+            "the mask {} does not suit scores of {}", inputs[kMask], scores());
+  }
+  return {DType::kFloat32, heads_inside ? pick(result().shape, {0, 2, 1, 3}) : result().shape};
+}
+
+}  // namespace flatrun::ops

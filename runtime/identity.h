@@ -1,0 +1,14 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace flatrun::runtime {
+
+// Never 0, and never the same twice. An address would not do: a new object may take that of one that has gone.
+inline std::uint64_t next_identity() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
+
+}  // namespace flatrun::runtime
