@@ -1,22 +1,18 @@
 #include <algorithm>
 
 #include "ops/onnx/families.h"
+#include "ops/onnx/window.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
 Window read_window(const Call& op, const Shape& extents, const Ints& size) {
-  const std::size_t rank = extents.size();
-  const Ints pads = op.ints_attr("pads", Ints(2 * rank, 0));
-  require(pads.size() == 2 * rank, "the pads {} must have {} entries", pads, 2 * rank);
-  const auto middle = pads.begin() + std::ssize(extents);
-  Window window{size, op.ints_attr("strides", Ints(rank, 1)), op.ints_attr("dilations", Ints(rank, 1)),
-                Ints(pads.begin(), middle), Ints(middle, pads.end())};
+  Window window = read_padded_window(op, extents, size);
   const std::string padding = op.string_attr("auto_pad", "NOTSET");
   if (padding == "SAME_UPPER" || padding == "SAME_LOWER") {
     window.pad_same(extents, padding == "SAME_LOWER");
   } else if (padding == "VALID") {
-    window.before = window.after = Ints(rank, 0);
+    window.before = window.after = Ints(extents.size(), 0);
   } else {
     require(padding == "NOTSET" || padding.empty(), "auto_pad cannot be '{}'", padding);
   }

@@ -13,8 +13,10 @@ from tests.ops.onnx import (
     creation_cases,
     indexing_cases,
     normalization_cases,
+    recurrent_cases,
     reduction_cases,
     shape_cases,
+    transposed_convolution_cases,
 )
 
 CASES = [
@@ -24,8 +26,10 @@ CASES = [
     *creation_cases.CASES,
     *indexing_cases.CASES,
     *normalization_cases.CASES,
+    *recurrent_cases.CASES,
     *reduction_cases.CASES,
     *shape_cases.CASES,
+    *transposed_convolution_cases.CASES,
 ]
 TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 2e-5, np.dtype(np.float64): 1e-7}
 
