@@ -1,4 +1,4 @@
-"""What the two benchmarks share."""
+"""What the benchmarks share."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ def relative_error(got: np.ndarray, want: np.ndarray) -> float:
 @dataclass(frozen=True)
 class Harness:
     tools: Path  # bazel-bin/tools
+    folder: Path  # of the models
     scratch: Path
     threads: list[int]
     rounds: int
@@ -36,6 +37,11 @@ class Harness:
 
     def flatrun(self, *words: object) -> str:
         return output_of(self.tools / "flatrun", *words)
+
+    def convert(self, model: Path) -> Path:
+        converted = self.scratch / f"{model.stem}.fb"
+        self.flatrun("convert", model, converted)
+        return converted
 
     def bench(self, model: Path, inputs: Path, threads: int, runs: int) -> Figures:
         flags = "--inputs", inputs, "--threads", threads, "--runs", runs, "--json"

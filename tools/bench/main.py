@@ -1,4 +1,7 @@
-"""Times flatrun beside ONNX Runtime on whole models, and beside PyTorch on single ops. Fails on a wrong answer."""
+"""Times flatrun beside ONNX Runtime and OpenVINO on models, and beside PyTorch on ops. Fails on a wrong answer.
+
+With none of --models, --scenarios and --ops, it does all three.
+"""
 
 from __future__ import annotations
 
@@ -7,36 +10,69 @@ import sys
 import tempfile
 from pathlib import Path
 
-import beside_onnxruntime
-import beside_pytorch
+import latency
+from chart import write_chart
 from harness import TOLERANCE, Harness
-from models import MODELS
+from models import MLP, MODELS
+from report import Answers, row, table
+from scenarios import SCENARIOS
+
+BY_NAME = {model.name: model for model in [*MODELS, MLP]}
+
+
+def positive(word: str) -> int:
+    if int(word) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(word)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("--tools", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--folder", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--models", nargs="*", choices=BY_NAME, help="time these, or all; with --scenarios, use these there instead")
+    add("--scenarios", nargs="*", choices=SCENARIOS, help="run these, or all")
+    add("--ops", nargs="?", const="", metavar="TEXT", help="time the ops with TEXT in their name, or all")
+    add("--threads", nargs="+", type=positive, default=[1, 2])
+    add("--batches", nargs="+", type=positive, default=[1, 8])
+    add("--rounds", type=positive, default=7, help="turns that each engine takes")
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the models' speed-ups at the first batch size")
+    add("--quick", action="store_true", help="check the models' answers only at the timed sizes")
+    return parser.parse_args()
+
+
+def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
+    everything = args.models is None and args.scenarios is None and args.ops is None
+    chosen = [BY_NAME[name] for name in args.models or []]
+    if everything or (args.models is not None and args.scenarios is None):
+        speed_ups = latency.compare(harness, answers, chosen or MODELS, args.batches)
+        if args.chart:
+            write_chart(args.chart, f"flatrun's speed over the faster peer's, batch {args.batches[0]}", speed_ups)
+        if not args.quick:
+            table("Other sizes on one loaded model, from ONNX and converted", "Model", "Error")
+            for model in chosen or MODELS:
+                row(model.name, f"{latency.check_sizes(harness, answers, model):.0e}")
+    if everything or args.scenarios is not None:
+        for name in args.scenarios or SCENARIOS:
+            SCENARIOS[name](harness, answers, chosen)
+    if everything or args.ops is not None:
+        import beside_pytorch  # slow to import
+
+        answers.wrong += beside_pytorch.compare(harness, args.ops or "")
 
 
 def main() -> int:
-    names = [model.name for model in MODELS]
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--tools", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--folder", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--models", nargs="*", choices=names, help="time only models: these, or all")
-    parser.add_argument("--ops", nargs="?", const="", metavar="TEXT", help="time only ops: those with TEXT, or all")
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=7, help="turns that each engine takes")
-    args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
-
-    everything = args.models is None and args.ops is None
-    wrong = []
+    args = parse_arguments()
+    answers = Answers()
     with tempfile.TemporaryDirectory() as scratch:
-        harness = Harness(args.tools, Path(scratch), args.threads, args.rounds)
-        if everything or args.models is not None:
-            wrong += beside_onnxruntime.compare(harness, args.models or names, args.folder)
-        if everything or args.ops is not None:
-            wrong += beside_pytorch.compare(harness, args.ops or "")
-    if wrong:
-        print(f"error above {TOLERANCE}: {', '.join(wrong)}", file=sys.stderr)
-    return 1 if wrong else 0
+        try:
+            run(Harness(args.tools, args.folder, Path(scratch), args.threads, args.rounds), answers, args)
+        except (ChildProcessError, TimeoutError) as error:
+            sys.exit(str(error))
+    if answers.wrong:
+        print(f"error above {TOLERANCE}: {', '.join(dict.fromkeys(answers.wrong))}", file=sys.stderr)
+    return 1 if answers.wrong else 0
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from harness import Feeds
 
 IMAGE_SIZE = 224
 VOCABULARY = 30522
+LENGTH = 128  # tokens, in the timed runs
+GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 12, 12, 64
 
 
 @dataclass(frozen=True)
@@ -52,34 +54,54 @@ def typed_tokens(batch: int, length: int) -> Feeds:
     return tokens(batch, length) | {"token_type_ids": np.zeros((batch, length), np.int64)}
 
 
-def export(network: Any, example: Feeds, axes: dict[int, str], path: Path) -> None:
+def bare_tokens(batch: int, length: int) -> Feeds:
+    return {"input": tokens(batch, length)["input_ids"]}
+
+
+def token_and_cache(batch: int, length: int) -> Feeds:
+    random = np.random.default_rng([batch, length])
+    names = [f"past_{kind}_{layer}" for layer in range(GPT2_LAYERS) for kind in ("keys", "values")]
+    cache = {name: random.standard_normal((batch, GPT2_HEADS, length, GPT2_HEAD_SIZE), np.float32) for name in names}
+    return {"input_ids": tokens(batch, 1)["input_ids"]} | cache
+
+
+def features(shape: tuple[int, ...], batch: int, _length: int) -> Feeds:
+    return {"input": np.random.default_rng(batch).standard_normal((batch, *shape), np.float32)}
+
+
+def export_call(network: Any, arguments: tuple[Any, ...], names: list[str], axes: list[Any], path: Path) -> None:
     import torch
 
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            tuple(map(torch.from_numpy, example.values())),
+            arguments,
             path,
-            input_names=list(example),
+            input_names=names,
             output_names=["output"],
-            dynamic_shapes=[axes] * len(example),
+            dynamic_shapes=axes,
             external_data=False,
             verbose=False,
         )
 
 
-def with_random_weights(architecture: str) -> Any:
-    import timm
+def export(network: Any, example: Feeds, axes: dict[int, str], path: Path) -> None:
+    import torch
+
+    export_call(network, tuple(map(torch.from_numpy, example.values())), list(example), [axes] * len(example), path)
+
+
+def with_random_weights(create: Callable[[], Any]) -> Any:
     import torch
 
     torch.manual_seed(0)
-    network = timm.create_model(architecture)
+    network = create()
     # Without statistics that fit the weights, activations vanish and any answer would match.
     torch.optim.swa_utils.update_bn([torch.from_numpy(images(8, 0)["image"])], network)
     return network
 
 
-def export_classifier(name: str, path: Path) -> None:
+def export_classifier(name: str, path: Path, **if_random: float) -> None:
     import timm
     from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
@@ -87,7 +109,7 @@ def export_classifier(name: str, path: Path) -> None:
         network = timm.create_model(name, pretrained=True)
     except (HfHubHTTPError, LocalEntryNotFoundError):
         print(f"no pretrained weights for {name}: using random ones", file=sys.stderr)
-        network = with_random_weights(name)
+        network = with_random_weights(lambda: timm.create_model(name, **if_random))
     export(network, images(2, 0), {0: "batch"}, path)
 
 
@@ -95,6 +117,28 @@ def export_encoder(name: str, path: Path) -> None:
     from transformers import AutoModel
 
     export(AutoModel.from_pretrained(name), tokens(2, 16), {0: "batch", 1: "length"}, path)
+
+
+def export_unet(path: Path) -> None:
+    from torch_networks import UNet
+
+    export(with_random_weights(UNet), images(2, 0), {0: "batch"}, path)
+
+
+def export_decoder(name: str, path: Path) -> None:
+    import torch
+    from torch_networks import DecodingStep
+
+    example = token_and_cache(2, 16)
+    token, *past = map(torch.from_numpy, example.values())
+    axes = [{0: "batch"}, [{0: "batch", 2: "length"}] * len(past)]
+    export_call(DecodingStep(name), (token, past), list(example), axes, path)
+
+
+def write(builder: str, path: Path, **sizes: int) -> None:
+    import small_graphs
+
+    getattr(small_graphs, builder)(**sizes).save(path)
 
 
 def download(name: str, path: Path) -> None:
@@ -109,4 +153,14 @@ MODELS = [
     Model("minilm", partial(download, "Xenova/all-MiniLM-L6-v2"), typed_tokens),
     Model("distilbert", partial(export_encoder, "distilbert/distilbert-base-uncased"), tokens),
     Model("vit_s16", partial(export_classifier, "vit_small_patch16_224.augreg_in21k_ft_in1k"), images),
+    Model("densenet121", partial(export_classifier, "densenet121.ra_in1k"), images),
+    Model("efficientnet_b0", partial(export_classifier, "efficientnet_b0.ra_in1k"), images),
+    # An untrained ConvNeXt scales its blocks by 1e-6, which would hide any error in them.
+    Model("convnext_t", partial(export_classifier, "convnext_tiny.fb_in1k", ls_init_value=0.5), images),
+    Model("unet", export_unet, images),
+    Model("lstm_tagger", partial(write, "lstm_tagger", vocabulary=VOCABULARY), bare_tokens),
+    Model("gpt2_decode", partial(export_decoder, "openai-community/gpt2"), token_and_cache),
+    Model("lenet", partial(write, "lenet"), partial(features, (784,))),
+    Model("small_lstm", partial(write, "small_lstm"), partial(features, (3, 60))),
 ]
+MLP = Model("mlp", partial(write, "mlp"), partial(features, (16,)))
