@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdint>
 
 #include "graph/dtype.h"
@@ -17,6 +16,17 @@ cudaDataType_t type_of(DType dtype) {
   if (dtype == DType::kFloat16) return CUDA_R_16F;
   return dtype == DType::kFloat64 ? CUDA_R_64F : CUDA_R_32F;
 }
+
+// A factor, which has the dtype of the sums.
+struct Scalar {
+  Scalar(double value, DType dtype)
+      : wide(value), narrow(static_cast<float>(value)), is_wide(dtype == DType::kFloat64) {}
+  const void* address() const { return is_wide ? static_cast<const void*>(&wide) : &narrow; }
+
+  double wide;
+  float narrow;
+  bool is_wide;
+};
 
 // Each attribute has a type of its own, and the library checks the size.
 template <class Value>
@@ -88,7 +98,8 @@ std::optional<gpu::Routine> prepare_gemm(const Gemm& gemm, const std::shared_ptr
   const cublasStatus_t status =
       cublasLtMatmulAlgoGetHeuristic(handle.get(), operation_of(gemm, aligned).get(), a.get(), b.get(), d.get(),
                                      d.get(), preference_of(gemm).get(), 1, &best, &found);
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return std::nullopt;
+  // "Invalid" is also its answer to some valid requests, such as a bias on a matrix with one row.
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return std::nullopt;
   check(status, "choose an algorithm");
   if (found == 0 || best.state != CUBLAS_STATUS_SUCCESS) return std::nullopt;
 

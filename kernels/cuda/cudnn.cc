@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -12,10 +13,14 @@ namespace {
 
 constexpr std::string_view kDescribe = "describe an operation";
 
-cudnnDataType_t type_of(DType dtype) {
-  if (dtype == DType::kFloat16) return CUDNN_DATA_HALF;
-  return dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
-}
+// Of a grid's second and third axes. cuDNN lays the batch along one, and may complain only when it launches.
+constexpr Int kLargestExtent = 65535;
+
+// The factors of the result and of what its memory held before.
+constexpr float kOne = 1;
+constexpr float kZero = 0;
+
+cudnnDataType_t type_of(DType dtype) { return dtype == DType::kFloat16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT; }
 
 std::vector<int> ints(const Ints& values) { return {values.begin(), values.end()}; }
 int count(const Ints& values) { return static_cast<int>(values.size()); }
@@ -29,8 +34,10 @@ bool accepts(cudnnStatus_t status) {
 }
 
 struct Images {
+  // cuDNN does not in general support float64 channels-last.
   explicit Images(const gpu::Sliding& window)
-      : accepted(describe(image.get(), window.dtype, window.image) &&
+      : accepted(window.dtype != DType::kFloat64 && window.image[0] <= kLargestExtent &&
+                 describe(image.get(), window.dtype, window.image) &&
                  describe(result.get(), window.dtype, window.result)) {}
 
   static bool describe(cudnnTensorDescriptor_t tensor, DType dtype, const Shape& shape) {
@@ -45,14 +52,18 @@ struct Images {
   bool accepted;
 };
 
-// CUDNN_DEFAULT_MATH would allow TF32.
-cudnnMathType_t math_of(const gpu::Convolution& convolution) {
-  return convolution.tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH;
+// Only CUDNN_FMA_MATH rules out TF32. Where that is allowed, the heuristic ranks each algorithm with and without
+// tensor cores, and `ranked` says which it meant. Neither may convert float32 to float16.
+cudnnMathType_t math_of(const gpu::Convolution& convolution, cudnnMathType_t ranked = CUDNN_TENSOR_OP_MATH) {
+  if (!convolution.tf32) return CUDNN_FMA_MATH;
+  return ranked == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? CUDNN_TENSOR_OP_MATH : ranked;
 }
 
-// An FFT spreads one NaN over the whole image, and Winograd on 5x5 windows loses digits.
-bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, const Ints& window) {
-  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) return window == Ints{3, 3};
+// An FFT spreads one NaN over the whole image, and Winograd loses digits on 5x5 windows and in float16.
+bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, const gpu::Sliding& window) {
+  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) {
+    return window.size == Ints{3, 3} && window.dtype == DType::kFloat32;
+  }
   return algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT && algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING;
 }
 
@@ -75,10 +86,9 @@ std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolut
       images.accepted &&
       accepts(cudnnSetFilterNdDescriptor(filters.get(), type_of(window.dtype), CUDNN_TENSOR_NHWC,
                                          count(convolution.filters), ints(convolution.filters).data())) &&
-      accepts(cudnnSetConvolutionNdDescriptor(
-          operation.get(), count(window.size), ints(window.padding).data(), ints(window.strides).data(),
-          ints(convolution.dilations).data(), CUDNN_CROSS_CORRELATION,
-          window.dtype == DType::kFloat64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)) &&
+      accepts(cudnnSetConvolutionNdDescriptor(operation.get(), count(window.size), ints(window.padding).data(),
+                                              ints(window.strides).data(), ints(convolution.dilations).data(),
+                                              CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)) &&
       accepts(cudnnSetConvolutionGroupCount(operation.get(), static_cast<int>(convolution.groups))) &&
       accepts(cudnnSetConvolutionMathType(operation.get(), math_of(convolution))) &&
       accepts(cudnnGetConvolutionForwardAlgorithm_v7(handle, images.image.get(), filters.get(), operation.get(),
@@ -88,18 +98,19 @@ std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolut
   constexpr std::size_t kMostWorkspace = std::size_t{1} << 30;
   for (const cudnnConvolutionFwdAlgoPerf_t& choice : std::span(ranking).first(ranked)) {
     std::size_t workspace_bytes = 0;
-    if (choice.status != CUDNN_STATUS_SUCCESS || !is_accurate(choice.algo, window.size) ||
+    if (choice.status != CUDNN_STATUS_SUCCESS || !is_accurate(choice.algo, window) ||
+        !accepts(cudnnSetConvolutionMathType(operation.get(), math_of(convolution, choice.mathType))) ||
         !accepts(cudnnGetConvolutionForwardWorkspaceSize(handle, images.image.get(), filters.get(), operation.get(),
                                                          images.result.get(), choice.algo, &workspace_bytes)) ||
         workspace_bytes > kMostWorkspace) {
       continue;
     }
-    const auto launch = [=, dtype = window.dtype](gpu::Queue& any_queue, const gpu::Operands& data, void* workspace) {
+    const auto launch = [=](gpu::Queue& any_queue, const gpu::Operands& data, void* workspace) {
       auto& queue = static_cast<Queue&>(any_queue);
       const DeviceScope scope(queue.ordinal());
-      check(cudnnConvolutionForward(queue.cudnn(), Scalar(1, dtype).address(), images.image.get(), data.at<void>(1),
-                                    filters.get(), data.at<void>(2), operation.get(), choice.algo, workspace,
-                                    workspace_bytes, Scalar(0, dtype).address(), images.result.get(), data.at<void>(0)),
+      check(cudnnConvolutionForward(queue.cudnn(), &kOne, images.image.get(), data.at<void>(1), filters.get(),
+                                    data.at<void>(2), operation.get(), choice.algo, workspace, workspace_bytes, &kZero,
+                                    images.result.get(), data.at<void>(0)),
             "convolve");
     };
     return gpu::Routine{text("cudnn_conv:{}", static_cast<int>(choice.algo)), workspace_bytes, launch};
@@ -109,6 +120,9 @@ std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolut
 
 std::optional<gpu::Routine> prepare_pooling(const gpu::Pooling& pooling) {
   const gpu::Sliding& window = pooling.window;
+  // Pooling has no heuristic to refuse a large window, on which it can fail or be wrong.
+  constexpr Int kMostCells = 256;
+  if (element_count(window.size) > kMostCells || std::ranges::max(window.image) > kLargestExtent) return std::nullopt;
   const Images images(window);
   const auto operation = own(kDescribe, cudnnDestroyPoolingDescriptor, cudnnCreatePoolingDescriptor);
   if (!images.accepted || !accepts(cudnnSetPoolingNdDescriptor(
@@ -116,11 +130,11 @@ std::optional<gpu::Routine> prepare_pooling(const gpu::Pooling& pooling) {
                               ints(window.size).data(), ints(window.padding).data(), ints(window.strides).data()))) {
     return std::nullopt;
   }
-  const auto launch = [=, dtype = window.dtype](gpu::Queue& any_queue, const gpu::Operands& data, void*) {
+  const auto launch = [=](gpu::Queue& any_queue, const gpu::Operands& data, void*) {
     auto& queue = static_cast<Queue&>(any_queue);
     const DeviceScope scope(queue.ordinal());
-    check(cudnnPoolingForward(queue.cudnn(), operation.get(), Scalar(1, dtype).address(), images.image.get(),
-                              data.at<void>(1), Scalar(0, dtype).address(), images.result.get(), data.at<void>(0)),
+    check(cudnnPoolingForward(queue.cudnn(), operation.get(), &kOne, images.image.get(), data.at<void>(1), &kZero,
+                              images.result.get(), data.at<void>(0)),
           "pool");
   };
   return gpu::Routine{"cudnn_pool", 0, launch};

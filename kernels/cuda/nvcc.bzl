@@ -51,7 +51,7 @@ def cuda_library(name, kernels, srcs, hdrs, deps):
     native.cc_binary(
         name = name,
         srcs = srcs + [":kernels"],
-        # Only the entry points are exported, so that nothing collides with a host's own CUDA runtime.
+        # Hides our copy of the CUDA runtime, so that it cannot collide with a host's own.
         linkopts = ["-Wl,--exclude-libs,ALL"],
         linkshared = True,
         deps = [":headers"],

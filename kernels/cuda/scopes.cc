@@ -1,7 +1,6 @@
 #include "kernels/cuda/scopes.h"
 
 #include <mutex>
-#include <optional>
 
 #include "graph/check.h"
 #include "kernels/cuda/status.h"
@@ -32,12 +31,12 @@ const Contexts& contexts() {
 
 }  // namespace
 
-DeviceScope::DeviceScope(int ordinal) {
+DeviceScope::DeviceScope(int ordinal) : restore_(contexts().set) {
   contexts().get(&outer_);
   check(cudaSetDevice(ordinal), "use the device");
 }
 
-DeviceScope::~DeviceScope() { contexts().set(outer_); }
+DeviceScope::~DeviceScope() { restore_(outer_); }
 
 std::shared_mutex& recording_mutex() {
   static auto* const mutex = new std::shared_mutex;  // a model in a static variable may need it during exit
@@ -48,12 +47,13 @@ std::shared_ptr<void> release_on(int ordinal, std::shared_ptr<void> object) {
   void* address = object.get();
   return {address, [ordinal, object = std::move(object)](void*) mutable {
             const std::scoped_lock lock(recording_mutex());
-            std::optional<DeviceScope> scope;
             try {
-              scope.emplace(ordinal);
-            } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, or the process is ending
+              const DeviceScope scope(ordinal);
+              object.reset();
+            } catch (const Error&) {
+              // The device is lost, or the process is ending and the libraries would crash. So the object is leaked.
+              new std::shared_ptr<void>(std::move(object));
             }
-            object.reset();
           }};
 }
 

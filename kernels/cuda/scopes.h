@@ -17,6 +17,7 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
+  decltype(cuCtxSetCurrent)* restore_;
   CUcontext outer_ = nullptr;
 };
 

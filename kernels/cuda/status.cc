@@ -1,5 +1,7 @@
 #include "kernels/cuda/status.h"
 
+#include <array>
+
 #include "graph/check.h"
 
 namespace flatrun::kernels::cuda {
@@ -24,9 +26,12 @@ void check(cublasStatus_t status, std::string_view action) {
 
 void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
+  std::array<char, 512> reason{};
+  cudnnGetLastErrorString(reason.data(), reason.size());
   fail(kind_of(status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ||
                status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED),
-       "cuDNN could not {}: {}", action, std::string_view(cudnnGetErrorString(status)));
+       "cuDNN could not {}: {} ({})", action, std::string_view(reason.data()),
+       std::string_view(cudnnGetErrorString(status)));
 }
 
 }  // namespace flatrun::kernels::cuda
