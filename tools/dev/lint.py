@@ -23,6 +23,10 @@ COMPILE_FLAGS = [
     f"{ENVIRONMENT}/include/eigen3",
     "-DHWY_COMPILE_ONLY_STATIC",  # the source is the same for every instruction set
 ]
+GENERATED = {
+    "//schema:all": ["schema/onnx.upb.h", "schema/flatgraph_generated.h"],
+    "//kernels/gpu:interface_digest": ["kernels/gpu/interface_digest.h"],
+}
 
 
 def project_files() -> list[str]:
@@ -34,9 +38,16 @@ def succeeds(command: list[str], files: list[str]) -> bool:
     return not files or subprocess.run([*command, *files], check=False).returncode == 0
 
 
-def tidy(source: str) -> bool:
+def cuda_flags() -> list[str]:
+    """Names the toolkit's headers as the build finds them, or is empty if it finds none."""
+    query = ["bazel", "query", "--noshow_progress", "--ui_event_filters=-info", "--output=location", "@cuda//:all"]
+    repository, found, _ = subprocess.check_output(query, text=True).partition("/BUILD.bazel:")
+    return ["-isystem", f"{repository}/cudnn", "-isystem", f"{repository}/include"] if found else []
+
+
+def tidy(source: str, flags: list[str]) -> bool:
     """clang-tidy takes seconds a file, so a pass is remembered until the file or anything that it reads changes."""
-    rule = subprocess.run(["g++", "-MM", *COMPILE_FLAGS, source], capture_output=True, text=True, check=False).stdout
+    rule = subprocess.run(["g++", "-MM", *flags, source], capture_output=True, text=True, check=False).stdout
     inputs = [source, ".clang-tidy", __file__, *(word for word in rule.split()[1:] if word != "\\")]
     content = b"\0".join([bytes(ENVIRONMENT), *(Path(name).read_bytes() for name in inputs)])
     receipt = PASSED / hashlib.sha256(content).hexdigest()
@@ -44,7 +55,7 @@ def tidy(source: str) -> bool:
         return True
     (sysroot,) = ENVIRONMENT.glob("*-conda-linux-gnu/sysroot")
     toolchain = [f"--target={sysroot.parent.name}", f"--sysroot={sysroot}", f"--gcc-toolchain={ENVIRONMENT}"]
-    command = ["clang-tidy", "--quiet", source, "--", *toolchain, *COMPILE_FLAGS]
+    command = ["clang-tidy", "--quiet", source, "--", *toolchain, *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)
@@ -56,11 +67,18 @@ def tidy(source: str) -> bool:
 def tidy_all(sources: list[str]) -> bool:
     if not sources:
         return True
-    if not Path("bazel-bin/schema/onnx.upb.h").exists() or not Path("bazel-bin/schema/flatgraph_generated.h").exists():
-        subprocess.run(["bazel", "build", "//schema:all"], check=True)
+    for target, headers in GENERATED.items():
+        if not all(Path("bazel-bin", header).exists() for header in headers):
+            subprocess.run(["bazel", "build", target], check=True)
+    flags = {name: COMPILE_FLAGS for name in sources if not Path(name).match("kernels/cuda/*")}
+    if needing_cuda := [name for name in sources if name not in flags]:
+        if toolkit := cuda_flags():
+            flags |= dict.fromkeys(needing_cuda, COMPILE_FLAGS + toolkit)
+        else:
+            print("clang-tidy skips kernels/cuda, since there is no CUDA toolkit", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(tidy, sources)))
+        return all(list(pool.map(tidy, flags.keys(), flags.values())))
 
 
 def main() -> int:
@@ -69,7 +87,7 @@ def main() -> int:
     parser.add_argument("--fix", action="store_true", help="reformat, and skip the slow checks")
     args = parser.parse_args()
     files = args.files or project_files()
-    cpp = [name for name in files if name.endswith((".cc", ".h"))]
+    cpp = [name for name in files if name.endswith((".cc", ".cu", ".h"))]
     starlark = [name for name in files if name.endswith((".bazel", ".bzl", ".BUILD", "WORKSPACE"))]
     python = [name for name in files if name.endswith(".py")]
 
@@ -86,7 +104,7 @@ def main() -> int:
             "buildifier",
             "--mode=check",
             "--lint=warn",
-            "--warnings=-native-cc-binary,-native-cc-library,-native-cc-test,-native-sh-test,-native-cc-toolchain,-native-cc-toolchain-suite,-native-py",
+            "--warnings=-native-cc-binary,-native-cc-info,-native-cc-library,-native-cc-test,-native-sh-test,-native-cc-toolchain,-native-cc-toolchain-suite,-native-py",
         ]
         results = {
             "clang-format": succeeds(["clang-format", "--dry-run", "--Werror"], cpp),
