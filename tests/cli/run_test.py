@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
-from tests.harness.program import assert_same, call, declare, failure, feed, make_model, output, run, save
+from tests.harness.program import ROOT, assert_same, call, declare, failure, feed, make_model, output, run, save
 
 BOTH = "--input", "x=x.npy", "--input", "b=b.npy"
 RESULTS = "z: float32[1, 3]\n[[11, 22, 30]]\ny: float32[1, 3]\n[[1, 2, 0]]\n"
@@ -22,6 +22,7 @@ def echo(value, name="y"):
         "--no-optimize",
         "--threads 3",
         "--device cpu",
+        "--precision fp32",
         "--timeout 1e300",
         "--memory-limit 1.5G",
         "--memory-limit 64MiB",
@@ -121,12 +122,31 @@ def test_a_bad_model_file_is_named_with_the_cause(model, command):
         ("--input x=b.npy --output y", "expected the shape [-1, 2]"),
         ("--input y=x.npy --input b=b.npy", "do not broadcast"),
         ("--input x.npy --output y --save absent/out.npz", "absent/out.npz: cannot write"),
-        ("--input x.npy --output y --device cuda", "CUDA"),
-        ("--input x.npy --output y --device cuda:1", "CUDA"),
+        ("--input x.npy --output y --precision tf32", "needs the device cuda"),
+        ("--input x.npy --output y --device cuda:9999", "device 'cuda:9999' is not available"),
     ],
 )
 def test_a_bad_request_gives_the_cause(model, flags, cause):
     assert cause in failure("run", model, *flags.split())
+
+
+def test_cuda_without_a_gpu_or_a_back_end_gives_the_cause(model, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("FLATRUN_CUDA_LIBRARY", raising=False)
+    causes = "no NVIDIA driver", "find a GPU", "cannot load the CUDA back end"
+    message = failure("run", model, *BOTH, "--device", "cuda")
+    assert any(cause in message for cause in causes), message
+    monkeypatch.setenv("FLATRUN_CUDA_LIBRARY", "./absent.so")
+    assert "cannot load the CUDA back end: ./absent.so" in failure("run", model, *BOTH, "--device", "cuda")
+
+
+# The test device cuts operands off for tf32, and rounds them for fp16.
+@pytest.mark.parametrize(("precision", "seen"), [("fp32", 1.9999), ("tf32", 2 - 2**-10), ("fp16", 2)])
+def test_the_precision_reaches_the_device(model, monkeypatch, precision, seen):
+    monkeypatch.setenv("FLATRUN_CUDA_LIBRARY", str(ROOT / "tests/device/libflatrun_test_device.so"))
+    x = np.float32([[1, 1.9999]])
+    results = run(model, {"x": x}, "--output", "y", "--device", "cuda:0", "--precision", precision)
+    assert_same(results["y"], np.float32([[1, seen, 0]]))
 
 
 def test_unsupported_ops_are_listed_together_and_fail_only_what_needs_them():

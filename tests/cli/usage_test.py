@@ -2,7 +2,7 @@ import pytest
 
 from tests.harness.program import failure, output
 
-SHARED = "--input --inputs --output --device --threads --no-optimize --memory-limit --timeout"
+SHARED = "--input --inputs --output --device --precision --threads --no-optimize --memory-limit --timeout"
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,7 @@ def test_help_names_every_flag(command, words):
         ("run m --inputs a.npz --inputs b.npz", "--inputs"),
         ("run m --device tpu", "expected cpu, cuda or cuda:N"),
         ("run m --device cuda:x", "expected cpu, cuda or cuda:N"),
+        ("run m --precision fp8", "--precision"),
         *((f"run m --threads {count}", "--threads") for count in ["0", "two", "1.5"]),
         *((f"run m --memory-limit {size}", "expected a size") for size in ["0", "G", "5X", "nan", "1e30"]),
         *((f"run m --timeout {seconds}", "--timeout") for seconds in ["0", "nan", "5s"]),

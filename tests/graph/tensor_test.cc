@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 #include "graph/cast.h"
 #include "tests/support/tensors.h"
@@ -42,6 +44,43 @@ TEST_CASE("16-bit floats round once, to even") {
   CHECK(numbers(tensor(kFloat16, {}, {2049 + 0x1p-30}))[0] == 2050);
   CHECK(numbers(tensor(kBFloat16, {}, {259 - 0x1p-30}))[0] == 258);
   CHECK(std::isnan(numbers(tensor(kBFloat16, {}, {kNan}))[0]));
+}
+
+TEST_CASE("every 16-bit float widens exactly, and everything between two of them goes to the nearer") {
+  for (const auto& [dtype, fraction_bits] : {std::pair(kFloat16, 10), {kBFloat16, 7}}) {
+    CAPTURE(to_string(dtype));
+    const int unit = 1 << fraction_bits;
+    const int infinity = 0x8000 - unit;
+    const int bias = infinity / unit / 2;
+    // For the bits of infinity, the power of two that would come next.
+    const auto magnitude = [&](int bits) {
+      const int exponent = std::max(bits / unit, 1);
+      return std::ldexp(bits - (exponent - 1) * unit, exponent - bias - fraction_bits);
+    };
+    std::vector<double> values;
+    std::vector<double> probes;
+    std::vector<std::uint16_t> rounded;
+    for (int bits = 0; bits < 0x10000; ++bits) {
+      const int rest = bits % 0x8000;
+      const double sign = bits == rest ? 1 : -1;
+      values.push_back(rest < infinity ? sign * magnitude(rest) : (rest == infinity ? sign * kInf : kNan));
+      if (rest >= infinity) continue;
+      const auto middle = static_cast<float>((magnitude(rest) + magnitude(rest + 1)) / 2);
+      probes.insert(probes.end(), {values.back(), sign * std::nextafter(middle, 0.0F), sign * middle,
+                                   sign * std::nextafter(middle, INFINITY)});
+      for (const int step : {0, 0, bits % 2, 1}) rounded.push_back(static_cast<std::uint16_t>(bits + step));
+    }
+    Tensor all(dtype, {0x10000});
+    const auto bits_of = [](Tensor& x) { return std::span(static_cast<std::uint16_t*>(x.data()), x.size()); };
+    std::ranges::copy(std::views::iota(0, 0x10000), bits_of(all).begin());
+    for (const DType wide : {kFloat32, kFloat64}) {
+      check_equal(all.to(wide), tensor(wide, all.shape(), values));
+      check_equal(all.to(wide).to(dtype), all);
+      Tensor narrowed = tensor(wide, {std::ssize(probes)}, probes).to(dtype);
+      CHECK(std::ranges::equal(bits_of(narrowed), rounded));
+    }
+    CHECK(std::signbit(numbers(all)[0x8000]));
+  }
 }
 
 TEST_CASE("a fed value may be rounded but not otherwise changed") {
