@@ -18,7 +18,8 @@ constexpr std::array kBinaryOps{FLATRUN_BINARY_OPS(FLATRUN_BINARY)};
 Tensor edge_values(Random& random, DType dtype) {
   if (is_float(dtype)) {
     std::vector<double> values{kNan};
-    for (const double x : {0., 1e-40, 1e-7, .5, 1., 1.5, 2., 2.5, 3., 20., 100., 255.5, 65520., 3e9, 1e19, 1e30, kInf}) {
+    for (const double x :
+         {0., 1e-40, 1e-7, .5, 1., 1.5, 2., 2.5, 3., 20., 100., 255.5, 65520., 3e9, 1e19, 1e30, kInf}) {
       values.insert(values.end(), {x, -x});
     }
     while (values.size() < 101) values.push_back(random.uniform(-4, 4));
@@ -26,7 +27,8 @@ Tensor edge_values(Random& random, DType dtype) {
   }
   Ints values{INT64_MIN, INT64_MAX};
   for (const int bits : {1, 3, 4, 5, 6, 7, 8, 15, 16, 31, 32, 53}) {
-    for (const Int x : {(Int{1} << bits) - 1, Int{1} << bits, (Int{1} << bits) + 1}) values.insert(values.end(), {x, -x});
+    for (const Int x : {(Int{1} << bits) - 1, Int{1} << bits, (Int{1} << bits) + 1})
+      values.insert(values.end(), {x, -x});
   }
   values.push_back(0);
   return Tensor::of({std::ssize(values)}, values).to(dtype);
@@ -89,8 +91,9 @@ TEST_CASE("every binary op agrees on every pair of edge values") {
       return results;
     };
     const Tensor edges = edge_values(random, dtype);
-    const Outcome outcome = check_on_device(
-        all, {edges.reshaped({edges.shape()[0], 1}), edges, without_integer_zeros(edges)}, {tolerance_for(dtype, 2e-6)});
+    const Outcome outcome =
+        check_on_device(all, {edges.reshaped({edges.shape()[0], 1}), edges, without_integer_zeros(edges)},
+                        {tolerance_for(dtype, 2e-6)});
     CHECK(outcome.count("gpu:") >= (dtype == DType::kBool ? 7 : 14));
   }
 }

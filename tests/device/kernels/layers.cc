@@ -87,8 +87,8 @@ TEST_CASE("pooling agrees for any window and divisor") {
 
 // Libraries choose tensor cores for sizes like these.
 TEST_CASE("products are as exact as the precision says") {
-  const auto [precision, tolerance] = GENERATE(table<Precision, double>(
-      {{Precision::kFloat32, 1e-4}, {Precision::kTf32, 2e-2}, {Precision::kFloat16, 2e-2}}));
+  const auto [precision, tolerance] = GENERATE(
+      table<Precision, double>({{Precision::kFloat32, 1e-4}, {Precision::kTf32, 2e-2}, {Precision::kFloat16, 2e-2}}));
   const std::size_t first_constant = GENERATE(1, 2);
   Random random(7);
   Window uneven = kSame;

@@ -41,7 +41,8 @@ TEST_CASE("slices agree, aligned or not, and with any steps") {
   const Formula slices = [](const Values& x) {
     const Int last = x[0].extent(2) - 1;
     return Values{emit(Slice{{0, 1, 16}, {1, 1, 1}, {3, 3, 32}}, x), emit(Slice{{0, 1, 3}, {1, 1, 1}, {3, 3, 32}}, x),
-                  emit(Slice{{2, 4, 0}, {-1, -2, 1}, {3, 3, 48}}, x), emit(Slice{{0, 0, last}, {2, 1, -3}, {2, 5, 20}}, x),
+                  emit(Slice{{2, 4, 0}, {-1, -2, 1}, {3, 3, 48}}, x),
+                  emit(Slice{{0, 0, last}, {2, 1, -3}, {2, 5, 20}}, x),
                   emit(Slice{{1, 2, 7}, {1, 1, 1}, {2, 1, 1}}, x)};
   };
   for (const DType dtype : kWords) {

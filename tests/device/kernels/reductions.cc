@@ -7,7 +7,8 @@ namespace {
 using namespace ops;
 
 // The middle axis is worked along by a thread, a warp or a block.
-const std::vector<Shape> kLines{{300, 5, 1}, {3, 40, 33}, {70, 1, 2}, {9, 16, 1}, {7, 101, 3}, {2, 256, 1}, {3, 701, 2}};
+const std::vector<Shape> kLines{{300, 5, 1}, {3, 40, 33}, {70, 1, 2}, {9, 16, 1},
+                                {7, 101, 3}, {2, 256, 1}, {3, 701, 2}};
 
 // A reduction cuts these into parts, and joins those with a thread or a warp.
 const std::vector<Shape> kLongLines{{2, 1001, 17}, {1, 70001, 1}, {1, 270001, 1}};

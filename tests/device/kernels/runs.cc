@@ -26,7 +26,8 @@ TEST_CASE("threads that share a model each get their own answers") {
     }));
   }
   for (int thread = 0; thread < kThreads; ++thread) {
-    for (int i = 0; const Tensor& y : threads[thread].get()) check_close(y, network.expected(inputs[thread][i++]), 5e-5);
+    for (int i = 0; const Tensor& y : threads[thread].get())
+      check_close(y, network.expected(inputs[thread][i++]), 5e-5);
   }
 }
 

@@ -87,7 +87,9 @@ TEST_CASE("a tensor stays on the device from one stage to the next") {
   graph.input("x", kFloat).input("shape", DType::kInt64).op("sigmoid", {"x"}, {"a"});
   const Pair models(graph.op("reshape", {"a", "shape"}, {"b"}).op("softmax", {"b"}, {"y"}), GENERATE(true, false));
   Random random(2);
-  const auto inputs = [&](double rows) { return NamedTensors{{"x", random.f32({6000})}, {"shape", i64({2}, {rows, -1})}}; };
+  const auto inputs = [&](double rows) {
+    return NamedTensors{{"x", random.f32({6000})}, {"shape", i64({2}, {rows, -1})}};
+  };
   models.check(inputs(10), {"y"});
   for (const double rows : {10, 20, 10}) {
     const Usage usage = models.check(inputs(rows), {"y"});
@@ -115,10 +117,13 @@ TEST_CASE("a loop keeps its state on the device, in memory that does not grow wi
 
 TEST_CASE("an op whose shapes depend on data reads it from the device") {
   GraphBuilder graph;
-  graph.input("x", DType::kInt32).op("multiply", {"x", "x"}, {"squares"}).op("unique", {"squares"}, {"values", "groups"});
+  graph.input("x", DType::kInt32)
+      .op("multiply", {"x", "x"}, {"squares"})
+      .op("unique", {"squares"}, {"values", "groups"});
   const Pair models(graph.op("cumsum", {"values"}, {"y"}, {.ints = {0, 0}}));
   Random random(4);
-  for (const double range : {3, 100, 3, 3}) models.check({{"x", random.tensor(DType::kInt32, {500}, 0, range)}}, {"y", "groups"});
+  for (const double range : {3, 100, 3, 3})
+    models.check({{"x", random.tensor(DType::kInt32, {500}, 0, range)}}, {"y", "groups"});
 }
 
 TEST_CASE("a result may be an input, a constant, a part of another, or empty") {

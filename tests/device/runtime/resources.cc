@@ -108,7 +108,8 @@ TEST_CASE("transfers may be larger than the pinned memory that they pass through
   constexpr Int kCount = (Int{9} << 20) + 3;
   Tensor x(DType::kUInt32, {kCount});
   std::iota(x.values<std::uint32_t>().begin(), x.values<std::uint32_t>().end(), 0);
-  const Model model = GraphBuilder().input("x", x.dtype()).op("reverse", {"x"}, {"r"}, {.ints = {0}}).build({.device = "cuda"});
+  const Model model =
+      GraphBuilder().input("x", x.dtype()).op("reverse", {"x"}, {"r"}, {.ints = {0}}).build({.device = "cuda"});
   Tensor y;
   CHECK(usage_of([&] { y = model.run({{"x", x}}, {"r"}).at("r"); }).downloaded > 4 * kCount);
   CHECK(std::ranges::equal(y.values<std::uint32_t>(), std::views::reverse(x.values<std::uint32_t>())));
