@@ -71,7 +71,7 @@ def gather(programs: list[Path], folder: Path) -> None:
 def as_packed(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     if "__pycache__" in member.name:
         return None
-    return member.replace(mode=member.mode | 0o200, uid=0, gid=0, uname="", gname="")
+    return member.replace(mode=member.mode | 0o200, uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def write(contents: dict[str, Path], archive: Path) -> None:
