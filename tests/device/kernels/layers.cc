@@ -10,7 +10,6 @@ namespace {
 using namespace ops;
 
 constexpr DType kFloat = DType::kFloat32;
-const Window kSame{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
 
 Window pointwise(std::size_t axes) {
   return {Ints(axes, 1), Ints(axes, 1), Ints(axes, 1), Ints(axes, 0), Ints(axes, 0)};
@@ -91,12 +90,13 @@ TEST_CASE("products are as exact as the precision says") {
       table<Precision, double>({{Precision::kFloat32, 1e-4}, {Precision::kTf32, 2e-2}, {Precision::kFloat16, 2e-2}}));
   const std::size_t first_constant = GENERATE(1, 2);
   Random random(7);
-  Window uneven = kSame;
+  const Window same{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  Window uneven = same;
   uneven.before = {0, 2};
   const std::vector<std::tuple<Primitive, Shape, Shape>> cases{{MatMul{}, {128, 64}, {64, 128}},
                                                                {MatMul{.transpose_a = true}, {2, 1, 33, 7}, {3, 33, 5}},
                                                                {Conv{pointwise(2)}, {2, 8, 8, 64}, {32, 64, 1, 1}},
-                                                               {Conv{kSame}, {2, 16, 16, 16}, {32, 16, 3, 3}},
+                                                               {Conv{same}, {2, 16, 16, 16}, {32, 16, 3, 3}},
                                                                {Conv{uneven}, {1, 9, 7, 3}, {5, 3, 3, 3}}};
   for (const auto& [primitive, x, weights] : cases) {
     CAPTURE(precision, first_constant, x, weights);

@@ -13,7 +13,7 @@ using namespace ops;
 constexpr std::array kWords{DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kInt64};
 
 // Rows of 96 elements can be copied 16 bytes at a time, and rows of 67 cannot.
-const std::array kShapes{Shape{3, 5, 96}, Shape{3, 5, 67}};
+std::vector<Shape> shapes() { return {{3, 5, 96}, {3, 5, 67}}; }
 
 Tensor random_indices(Random& random, const Shape& shape, Int low, Int high) {
   Tensor indices(DType::kInt64, shape);
@@ -46,7 +46,7 @@ TEST_CASE("slices agree, aligned or not, and with any steps") {
                   emit(Slice{{1, 2, 7}, {1, 1, 1}, {2, 1, 1}}, x)};
   };
   for (const DType dtype : kWords) {
-    for (const Shape& shape : kShapes) {
+    for (const Shape& shape : shapes()) {
       CHECK(check_on_device(slices, {random_tensor(random, dtype, shape)}).count("gpu:slice") == 5);
     }
   }
@@ -75,7 +75,7 @@ TEST_CASE("concat, pad and broadcast agree, also with empty parts") {
                   emit(Broadcast{{width}}, {x[3]})};
   };
   for (const DType dtype : kWords) {
-    for (const Shape& shape : kShapes) {
+    for (const Shape& shape : shapes()) {
       std::vector<Tensor> inputs;
       for (const Shape& part : {shape, {3, 5, 1}, {3, 5, 0}, {}}) inputs.push_back(random_tensor(random, dtype, part));
       const Outcome outcome = check_on_device(formula, inputs);
@@ -110,7 +110,7 @@ TEST_CASE("gather agrees along every axis") {
                   emit(Gather{2}, {x[0], x[2]})};
   };
   for (const DType dtype : kWords) {
-    for (const Shape& shape : kShapes) {
+    for (const Shape& shape : shapes()) {
       const std::vector inputs{random_tensor(random, dtype, shape), random_indices(random, {2, 4}, -3, 2),
                                random_indices(random, {50}, 0, shape[2] - 1)};
       CHECK(check_on_device(formula, inputs).count("gpu:gather") == 3);

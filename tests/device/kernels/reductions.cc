@@ -7,11 +7,12 @@ namespace {
 using namespace ops;
 
 // The middle axis is worked along by a thread, a warp or a block.
-const std::vector<Shape> kLines{{300, 5, 1}, {3, 40, 33}, {70, 1, 2}, {9, 16, 1},
-                                {7, 101, 3}, {2, 256, 1}, {3, 701, 2}};
+std::vector<Shape> lines() {
+  return {{300, 5, 1}, {3, 40, 33}, {70, 1, 2}, {9, 16, 1}, {7, 101, 3}, {2, 256, 1}, {3, 701, 2}};
+}
 
 // A reduction cuts these into parts, and joins those with a thread or a warp.
-const std::vector<Shape> kLongLines{{2, 1001, 17}, {1, 70001, 1}, {1, 270001, 1}};
+std::vector<Shape> long_lines() { return {{2, 1001, 17}, {1, 70001, 1}, {1, 270001, 1}}; }
 
 // Factors whose product neither vanishes nor overflows.
 Value as_factors(Value x) {
@@ -73,7 +74,7 @@ Tensor sprinkled(Random& random, const Shape& shape, double value) {
 TEST_CASE("reductions agree for every dtype and size of team") {
   Random random(1);
   for (const DType dtype : arithmetic_dtypes()) {
-    for (const Shape& shape : kLines) check_all(all_reductions, "gpu:Reduce", random_tensor(random, dtype, shape));
+    for (const Shape& shape : lines()) check_all(all_reductions, "gpu:Reduce", random_tensor(random, dtype, shape));
   }
   check_all(all_reductions, "gpu:Reduce", random.f32({1030, 257, 1}));  // enough lines for a warp to take a long one
   CHECK(check_on_device(just(Reduce{ReduceOp::kSum, 1, 2}), {random.f32({3, 4, 5, 6})}, {1e-6}).count("Reduce") == 1);
@@ -82,7 +83,8 @@ TEST_CASE("reductions agree for every dtype and size of team") {
 TEST_CASE("a few long lines are reduced in two passes") {
   Random random(2);
   for (const DType dtype : {DType::kFloat32, DType::kInt32}) {
-    for (const Shape& shape : kLongLines) check_all(all_reductions, "gpu:Reduce", random_tensor(random, dtype, shape));
+    for (const Shape& shape : long_lines())
+      check_all(all_reductions, "gpu:Reduce", random_tensor(random, dtype, shape));
   }
 }
 
@@ -95,7 +97,7 @@ TEST_CASE("reductions of nothing agree") {
 TEST_CASE("the position of an extreme agrees, with either rule for ties") {
   Random random(3);
   for (const DType dtype : arithmetic_dtypes()) {
-    for (const Shape& shape : kLines) {
+    for (const Shape& shape : lines()) {
       check_all(all_searches, "gpu:arg_extreme", random.tensor(DType::kInt64, shape, -9, 9).to(dtype));
     }
   }
@@ -105,7 +107,7 @@ TEST_CASE("scans agree in both directions, also in place") {
   Random random(4);
   for (const DType dtype : arithmetic_dtypes()) {
     if (dtype == DType::kBool) continue;
-    for (const Shape& shape : kLines) {
+    for (const Shape& shape : lines()) {
       check_all(all_scans, "gpu:scan", random_tensor(random, dtype, shape), random.coin());
     }
   }
@@ -114,7 +116,7 @@ TEST_CASE("scans agree in both directions, also in place") {
 TEST_CASE("softmax agrees where exp alone would overflow") {
   Random random(5);
   for (const DType dtype : kFloats) {
-    for (const Shape& shape : kLines) {
+    for (const Shape& shape : lines()) {
       check_all(both_softmaxes, "gpu:softmax", random.tensor(dtype, shape, 1000, 1008), random.coin());
     }
   }
@@ -123,7 +125,7 @@ TEST_CASE("softmax agrees where exp alone would overflow") {
 TEST_CASE("NaN and infinities along an axis have the same effect") {
   Random random(6);
   for (const double value : {kNan, kInf, -kInf}) {
-    for (const Shape& shape : {kLines[0], kLines[4], kLines[6], kLongLines[0]}) {
+    for (const Shape& shape : {Shape{300, 5, 1}, {7, 101, 3}, {3, 701, 2}, {2, 1001, 17}}) {
       CAPTURE(value);
       const Tensor x = sprinkled(random, shape, value);
       check_all(all_reductions, "gpu:Reduce", x);

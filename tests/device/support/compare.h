@@ -2,11 +2,13 @@
 // functions that are a few units in the last place off.
 #pragma once
 
+#include <array>
+
 #include "tests/support/programs.h"
 
 namespace flatrun::test {
 
-inline const std::vector kFloats{DType::kFloat32, DType::kFloat64};
+inline constexpr std::array kFloats{DType::kFloat32, DType::kFloat64};
 
 struct Comparison {
   double tolerance = 0;
