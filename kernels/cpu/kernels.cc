@@ -21,8 +21,8 @@ const KernelTable& plain_kernels() {
 const KernelTable& tuned_kernels() {
   static const KernelTable kernels = [] {
     KernelTable table;
-    onednn::add_all(table);
     simd::add_all(table);
+    onednn::add_all(table);
     plain::add_all(table);
     return table;
   }();

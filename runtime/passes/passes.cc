@@ -81,12 +81,11 @@ void rewrite(ops::Program& program, Rules rules) {
 
 void optimize(ops::Program& program, bool for_gpu) {
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
-  for (const Rules rules : {layouts(), simplifications(), idioms(), fusions(), simplifications()}) {
+  for (const Rules rules :
+       {layouts(), simplifications(), idioms(), fusions(), simplifications(), attention(), chains()}) {
     rewrite(program, rules);
   }
-  if (for_gpu) {
-    for (const Rules rules : {attention(), chains()}) rewrite(program, rules);
-  }
+  if (!for_gpu) rewrite(program, separable_convolutions());
 }
 
 }  // namespace flatrun::runtime::passes

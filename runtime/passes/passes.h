@@ -26,6 +26,8 @@ Rules fusions();
 
 // Finds attention, and takes in the transpositions around it.
 Rules attention();
+// Joins a depthwise convolution to the pointwise ones around it.
+Rules separable_convolutions();
 // Joins elementwise primitives into chains.
 Rules chains();
 

@@ -1,5 +1,6 @@
 #include "graph/check.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/plain/kernels.h"
+#include "kernels/cpu/simd/epilogue.h"
 #include "kernels/cpu/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,9 +34,9 @@ HWY_INLINE auto apply([[maybe_unused]] Vector x, [[maybe_unused]] Vector alpha, 
   if constexpr (kOp == kGelu) return gelu(x);
   if constexpr (kOp == kGeluTanh) {  // (1 + tanh u) / 2 is sigmoid 2u
     constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-    return x * sigmoid(x * polynomial(x * x, kScale * 0.044715F, kScale));
+    return x / one_plus_exp_of_minus(x * polynomial(x * x, kScale * 0.044715F, kScale));
   }
-  if constexpr (kOp == kSilu) return x * sigmoid(x);
+  if constexpr (kOp == kSilu) return x / one_plus_exp_of_minus(x);
   if constexpr (kOp == kHardSigmoid) return clip(hn::MulAdd(alpha, x, beta), splat(0), splat(1));
   if constexpr (kOp == kHardSwish) return x * apply<kHardSigmoid>(x, alpha, beta);
   if constexpr (kOp == kReplaceNan) return hn::IfThenElse(hn::IsNaN(x), alpha, x);
@@ -123,13 +124,28 @@ std::optional<Kernel> binary(const ops::Binary& primitive, const Request& reques
   return binary_kernel(kernel_name(name_of(primitive.op)), row, request);
 }
 
+BinaryRow best_binary_row(ops::BinaryOp op, DType dtype) {
+  const BinaryRow row = dtype == DType::kFloat32 ? HWY_DYNAMIC_DISPATCH(find_binary)(op) : nullptr;
+  return row != nullptr ? row : plain::binary_row(op, dtype);
+}
+
+Kernel chain(const ops::Chain& primitive, const Request& request) {
+  return chain_kernel(kernel_name(primitive.describe()), {best_unary_row, best_binary_row}, primitive, request);
+}
+
 }  // namespace
+
+UnaryRow best_unary_row(ops::UnaryOp op, DType dtype) {
+  const UnaryRow row = dtype == DType::kFloat32 ? HWY_DYNAMIC_DISPATCH(find_unary)(op) : nullptr;
+  return row != nullptr ? row : plain::unary_row(op, dtype);
+}
 
 std::string kernel_name(std::string_view work) { return text("simd:{}:{}", HWY_DYNAMIC_DISPATCH(target_name)(), work); }
 
 void add_elementwise(KernelTable& table) {
   table.add(unary);
   table.add(binary);
+  table.add(chain);
 }
 
 }  // namespace flatrun::kernels::cpu::simd

@@ -1,5 +1,7 @@
 // Transpositions that change the last axis, in tiles that fit the cache. Memory is their limit, so the 128-bit vectors
 // that every target has are enough, and there is no dispatch.
+#include "kernels/cpu/simd/transpose.h"
+
 #include <hwy/highway.h>
 
 #include <algorithm>
@@ -107,6 +109,19 @@ std::optional<Kernel> transpose(const ops::Transpose& primitive, const Request& 
 }
 
 }  // namespace
+
+void transpose_floats(const float* from, Int from_stride, float* to, Int to_stride, Int rows, Int columns) {
+  // Few rows at a time, as rows that are a multiple of a page apart compete for the same sets of the cache.
+  constexpr Int kRows = 8;
+  constexpr Int kColumns = 128;
+  for (Int left = 0; left < columns; left += kColumns) {
+    for (Int top = 0; top < rows; top += kRows) {
+      transpose_tile(reinterpret_cast<const Word<4>*>(from + top * from_stride + left), from_stride,
+                     reinterpret_cast<Word<4>*>(to + left * to_stride + top), to_stride, std::min(kRows, rows - top),
+                     std::min(kColumns, columns - left));
+    }
+  }
+}
 
 void add_transpose(KernelTable& table) { table.add(transpose); }
 

@@ -27,6 +27,11 @@ inline constexpr Tag kTag;
 inline constexpr Int kWidth = hn::MaxLanes(kTag);
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+// std::array's members would lack the target's attributes. They stay in registers only if their loops are unrolled.
+template <Int kCount>
+using Vectors = Vector[kCount];  // NOLINT(*-avoid-c-arrays)
+#define FLATRUN_FULLY_UNROLL _Pragma("GCC unroll 36")
+
 HWY_INLINE Vector splat(float x) { return hn::Set(kTag, x); }
 
 // Access to a whole vector, or to the first `count` lanes of one, whose other lanes load as `rest`.
@@ -93,6 +98,7 @@ HWY_INLINE Vector maximum(Vector a, Vector b) { return hn::IfThenElse(hn::Or(a <
 HWY_INLINE Vector minimum(Vector a, Vector b) { return hn::IfThenElse(hn::Or(b < a, hn::IsNaN(b)), b, a); }
 
 HWY_INLINE Vector clip(Vector x, Vector low, Vector high) {
+  if (HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128) return hn::Min(high, hn::Max(low, x));  // NaN gives the second operand
   const Vector raised = hn::IfThenElse(x < low, low, x);
   return hn::IfThenElse(high < raised, high, raised);
 }
@@ -105,27 +111,31 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   return y;
 }
 
+// 2^(x * factor), within 2e-7, for exponents from -126 to 128, which gives infinity.
+HWY_INLINE Vector power_of_two(Vector x, float factor = 1) {
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+  const Vector shifted = hn::MulAdd(x, splat(factor), splat(12582912.0F + 127));
+  const Vector rest = hn::MulSub(x, splat(factor), shifted - splat(12582912.0F + 127));
+  const Vector whole = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted)));
+  return whole * polynomial(rest, 0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F, 0.693146978F, 1.F);
+}
+
 // For x <= 0. Results below 1e-37 become 0: masked attention scores would otherwise make slow subnormal numbers.
 HWY_INLINE Vector exp_of_negative(Vector x) {
   const auto vanishes = x < splat(-85);
-  x = hn::IfThenZeroElse(vanishes, x);
-  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-  const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(12582912.0F + 127));
-  const Vector n = shifted - splat(12582912.0F + 127);
-  // ln 2 in two parts, of which the first times n is exact.
-  const Vector r = hn::NegMulAdd(n, splat(-2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), x));
-  const Vector power = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted)));
-  return hn::IfThenZeroElse(vanishes, power * polynomial(r, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1.F, 1.F));
+  return hn::IfThenZeroElse(vanishes, power_of_two(hn::IfThenZeroElse(vanishes, x), std::numbers::log2e_v<float>));
 }
 
 HWY_INLINE Vector exp(Vector x) { return keeping_nan(x, hn::Exp(kTag, clip(x, splat(-105), splat(89)))); }
 
 HWY_INLINE Vector tanh(Vector x) { return keeping_nan(x, hn::Tanh(kTag, clip(x, splat(-10), splat(10)))); }
 
-HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(x < splat(0), small, splat(1)) / (splat(1) + small);
+// 1 / sigmoid(x).
+HWY_INLINE Vector one_plus_exp_of_minus(Vector x) {
+  return splat(1) + power_of_two(clip(x, splat(-88.7F), splat(30)), -std::numbers::log2e_v<float>);
 }
+
+HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / one_plus_exp_of_minus(x); }
 
 // For x >= 0, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE Vector erfc_of_positive(Vector x) {
@@ -141,8 +151,12 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::IfThenElse(hn::Abs(x) < splat(0.5), series, hn::CopySign(splat(1) - erfc_of_positive(hn::Abs(x)), x));
 }
 
+// Within 3e-7 * max(1, |x|). The logarithm of the normal distribution's tail is a minimax polynomial.
 HWY_INLINE Vector gelu(Vector x) {
-  const Vector tail = splat(0.5) * erfc_of_positive(hn::Abs(x) * splat(std::numbers::sqrt2_v<float> / 2));
+  const auto is_near = hn::Abs(x) < splat(6);
+  const Vector exponent = polynomial(hn::IfThenElseZero(is_near, hn::Abs(x)), 2.38614349e-5F, -0.00068933976F,
+                                     0.00782349881F, -0.0530276573F, -0.459041522F, -1.15112184F, -1.F);
+  const Vector tail = hn::IfThenElseZero(is_near, power_of_two(exponent));
   return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
 }
 

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/loop_nest.h"
+#include "kernels/cpu/simd/epilogue.h"
+#include "kernels/cpu/simd/panels.h"
+
+namespace flatrun::kernels::cpu::simd {
+
+struct Range {
+  Int begin;
+  Int end;
+
+  Int size() const { return end - begin; }
+  // One of `count` shares, which are as equal as multiples of `unit` can be.
+  Range share(Int index, Int count, Int unit = 1) const;
+};
+
+// How threads share out a result, by rows and by panels.
+struct Split {
+  // `cycles` is what one thread would take. The bytes are read by each thread that has any of the rows or panels.
+  static Split choose(Int threads, Int rows, Int panels, double cycles, double row_bytes, double panel_bytes);
+
+  Int tasks() const { return row_parts * panel_parts; }
+
+  Int row_parts = 1;
+  Int panel_parts = 1;
+};
+
+// y = epilogue(x * weights), in blocks that fit the caches. The weights are in panels.
+class Product {
+ public:
+  // Each row of x is made of these segments, counted from the row's start.
+  struct Rows {
+    static Rows dense(Int count, Int depth) { return {count, {{0, depth}}, depth}; }
+
+    Int count;
+    std::vector<Segment> segments;
+    Int stride = 0;
+    std::optional<LoopNest<1>> starts;  // in place of a stride
+  };
+
+  Product(Rows rows, Int columns, const ops::Unary& activation, double scale, int threads);
+
+  const Panels& panels() const { return panels_; }
+
+  void run(const Buffers& data, const void* weights, ThreadPool& threads) const;
+  // A part, on this thread.
+  void run(const Buffers& data, const void* weights, Range rows, Range panels) const;
+
+ private:
+  // A part of the sums, short enough that a panel's share of it stays in cache.
+  struct Pass {
+    Int first = 0;
+    Int depth = 0;
+    std::vector<Segment> segments;
+  };
+
+  void run_block(const Buffers& data, const float* weights, Range rows, Range panels) const;
+
+  Tiles tiles_ = Tiles::best();
+  Rows rows_;
+  Int columns_;
+  Int depth_ = 0;
+  Panels panels_;
+  std::vector<Pass> passes_;
+  Activation activation_;
+  float scale_;
+  bool streams_weights_;
+  Int block_rows_;
+  Split split_;
+};
+
+// Of one core's second-level cache.
+Int cache_bytes();
+
+}  // namespace flatrun::kernels::cpu::simd

@@ -1,0 +1,253 @@
+// 3 x 3 convolution with up to a quarter of the multiplications. A block of tiles is transformed, multiplied point by
+// point with the transformed filters, and transformed back, all within the cache.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "graph/check.h"
+#include "kernels/cpu/simd/geometry.h"
+#include "kernels/cpu/simd/kernels.h"
+#include "kernels/cpu/simd/product.h"
+#include "kernels/cpu/simd/winograd_transforms.h"
+
+namespace flatrun::kernels::cpu::simd {
+namespace {
+
+constexpr Int kLine = 16;  // floats
+constexpr Int kTaps = 9;
+constexpr Int kChannelsAtOnce = 32;
+
+// Transformed filters take up to four times the memory, so only small ones are kept. Reading large ones would take
+// about as long as transforming them on the way does.
+bool keeps_points(const Geometry& image, Int filters, Int side) {
+  return (side + 2) * (side + 2) * image.channels * filters * 4 <= 1 << 20;
+}
+
+class Winograd {
+ public:
+  Winograd(const Geometry& image, Int side, const ops::Unary& activation, const Request& request)
+      : image_(image),
+        side_(side),
+        points_((side + 2) * (side + 2)),
+        filters_(request.result().shape.back()),
+        tiles_down_(ceil_divide(image.down.positions, side)),
+        tiles_across_(ceil_divide(image.across.positions, side)),
+        transforms_(WinogradTransforms::best(side)),
+        panels_(cut_into_panels(filters_, inner_)),
+        activation_(activation),
+        keeps_points_(keeps_points(image, filters_, side)),
+        zeros_(image.channels),
+        depth_(static_cast<Int>(round_up(image.channels, kLine))) {
+    const auto tiles = static_cast<double>(tile_count());
+    const auto weights = static_cast<double>(points_ * image.channels * filters_);
+    split_ = Split::choose(request.threads, tile_count(), std::ssize(panels_),
+                           tiles * weights / static_cast<double>(inner_.lanes),
+                           tiles * static_cast<double>(points_ * depth_ * 16), weights * 4);
+    // The tiles of a block should stay in cache, but large filters are transformed anew for each block.
+    const Int fitting = cache_bytes() * 2 / 5 / (points_ * (depth_ + panels_[0].width) * 4);
+    block_tiles_ = std::clamp<Int>(fitting / kTileRows, keeps_points_ ? 4 : 6, 8) * kTileRows;
+    // The spare line keeps the points out of one another's cache sets.
+    const Int most_tiles = std::min(block_tiles_ + kTileRows, tile_count());
+    image_stride_ = most_tiles * depth_ + kLine;
+    result_stride_ = static_cast<Int>(round_up(most_tiles * panels_[0].width, kLine)) + kLine;
+    filter_stride_ = keeps_points_ ? 0 : kChannelsAtOnce * panels_[0].width + kLine;
+    weights_ = keeps_points_ ? pack_points(request) : pack_filters(request, 1, panels_);
+  }
+
+  std::size_t scratch_bytes() const { return split_.tasks() * task_floats() * sizeof(float); }
+
+  void run(const Buffers& data, float* scratch, ThreadPool& threads) const {
+    threads.run(split_.tasks(), [&](Int task) {
+      const Range tiles = Range{0, tile_count()}.share(task / split_.panel_parts, split_.row_parts, kTileRows);
+      const Range panels = Range{0, std::ssize(panels_)}.share(task % split_.panel_parts, split_.panel_parts);
+      const Int blocks = ceil_divide(tiles.size() - 1, block_tiles_) + (tiles.size() == 1 ? 1 : 0);
+      for (Int block = 0; block < blocks; ++block) {
+        run_block(data, tiles.share(block, blocks, kTileRows), panels, scratch + task * task_floats());
+      }
+    });
+  }
+
+ private:
+  // A tile's first pixel of the result.
+  struct Corner {
+    Int sample;
+    Int y;
+    Int x;
+  };
+
+  Int tile_count() const { return image_.batch * tiles_down_ * tiles_across_; }
+  Int task_floats() const { return points_ * (image_stride_ + result_stride_ + filter_stride_); }
+
+  Corner corner_of(Int tile) const {
+    const Int row = tile / tiles_across_;
+    return {row / tiles_down_, row % tiles_down_ * side_, tile % tiles_across_ * side_};
+  }
+
+  // A panel has a matrix [channels, width] for each point.
+  WeightCache::Block pack_points(const Request& request) const {
+    const Int channels = image_.channels;
+    return pack_weights(request, 1, "winograd", panels_, points_ * channels,
+                        [&](const Panel& panel, const float* filters, float* to) {
+                          const Int count = channels * panel.width;
+                          std::vector<float> taps(kTaps * count);
+                          pack_filter_panel(panel, channels, kTaps, filters, taps.data());
+                          transforms_.filters(taps.data(), count, count, to, count);
+                        });
+  }
+
+  void transform_tile(const float* x, Int tile, float* points) const {
+    const auto& [batch, down, across, channels] = image_;
+    const Corner corner = corner_of(tile);
+    std::array<const float*, 36> pixels{};
+    for (Int i = 0, row = down.origin(corner.y); i < points_; ++row) {
+      for (Int column = across.origin(corner.x); column < across.origin(corner.x) + side_ + 2; ++column) {
+        const bool inside = row >= 0 && row < down.extent && column >= 0 && column < across.extent;
+        pixels[i++] =
+            inside ? x + ((corner.sample * down.extent + row) * across.extent + column) * channels : zeros_.data();
+      }
+    }
+    transforms_.image(pixels.data(), channels, points, image_stride_);
+  }
+
+  void finish_tile(const Buffers& data, Int tile, const Panel& panel, const float* points) const {
+    const Int height = image_.down.positions;
+    const Int width = image_.across.positions;
+    const Corner corner = corner_of(tile);
+    const Int rows = std::min(side_, height - corner.y);
+    const Int columns = std::min(side_, width - corner.x);
+    const Int start = ((corner.sample * height + corner.y) * width + corner.x) * filters_ + panel.first;
+    std::array<Int, 16> offsets{};
+    for (Int y = 0; y < side_; ++y) {
+      for (Int x = 0; x < side_; ++x) {
+        offsets[y * side_ + x] = y < rows && x < columns ? start + (y * width + x) * filters_ : -1;
+      }
+    }
+    Finish finish = activation_.clipping();
+    finish.bias = data.bias == nullptr ? nullptr : data.bias + panel.first;
+    finish.addend = data.residual;
+    transforms_.result(points, result_stride_, panel.columns, finish, offsets.data(), data.y);
+    for (Int y = 0; y < rows; ++y)
+      activation_.apply_rest(data.y + offsets[y * side_], columns, panel.columns, filters_);
+  }
+
+  // For each point, results = tiles * filters over some of the channels. upcoming(point) is fetched meanwhile.
+  template <class Upcoming>
+  void multiply(Int tiles, Segment channels, const Panel& panel, const float* filters, Int stride, float* scratch,
+                const Upcoming& upcoming) const {
+    Strip strip{.a = scratch,
+                .a_stride = depth_,
+                .rows = tiles,
+                .segments = {&channels, 1},
+                .b = filters,
+                .columns = panel.width,
+                .c = scratch + points_ * image_stride_,
+                .c_stride = panel.width,
+                .finish = {.addend_stride = panel.width}};
+    for (Int point = 0; point < points_;
+         ++point, strip.a += image_stride_, strip.b += stride, strip.c += result_stride_) {
+      if (channels.offset > 0) strip.finish.addend = strip.c;
+      strip.upcoming = upcoming(point);
+      inner_.multiply(strip);
+    }
+  }
+
+  void multiply_by_points(Int tiles, const Panel& panel, float* scratch) const {
+    const Int piece = image_.channels * panel.width;
+    const float* points = static_cast<const float*>(weights_.get()) + panel.first * points_ * image_.channels;
+    multiply(tiles, {0, image_.channels}, panel, points, piece, scratch,
+             [&](Int point) { return Stretch{points + (point + 1) * piece, piece}; });
+  }
+
+  void multiply_by_taps(Int tiles, const Panel& panel, float* scratch) const {
+    const Int tap_stride = image_.channels * panel.width;
+    const float* taps = static_cast<const float*>(weights_.get()) + panel.first * kTaps * image_.channels;
+    float* points = scratch + points_ * (image_stride_ + result_stride_);
+    const Int shares = points_ / kTaps;  // of a tap's next channels: each point fetches one
+    const Int share = kChannelsAtOnce * panel.width / shares;
+    for (Int first = 0; first < image_.channels; first += kChannelsAtOnce) {
+      const Int count = std::min(kChannelsAtOnce, image_.channels - first);
+      transforms_.filters(taps + first * panel.width, tap_stride, count * panel.width, points, filter_stride_);
+      const float* next =
+          first + count < image_.channels ? taps + (first + count) * panel.width : taps + kTaps * tap_stride;
+      multiply(tiles, {first, count}, panel, points, filter_stride_, scratch, [&](Int point) {
+        return point < shares * kTaps ? Stretch{next + point / shares * tap_stride + point % shares * share, share}
+                                      : Stretch{};
+      });
+    }
+  }
+
+  void run_block(const Buffers& data, Range tiles, Range panels, float* scratch) const {
+    for (Int i = 0; i < tiles.size(); ++i) transform_tile(data.x, tiles.begin + i, scratch + i * depth_);
+    for (const Panel& panel : std::span(panels_).subspan(panels.begin, panels.size())) {
+      if (keeps_points_) {
+        multiply_by_points(tiles.size(), panel, scratch);
+      } else {
+        multiply_by_taps(tiles.size(), panel, scratch);
+      }
+      for (Int i = 0; i < tiles.size(); ++i) {
+        finish_tile(data, tiles.begin + i, panel, scratch + points_ * image_stride_ + i * panel.width);
+      }
+    }
+  }
+
+  Tiles inner_ = Tiles::best();
+  Geometry image_;
+  Int side_;
+  Int points_;
+  Int filters_;
+  Int tiles_down_;
+  Int tiles_across_;
+  WinogradTransforms transforms_;
+  Panels panels_;
+  Activation activation_;
+  bool keeps_points_;
+  std::vector<float> zeros_;  // a pixel outside the image
+  Int depth_;                 // the channels, in whole lines
+  Split split_;
+  Int block_tiles_;
+  Int image_stride_;  // from point to point, in the scratch
+  Int result_stride_;
+  Int filter_stride_;
+  WeightCache::Block weights_;
+};
+
+// Rough cycles for each channel and vector of filters, with tiles of this side. A side of 1 is the direct method.
+double cost_of(const Geometry& image, Int filters, Int side) {
+  constexpr double kCyclesPerPoint = 5;  // of transforming a vector
+  const auto lanes = static_cast<double>(Tiles::best().lanes);
+  const auto points = static_cast<double>((side + 2) * (side + 2));
+  const auto tiles = static_cast<double>(image.batch * ceil_divide(image.down.positions, side) *
+                                         ceil_divide(image.across.positions, side));
+  if (side == 1) return points * tiles;
+  const auto channels = static_cast<double>(image.channels);
+  const double of_images = std::max(1., lanes / channels) / static_cast<double>(filters) + 1 / channels;
+  const double of_filters = keeps_points(image, filters, side) ? 0 : std::ceil(tiles / 36);
+  return points * (tiles + kCyclesPerPoint * (tiles * of_images + of_filters));
+}
+
+std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
+  const ops::Window& window = primitive.window;
+  if (window.size != Ints{3, 3} || window.strides != Ints{1, 1} || window.dilations != Ints{1, 1} ||
+      primitive.groups != 1 || !has_constant_weights(request)) {
+    return std::nullopt;
+  }
+  const std::optional<Geometry> image = Geometry::of(window, request.shape(0));
+  const Int filters = request.result().shape.back();
+  if (!image) return std::nullopt;
+  const Int side = std::ranges::min({1, 2, 4}, {}, [&](Int candidate) { return cost_of(*image, filters, candidate); });
+  if (side == 1) return std::nullopt;
+
+  const auto winograd = std::make_shared<const Winograd>(*image, side, primitive.epilogue.activation, request);
+  Kernel kernel = weighted_kernel(kernel_name(text("winograd_{0}x{0}", side)), primitive.epilogue);
+  kernel.scratch_bytes = winograd->scratch_bytes();
+  kernel.run = [winograd, epilogue = primitive.epilogue](const Context& context) {
+    winograd->run(Buffers::of(context, epilogue), context.scratch_as<float>(), context.threads);
+  };
+  return kernel;
+}
+
+}  // namespace
+
+void add_winograd(KernelTable& table) { table.add(conv); }
+
+}  // namespace flatrun::kernels::cpu::simd

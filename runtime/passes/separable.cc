@@ -1,0 +1,69 @@
+#include "ops/primitives/separable.h"
+
+#include <array>
+
+#include "runtime/passes/match.h"
+#include "runtime/passes/passes.h"
+
+namespace flatrun::runtime::passes {
+namespace {
+
+using ops::Conv;
+using ops::Separable;
+
+const Conv* conv_with_constant_weights(Value y) {
+  const auto* conv = y.made_by<Conv>();
+  return conv != nullptr && y.dtype() == DType::kFloat32 && y.rank() == 4 && y.operand(0).size() > 0 &&
+                 y.operand(1).is_constant()
+             ? conv
+             : nullptr;
+}
+
+// A small image stays in cache anyway, and its rows are too short to multiply one by one.
+bool is_worth_hiding(Value image) {
+  constexpr Int kLarge = 1 << 17;
+  constexpr Int kLongRow = 24;
+  return image.is_used_once() && image.size() >= kLarge && image.extent(2) >= kLongRow;
+}
+
+// Adds the convolution that makes y to the stages, and all its operands but the image to the inputs.
+void append(Value y, Separable& separable, Values& inputs) {
+  Conv& stage = separable.stages.emplace_back(*y.made_by<Conv>());
+  inputs.push_back(y.operand(1));
+  if (!std::exchange(stage.epilogue.bias, true))
+    inputs.push_back(ops::full(y.program(), {y.dtype(), {y.extent(-1)}}, 0));
+  inputs.insert(inputs.end(), operands(y).begin() + 2, operands(y).end());
+}
+
+bool is_depthwise(Value y) { return ops::is_depthwise(*y.made_by<Conv>(), y.operand(1).shape()); }
+
+Value join_stages(Value y) {
+  const Conv* second = conv_with_constant_weights(y);
+  if (second == nullptr || !is_worth_hiding(y.operand(0))) return {};
+  const Value x = y.operand(0);
+  Separable separable;
+  Values inputs;
+  if (const Conv* first = conv_with_constant_weights(x)) {
+    const bool expands = first->is_pointwise() && is_depthwise(y);
+    if (!expands && !(is_depthwise(x) && second->is_pointwise())) return {};
+    separable.depthwise = expands ? 1 : 0;
+    inputs = {x.operand(0)};
+    append(x, separable, inputs);
+  } else if (const auto* pair = x.made_by<Separable>()) {
+    if (pair->stages.size() != 2 || pair->depthwise != 1 || !second->is_pointwise()) return {};
+    separable = *pair;
+    inputs = operands(x);
+  }
+  if (inputs.empty() || separable.stages.back().epilogue.residual) return {};
+  append(y, separable, inputs);
+  return emit(separable, inputs);
+}
+
+}  // namespace
+
+Rules separable_convolutions() {
+  static constexpr std::array kRules{join_stages};
+  return kRules;
+}
+
+}  // namespace flatrun::runtime::passes
