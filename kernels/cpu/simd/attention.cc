@@ -97,7 +97,7 @@ class BlockedAttention {
   bool is_possible() const { return !masked_ || mask_.strides[3] == 1 || key_count() == 1; }
 
   std::size_t task_bytes() const {
-    return round_up(byte_size({DType::kFloat32, {depth() + padded_columns(value_panels_) + kBlockRows, score_stride_}}),
+    return round_up(byte_size({DType::kFloat32, {depth() + padded_columns(value_panels_) + kMostRows, score_stride_}}),
                     kAlignment);
   }
 
@@ -120,6 +120,8 @@ class BlockedAttention {
 
  private:
   static constexpr Int kBlockRows = 5 * kTileRows;
+  // Blocks start at whole tiles, so the last may be longer.
+  static constexpr Int kMostRows = kBlockRows + kTileRows;
   static constexpr Int kFewQueries = 3;  // too few to repay packing, as when text is decoded
 
   Int key_count() const { return attention_.views[Attention::kKeys].shape[2]; }
@@ -177,7 +179,7 @@ class BlockedAttention {
                                       start(context, Attention::kKeys, head), key_count(), depth(),
                                       stride(Attention::kKeys), finish_for(i), scores + i * score_stride_);
     }
-    std::array<float, kBlockRows> totals{};
+    std::array<float, kMostRows> totals{};
     HWY_DYNAMIC_DISPATCH(weigh)(scores, rows.size(), key_count(), score_stride_, totals.data());
     if (packed) {
       multiply({.a = scores, .a_stride = score_stride_, .rows = rows.size(), .c = y, .c_stride = result_.strides[2]},
