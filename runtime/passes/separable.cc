@@ -13,10 +13,9 @@ using ops::Separable;
 
 const Conv* conv_with_constant_weights(Value y) {
   const auto* conv = y.made_by<Conv>();
-  return conv != nullptr && y.dtype() == DType::kFloat32 && y.rank() == 4 && y.operand(0).size() > 0 &&
-                 y.operand(1).is_constant()
-             ? conv
-             : nullptr;
+  if (conv == nullptr || y.dtype() != DType::kFloat32 || y.rank() != 4 || y.operand(0).size() == 0) return nullptr;
+  // With a constant image the joined stages might be folded, and nothing packs weights while folding.
+  return y.operand(1).is_constant() && !y.operand(0).is_constant() ? conv : nullptr;
 }
 
 // A small image stays in cache anyway, and its rows are too short to multiply one by one.
