@@ -23,7 +23,8 @@ const MatMul* bare_product(Value y) {
 Value before_regrouping(Value x) {
   if (x.made_by<ops::Reshape>() == nullptr || !x.is_used_once()) return x;
   const Value before = x.operand(0);
-  return before.rank() >= 2 && before.extent(-1) == x.extent(-1) && before.extent(-2) == x.extent(-2) ? before : x;
+  const bool regroups = before.rank() >= 2 && before.extent(-1) == x.extent(-1) && before.extent(-2) == x.extent(-2);
+  return regroups ? before_regrouping(before) : x;
 }
 
 struct Scores {
