@@ -1,25 +1,14 @@
 // The SIMD kernels against the plain ones, on every instruction set that this machine has.
-#include <hwy/targets.h>
-
 #include <array>
 #include <catch2/generators/catch_generators.hpp>
 
+#include "tests/support/cpu.h"
 #include "tests/support/programs.h"
 
 namespace flatrun::test {
 namespace {
 
 using namespace ops;
-
-// While it lives, the kernels see a CPU without the `hidden` best of its x86 vector extensions.
-struct LesserCpu {
-  explicit LesserCpu(int hidden) {
-    hwy::DisableTargets(std::array<std::int64_t, 3>{0, HWY_AVX2 - 1, HWY_SSE4 - 1}[hidden]);
-  }
-  LesserCpu(const LesserCpu&) = delete;
-  LesserCpu& operator=(const LesserCpu&) = delete;
-  ~LesserCpu() { hwy::DisableTargets(0); }
-};
 
 const std::vector<double> extremes{0,  -0.0, 1e-30, -1e-30, 1e-6, 0.49, 0.51, 5,     -5,   20,    -20,
                                    88, -88,  89,    -104,   1e4,  -1e4, 1e30, -1e30, kInf, -kInf, kNan};
@@ -41,6 +30,15 @@ TEST_CASE("unary kernels agree with the formulas, extremes included") {
     tuned += check_primitive(function, {random.tensor(DType::kFloat32, {random.integer(1, 700)}, -8, 8)}).count("simd");
   }
   CHECK(tuned >= 19);
+}
+
+TEST_CASE("sigmoid, GELU and their kin are accurate across their range") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  const Tensor x = Random(6).tensor(DType::kFloat32, {50'000}, -20, 20);
+  for (const UnaryOp op : {UnaryOp::kSigmoid, UnaryOp::kSilu, UnaryOp::kGelu, UnaryOp::kGeluTanh, UnaryOp::kErf}) {
+    CAPTURE(name_of(op));
+    CHECK(check_primitive(Unary{op}, {x}).count("simd") == 1);
+  }
 }
 
 TEST_CASE("erf and tanh keep their relative accuracy near zero") {

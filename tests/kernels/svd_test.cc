@@ -1,10 +1,9 @@
-#include <hwy/targets.h>
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
 #include "ops/primitives/linear_algebra.h"
+#include "tests/support/cpu.h"
 #include "tests/support/programs.h"
 
 namespace flatrun::test {
@@ -56,8 +55,8 @@ void check_svd(const Tensor& given, bool full) {
 
 TEST_CASE("svd decomposes random matrices on every instruction set") {
   Random random(1);
-  for (const Int hidden : {HWY_SSE4 - 1, HWY_AVX2 - 1, 0LL}) {
-    hwy::DisableTargets(hidden);
+  for (const int hidden : {2, 1, 0}) {
+    const LesserCpu cpu(hidden);
     for (int trial = 0; trial < 20; ++trial) check_svd(random.f32(random.shape(2, trial < 8 ? 4 : 70)), random.coin());
   }
   check_svd(random.f32({256, 256}), false);

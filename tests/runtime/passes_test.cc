@@ -1,4 +1,5 @@
 // Each rewrite, and where it must not fire. Every case also compares its results with the unoptimised program's.
+#include <algorithm>
 #include <array>
 #include <numbers>
 
@@ -30,8 +31,16 @@ Outcome on_matrices(const Formula& formula) {
                              {random.f32({2, 9, 9}), random.f32({2, 9, 9}), random.f32({9, 9}), random.f32({9})}, 2);
 }
 
+// Each link of a chain, such as "simd:AVX2:Add+Relu", counts as a step.
+std::size_t steps_of(const Outcome& outcome) {
+  std::size_t count = outcome.kernels.size();
+  for (const std::string& name : outcome.kernels)
+    count += name.starts_with("simd:") ? std::ranges::count(name, '+') : 0;
+  return count;
+}
+
 std::size_t steps(const std::function<Value(const Values&)>& formula) {
-  return on_matrices([&](const Values& x) { return Values{formula(x)}; }).kernels.size();
+  return steps_of(on_matrices([&](const Values& x) { return Values{formula(x)}; }));
 }
 
 Value erf(Value x) { return unary(UnaryOp::kErf, x); }
@@ -49,7 +58,7 @@ TEST_CASE("a residual block is two convolutions between two layout changes") {
     const Value first = relu(layer(x[0]));
     return Values{minimum(maximum(layer(first) + first, 0), 6)};
   });
-  CHECK(outcome.count("onednn") == 2);
+  CHECK(outcome.count("conv") + outcome.count("winograd") == 2);
   CHECK(outcome.count("transpose") == 2);
   CHECK(outcome.kernels.size() == 4);
 }
@@ -82,7 +91,7 @@ TEST_CASE("nothing fuses past a result that is wanted or read twice") {
     const Value product = matmul(x[0], x[2]);
     return Values{product, relu(product + x[3])};
   });
-  CHECK(wanted.kernels.size() == 3);
+  CHECK(steps_of(wanted) == 3);
   CHECK(steps([](const Values& x) {
           const Value product = matmul(x[0], x[2]);
           return relu(product) - product;

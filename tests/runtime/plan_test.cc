@@ -76,11 +76,10 @@ TEST_CASE("outputs may be inputs, constants, parts of each other or the same val
 
 TEST_CASE("constants fold, unless that would take far more memory") {
   const Tensor weights = Random(1).f32({600});
-  const auto kernels = [&](const Formula& formula) {
-    return check_against_plain(formula, {weights, weights}, 1).kernels;
-  };
-  CHECK(kernels([](const Values& x) { return Values{x[0] + exp(flip(x[1], {0}))}; }).size() == 1);
-  CHECK(kernels([](const Values& x) { return Values{x[0] + unsqueeze(x[1], {1}) * x[1]}; }).size() == 2);
+  const auto run = [&](const Formula& formula) { return check_against_plain(formula, {weights, weights}, 1); };
+  const Outcome folded = run([](const Values& x) { return Values{x[0] + exp(flip(x[1], {0}))}; });
+  CHECK((folded.kernels.size() == 1 && folded.ran_simd("Add")));
+  CHECK(run([](const Values& x) { return Values{x[0] + unsqueeze(x[1], {1}) * x[1]}; }).count("Multiply") == 1);
 }
 
 TEST_CASE("folded constants differ whenever an attribute does") {

@@ -17,6 +17,11 @@ int Outcome::count(const std::string& part) const {
   return static_cast<int>(std::ranges::count_if(kernels, [&](auto& name) { return name.find(part) != name.npos; }));
 }
 
+bool Outcome::ran_simd(const std::string& work) const {
+  return std::ranges::any_of(kernels,
+                             [&](auto& name) { return name.starts_with("simd:") && name.ends_with(":" + work); });
+}
+
 Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, const ModelOptions& options,
                     std::size_t first_constant) {
   const runtime::Machine machine(options);
@@ -52,9 +57,14 @@ Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, c
 
 Outcome check_against_plain(const Formula& formula, const std::vector<Tensor>& inputs, std::size_t first_constant,
                             double tolerance, Place place) {
-  const Outcome plain = run_formula(formula, inputs, {.threads = 1, .optimize = false}, first_constant);
   // An odd count of threads, so that work is split unevenly.
-  Outcome tuned = run_formula(formula, inputs, {.threads = 3}, first_constant);
+  return check_on_threads(3, formula, inputs, first_constant, tolerance, place);
+}
+
+Outcome check_on_threads(int threads, const Formula& formula, const std::vector<Tensor>& inputs,
+                         std::size_t first_constant, double tolerance, Place place) {
+  const Outcome plain = run_formula(formula, inputs, {.threads = 1, .optimize = false}, first_constant);
+  Outcome tuned = run_formula(formula, inputs, {.threads = threads}, first_constant);
   CAPTURE(tuned.kernels);
   for (std::size_t i = 0; i < plain.results.size(); ++i)
     check_close(tuned.results[i], plain.results[i], tolerance, place);

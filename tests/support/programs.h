@@ -17,6 +17,8 @@ struct Outcome {
 
   // How many of the kernels have this in their name.
   int count(const std::string& part) const;
+  // Whether the SIMD kernel for this work, such as "matmul", is among them.
+  bool ran_simd(const std::string& work) const;
 };
 
 using Formula = std::function<ops::Values(const ops::Values&)>;
@@ -30,5 +32,10 @@ Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, c
 Outcome check_against_plain(const Formula& formula, const std::vector<Tensor>& inputs,
                             std::size_t first_constant = SIZE_MAX, double tolerance = 2e-5,
                             Place place = Place::current());
+
+// The same on a chosen number of threads.
+Outcome check_on_threads(int threads, const Formula& formula, const std::vector<Tensor>& inputs,
+                         std::size_t first_constant = SIZE_MAX, double tolerance = 2e-5,
+                         Place place = Place::current());
 
 }  // namespace flatrun::test
