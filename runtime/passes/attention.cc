@@ -108,7 +108,7 @@ Value find_attention(Value y) {
       weights.size() / weights.extent(-1) * y.extent(-1) != y.size()) {
     return {};
   }
-  const MatMul* inner = scores->product.made_by<MatMul>();
+  const auto* inner = scores->product.made_by<MatMul>();
   const Int depth = scores->product.operand(0).extent(inner->transpose_a ? -2 : -1);
   if (std::min(depth, y.extent(-1)) == 0 || std::max(depth, y.extent(-1)) > Attention::kMostDepth) return {};
 
