@@ -79,6 +79,9 @@ StoredTensor store_in_file(const SharedFile& file, Bytes bytes, const TensorType
               return tensor;
             }};
   }
+  // Mapping and releasing a page costs far more than this copy, and every plan reads the small values again.
+  constexpr std::size_t kMostCopiedBytes = std::size_t{16} << 10;
+  if (byte_size(type) <= kMostCopiedBytes) return store(decode(bytes, type, encoding));
   const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type.dtype) == 0;
   if (aligned && encoding.byte_order == std::endian::native && type.dtype != DType::kBool) {
     return {type, [=] { return map(file, bytes, type); }};

@@ -97,7 +97,10 @@ StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, 
     const std::size_t size = file->bytes().size();
     require_intact(offset <= size && length <= size - offset, "it is truncated: {} bytes are needed at {}, of {}",
                    length, offset, size);
-    return store_in_file(file, file->bytes().subspan(offset, length), type);
+    const Bytes bytes = file->bytes().subspan(offset, length);
+    StoredTensor stored = store_in_file(file, bytes, type);
+    file->release(bytes);
+    return stored;
   } catch (...) {
     rethrow_in(text("external data '{}'", location));
   }

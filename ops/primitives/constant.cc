@@ -9,7 +9,7 @@ ConstantPtr make_constant(const Tensor& tensor) {
 }
 
 ConstantPtr make_constant(const graph::StoredTensor& stored, const Digest& identity) {
-  if (element_count(stored.type.shape) <= kSmallConstant) return make_constant(stored.load().clone());
+  if (element_count(stored.type.shape) <= kSmallConstant) return make_constant(stored.load());
   return std::make_shared<Constant>(stored.type, identity, stored.load);
 }
 

@@ -128,23 +128,36 @@ TEST_CASE("a round trip keeps every field") {
 
 TEST_CASE("weights are aligned and mapped, inside the buffer and behind it") {
   const Tensor words = Tensor::of<std::string>({1, 2}, {"", "word"});
+  const Shape shape{131, 127};
   Graph graph;
-  for (const DType dtype : numeric_dtypes()) add_weight(graph, std::string(to_string(dtype)), counting(dtype, {3, 5}));
+  for (const DType dtype : numeric_dtypes()) add_weight(graph, std::string(to_string(dtype)), counting(dtype, shape));
   add_weight(graph, "words", words);
   add_weight(graph, "empty", i32({2, 0}, {}));
 
-  for (const std::size_t inline_bytes : {kMostInlineBytes, std::size_t{200}, std::size_t{0}}) {
+  for (const std::size_t inline_bytes : {kMostInlineBytes, std::size_t{200'000}, std::size_t{0}}) {
     const Graph back = round_trip(graph, inline_bytes);
     check_equal(weight(back, "words"), words);
     check_equal(weight(back, "empty"), i32({2, 0}, {}));
     for (const DType dtype : numeric_dtypes()) {
       CAPTURE(inline_bytes, to_string(dtype));
       const Tensor found = weight(back, std::string(to_string(dtype)));
-      check_equal(found, counting(dtype, {3, 5}));
+      check_equal(found, counting(dtype, shape));
       CHECK(reinterpret_cast<std::uintptr_t>(found.data()) % 64 == 0);
       // Bools are copied, to make each 0 or 1.
       CHECK(mapping_of(found.data()).ends_with("/model.fb") == (dtype != DType::kBool));
     }
+  }
+}
+
+TEST_CASE("a small weight is copied once, and every load shares the copy") {
+  Graph graph;
+  add_weight(graph, "bias", counting(DType::kFloat32, {1000}));
+  for (const std::size_t inline_bytes : {kMostInlineBytes, std::size_t{0}}) {
+    const Graph back = round_trip(graph, inline_bytes);
+    const Tensor found = weight(back, "bias");
+    check_equal(found, weight(graph, "bias"));
+    CHECK_FALSE(mapping_of(found.data()).ends_with("/model.fb"));
+    CHECK(weight(back, "bias").data() == found.data());
   }
 }
 
