@@ -2,10 +2,16 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/check.h"
 
 namespace flatrun::graph {
+namespace {
+
+std::uint32_t hash_of(const std::string& name) { return static_cast<std::uint32_t>(std::hash<std::string>()(name)); }
+
+}  // namespace
 
 const Attribute* Node::attribute(std::string_view key) const {
   const auto found = std::ranges::find(attributes, key, &Attribute::name);
@@ -19,12 +25,21 @@ std::string Node::op_label() const {
 
 std::string Node::label() const { return text("node '{}' ({})", name, op_label()); }
 
+void Graph::reserve(std::size_t variable_count, std::size_t node_count) {
+  variables_.reserve(variable_count);
+  nodes_.reserve(node_count);
+}
+
 TensorId Graph::add(Variable variable) {
   const auto tensor = static_cast<TensorId>(variables_.size());
   require(!variable.name.empty(), "a tensor has no name");
-  require(ids_.emplace(variable.name, tensor).second, "two tensors are named '{}'", variable.name);
+  if (buckets_.size() <= 2 * variables_.size()) grow_buckets();
+  const std::uint32_t hash = hash_of(variable.name);
+  Bucket& bucket = buckets_[bucket_of(variable.name, hash)];
+  require(bucket.tensor == kNone, "two tensors are named '{}'", variable.name);
   variable.producer = kNone;
   variables_.push_back(std::move(variable));
+  bucket = {hash, tensor};
   return tensor;
 }
 
@@ -43,8 +58,22 @@ NodeId Graph::add(Node node) {
 }
 
 TensorId Graph::find(const std::string& name) const {
-  const auto found = ids_.find(name);
-  return found == ids_.end() ? kNone : found->second;
+  return buckets_.empty() ? kNone : buckets_[bucket_of(name, hash_of(name))].tensor;
+}
+
+std::size_t Graph::bucket_of(const std::string& name, std::uint32_t hash) const {
+  const std::size_t mask = buckets_.size() - 1;
+  for (std::size_t at = hash & mask;; at = (at + 1) & mask) {
+    const Bucket& bucket = buckets_[at];
+    if (bucket.tensor == kNone || (bucket.hash == hash && variables_[bucket.tensor].name == name)) return at;
+  }
+}
+
+void Graph::grow_buckets() {
+  const std::size_t count = std::max<std::size_t>(16, 2 * buckets_.size());
+  for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
+    if (bucket.tensor != kNone) buckets_[bucket_of(variables_[bucket.tensor].name, bucket.hash)] = bucket;
+  }
 }
 
 TensorId Graph::id_of(const std::string& name) const {

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "flatrun/tensor.h"
@@ -120,6 +119,7 @@ struct TrainingState {
 // Nodes are in no particular order. Tensor names are unique, and a tensor has at most one producer.
 class Graph {
  public:
+  void reserve(std::size_t variable_count, std::size_t node_count);
   TensorId add(Variable variable);
   NodeId add(Node node);
   void add_output(TensorId tensor) { outputs_.push_back(tensor); }
@@ -148,10 +148,20 @@ class Graph {
   TrainingState training;
 
  private:
+  struct Bucket {
+    std::uint32_t hash = 0;  // of the name
+    TensorId tensor = kNone;
+  };
+
+  // The one that holds this name, or the empty one where it would go.
+  std::size_t bucket_of(const std::string& name, std::uint32_t hash) const;
+  void grow_buckets();
+
   std::vector<Variable> variables_;
   std::vector<Node> nodes_;
   std::vector<TensorId> outputs_;
-  std::unordered_map<std::string, TensorId> ids_;
+  // Open addressing, at most half full: in a large graph, a linked table misses the cache several times for each name.
+  std::vector<Bucket> buckets_;
 };
 
 }  // namespace flatrun::graph

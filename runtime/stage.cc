@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "graph/check.h"
@@ -149,7 +150,8 @@ class StagePlanner {
   const Machine& machine_;
   Stage stage_;
   Residence residence_;
-  std::unordered_map<TensorId, Value> values_;
+  std::pmr::monotonic_buffer_resource entries_;  // keeps them together, and frees them at once
+  std::pmr::unordered_map<TensorId, Value> values_{&entries_};
   std::unordered_map<int, TensorId> input_tensors_;  // by the id of a program input
   TensorIds produced_;
 };

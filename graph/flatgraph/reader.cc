@@ -74,6 +74,7 @@ class Reader {
     for (const schema::FlatNode* node : nodes) {
       require_intact(nodes_by_id_.emplace(node->id(), node).second, "two nodes have id {}", node->id());
     }
+    graph_.reserve(variables.size(), nodes.size());
     for (std::size_t i = 0; i < variables.size(); ++i) add_variable(*variables[i], variable_extensions[i]);
     for (const schema::FlatNode* node : nodes) add_implied_variables(*node);
     for (std::size_t i = 0; i < nodes.size(); ++i) add_node(*nodes[i], node_extensions[i]);

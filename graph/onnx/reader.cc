@@ -50,9 +50,13 @@ class Reader {
     const flatrun_onnx_Graph* source = flatrun_onnx_Model_graph(model);
     require_supported(repeated(flatrun_onnx_Graph_sparse_initializers, source).empty(),
                       "sparse initializers are not supported");
+    const auto nodes = repeated(flatrun_onnx_Graph_nodes, source);
+    graph_.reserve(repeated(flatrun_onnx_Graph_initializers, source).size() +
+                       repeated(flatrun_onnx_Graph_inputs, source).size() + nodes.size(),
+                   nodes.size());
     add_leaves(source);
     add_results(source);
-    for (const flatrun_onnx_Node* node : repeated(flatrun_onnx_Graph_nodes, source)) add_node(node);
+    for (const flatrun_onnx_Node* node : nodes) add_node(node);
     for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
       graph_.add_output(tensor(to_text(flatrun_onnx_Value_name(output))));
     }
@@ -71,25 +75,19 @@ class Reader {
   }
 
   void add_leaves(const flatrun_onnx_Graph* source) {
-    const auto initializers = repeated(flatrun_onnx_Graph_initializers, source);
-    std::unordered_map<std::string, const flatrun_onnx_Tensor*> stored;
-    for (const flatrun_onnx_Tensor* value : initializers) stored[to_text(flatrun_onnx_Tensor_name(value))] = value;
-    require_intact(stored.size() == initializers.size(), "two initializers have the same name");
-
+    for (const flatrun_onnx_Tensor* initializer : repeated(flatrun_onnx_Graph_initializers, source)) {
+      const std::string name = to_text(flatrun_onnx_Tensor_name(initializer));
+      require_intact(graph_.find(name) == kNone, "two initializers have the same name");
+      const StoredTensor value = tensors_.read(initializer);
+      graph_.add(Variable{.name = name, .role = Role::kConstant, .dtype = value.type.dtype, .value = value});
+    }
     // Older exporters list every weight among the inputs. Constants can be fed too, so nothing is lost.
     for (const flatrun_onnx_Value* input : repeated(flatrun_onnx_Graph_inputs, source)) {
       Variable variable = read_declaration(input);
-      if (stored.contains(variable.name)) continue;
+      if (const TensorId known = graph_.find(variable.name); known != kNone && graph_.variable(known).value) continue;
       variable.role = Role::kPlaceholder;
       variable.shape_is_binding = true;
       graph_.add(std::move(variable));
-    }
-    for (const flatrun_onnx_Tensor* initializer : initializers) {
-      const StoredTensor value = tensors_.read(initializer);
-      graph_.add(Variable{.name = to_text(flatrun_onnx_Tensor_name(initializer)),
-                          .role = Role::kConstant,
-                          .dtype = value.type.dtype,
-                          .value = value});
     }
   }
 

@@ -19,14 +19,16 @@ class Sweep {
 
   bool apply(Rules rules) && {
     bool changed = false;
-    for (Instruction* instruction : std::exchange(program_.instructions, {})) {
-      redirect(instruction->inputs);
+    const std::vector<Instruction*> instructions = std::exchange(program_.instructions, {});
+    for (Instruction* instruction : instructions) {
+      if (changed) redirect(instruction->inputs);
       program_.instructions.push_back(instruction);
       if (instruction->outputs.size() != 1) continue;
       changed |= std::ranges::any_of(rules, [&](Rule rule) { return try_rule(rule, *instruction); });
     }
     redirect(program_.outputs);
-    program_.prune();
+    // A rule may emit something and then give up.
+    if (changed || program_.instructions.size() > instructions.size()) program_.prune();
     return changed;
   }
 
