@@ -1,18 +1,22 @@
 #include "kernels/weight_cache.h"
 
+#include "graph/slab.h"
+
 namespace flatrun::kernels {
 
 WeightCache::Block WeightCache::plain(const ops::Constant& constant) {
-  return find_or_make(constant.digest, [&] {
+  const auto load = [&] {
     const auto holder = std::make_shared<const Tensor>(constant.load());
     return Block(holder, holder->data());
-  });
+  };
+  // A small one is held already, so looking it up would cost more than it saves.
+  return element_count(constant.type.shape) <= ops::kSmallConstant ? load() : find_or_make(constant.digest, load);
 }
 
 WeightCache::Block WeightCache::packed(const ops::Constant& constant, const ops::Digest& layout, std::size_t size,
                                        const std::function<void(const Tensor&, void*)>& pack) {
   return find_or_make(ops::digest_of(constant.digest, layout), [&] {
-    const std::shared_ptr<void> block = budget_.allocate_lasting(size);
+    const std::shared_ptr<void> block = budget_.charge(size, allocate_in_slab);
     pack(constant.load(), block.get());
     return Block(block);
   });
