@@ -25,6 +25,15 @@ void* operator new(std::size_t size) {
   return block;
 }
 
+// Tensors and arenas come from this one.
+void* operator new(std::size_t size, std::align_val_t alignment, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  void* block = nullptr;
+  return posix_memalign(&block, static_cast<std::size_t>(alignment), size) == 0 ? block : nullptr;
+}
+
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
+
 void operator delete(void* block) noexcept {
   live_blocks -= block == nullptr ? 0 : 1;
   std::free(block);
@@ -61,6 +70,32 @@ TEST_CASE("a repeated run of flatrun's own kernels allocates nothing") {
   CHECK(measure(runner, {Random(1).f32({300, 300})}).allocations == 0);
 }
 
+TEST_CASE("a repeated run of a dense network allocates nothing") {
+  Random random(1);
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32);
+  graph.constant("w1", random.f32({16, 32})).constant("b1", random.f32({32}));
+  graph.constant("w2", random.f32({32, 32})).constant("b2", random.f32({32}));
+  graph.constant("w3", random.f32({32, 4})).constant("b3", random.f32({4}));
+  graph.op("xw_plus_b", {"x", "w1", "b1"}, {"z1"}).op("relu", {"z1"}, {"h1"});
+  graph.op("xw_plus_b", {"h1", "w2", "b2"}, {"z2"}).op("tanh", {"z2"}, {"h2"});
+  graph.op("xw_plus_b", {"h2", "w3", "b3"}, {"z3"}).op("softmax", {"z3"}, {"y"});
+  Runner runner = graph.build({.threads = 2}).runner({"x"}, {"y"});
+  for (const std::int64_t batch : {1, 500}) CHECK(measure(runner, {random.f32({batch, 16})}).allocations == 0);
+}
+
+TEST_CASE("a repeated run of a convolutional network allocates nothing") {
+  Random random(1);
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32).constant("weights", random.f32({32, 10}));
+  graph.constant("first", random.f32({5, 5, 3, 32})).constant("second", random.f32({3, 3, 32, 32}));
+  graph.op("conv2d", {"x", "first"}, {"z1"}, {.ints = {5, 5, 2, 2, 0, 0, 1, 1, 1, 1}}).op("relu", {"z1"}, {"h1"});
+  graph.op("conv2d", {"h1", "second"}, {"z2"}, {.ints = {3, 3, 1, 1, 0, 0, 1, 1, 1, 1}}).op("relu", {"z2"}, {"h2"});
+  graph.op("reduce_mean", {"h2"}, {"features"}, {.ints = {1, 2}}).op("matmul", {"features", "weights"}, {"y"});
+  Runner runner = graph.build({.threads = 2}).runner({"x"}, {"y"});
+  for (const std::int64_t batch : {1, 4}) CHECK(measure(runner, {random.f32({batch, 32, 32, 3})}).allocations == 0);
+}
+
 TEST_CASE("a loop's memory does not grow with its trips, and its body is not planned again") {
   GraphBuilder graph;
   graph.input("limit", DType::kInt64).constant("zero", i64({}, {0})).constant("one", i64({}, {1}));
@@ -73,8 +108,8 @@ TEST_CASE("a loop's memory does not grow with its trips, and its body is not pla
   const Usage few = measure(runner, {i64({}, {10})});
   const Usage many = measure(runner, {i64({}, {1010})});
   CHECK(many.most_live_blocks == few.most_live_blocks);
-  // A handle and an owner for each of the two results of a trip. Planning would take hundreds.
-  CHECK(many.allocations - few.allocations <= 1000 * 4);
+  // A handle, an owner and the elements for each of the two results of a trip. Planning would take hundreds.
+  CHECK(many.allocations - few.allocations <= 1000 * 6);
 }
 
 }  // namespace flatrun::test
