@@ -6,7 +6,7 @@ namespace flatrun {
 enum class Precision {
   kFloat32,
   kTf32,     // operands may be cut to 11 significant bits
-  kFloat16,  // operands are rounded to float16, so they must stay within 65504
+  kFloat16,  // operands and convolutions' results are rounded to float16, so they must stay within 65504
 };
 
 }  // namespace flatrun

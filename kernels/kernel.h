@@ -52,6 +52,7 @@ struct Kernel {
   std::size_t scratch_bytes = 0;
   std::vector<int> overwritable;  // inputs that may be the same memory as output 0
   std::vector<int> absorbed;      // constant inputs that the kernel keeps in a form of its own, and is not given
+  bool heeds_stride = false;      // it writes with the request's `result_stride`
 };
 
 // The node that a kernel is wanted for. At least one of its outputs has elements.
@@ -64,6 +65,8 @@ struct Request {
   WeightCache* weights = nullptr;
   RandomState* random = nullptr;
   gpu::Accelerator* accelerator = nullptr;
+  // If not 0, a wish: that the rows along the last axis of output 0 lie this many elements apart.
+  Int result_stride = 0;
 
   const Shape& shape(std::size_t input) const { return inputs[input].shape; }
   DType dtype() const { return inputs[0].dtype; }

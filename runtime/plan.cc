@@ -10,6 +10,7 @@
 #include "kernels/gpu/accelerator.h"
 #include "kernels/gpu/kernels.h"
 #include "ops/primitives/movement.h"
+#include "runtime/concat_parts.h"
 #include "runtime/identity.h"
 #include "runtime/passes/passes.h"
 #include "runtime/storage.h"
@@ -50,6 +51,7 @@ class Planner {
     plan_.input_count = program_.inputs.size();
     for (const Value output : program_.outputs) plan_.outputs.push_back(output.type());
     find_last_reads();
+    if (machine_.optimize && !machine_.accelerator) concat_parts_ = find_concat_parts(program_);
     for (std::size_t i = 0; i < program_.inputs.size(); ++i) add_input(i, is_set(residence.inputs, i));
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) add(*program_.instructions[i], i);
     for (std::size_t i = 0; i < program_.outputs.size(); ++i) add_output(i, is_set(residence.outputs, i));
@@ -112,14 +114,15 @@ class Planner {
       for (const Value output : instruction.outputs) new_buffer(output, kHost);
       return;
     }
-    if (add_view(instruction)) return;
+    if (add_view(instruction) || is_joined_already(instruction)) return;
     auto [kernel, side] = choose_kernel(instruction, preferred_side(instruction));
     std::vector<Place> operands;
     for (int i = 0; const Value input : instruction.inputs) {
       operands.push_back(std::ranges::count(kernel.absorbed, i++) > 0 ? Place{} : readable(input, side));
     }
-    if (Buffer* reused = machine_.optimize ? buffer_to_overwrite(instruction, index, kernel, operands) : nullptr) {
-      put(instruction.outputs[0], {reused});
+    if (machine_.optimize && !is_on(instruction.outputs[0], side) && !put_in_concat(instruction.outputs[0], kernel)) {
+      if (Buffer* reused = buffer_to_overwrite(instruction, index, kernel, operands))
+        put(instruction.outputs[0], {reused});
     }
     for (const Value output : instruction.outputs) {
       operands.push_back(is_on(output, side) ? place_of(output, side) : new_buffer(output, side));
@@ -144,6 +147,29 @@ class Planner {
       put(instruction.outputs[0], {place_of(whole, side).buffer, place_of(whole, side).offset + *offset});
     }
     return is_on(instruction.outputs[0], kHost) || is_on(instruction.outputs[0], kDevice);
+  }
+
+  ConcatPart concat_part(Value value) const {
+    return concat_parts_.empty() ? ConcatPart() : concat_parts_[value.definition().id];
+  }
+
+  bool put_in_concat(Value value, const kernels::Kernel& kernel) {
+    const ConcatPart part = concat_part(value);
+    if (!part.whole || (part.stride != 0 && !kernel.heeds_stride)) return false;
+    put(value,
+        {(is_on(part.whole, kHost) ? place_of(part.whole, kHost) : new_buffer(part.whole, kHost)).buffer, part.offset});
+    return true;
+  }
+
+  // If only some parts are in place, the kernel copies the others.
+  bool is_joined_already(const Instruction& instruction) {
+    const Buffer* whole = place_of(instruction.outputs[0], kHost).buffer;
+    if (whole == nullptr) return false;
+    std::size_t next = 0;  // a repeated part has only its first place
+    return std::ranges::all_of(instruction.inputs, [&](Value value) {
+      const auto [buffer, offset] = place_of(value, kHost);
+      return buffer == whole && offset == concat_part(value).offset && offset >= std::exchange(next, offset + 1);
+    });
   }
 
   // Arithmetic on shapes and counters stays on the host, which is where its results are read.
@@ -172,7 +198,8 @@ class Planner {
                                    &constants,
                                    machine_.weights.get(),
                                    machine_.random.get(),
-                                   machine_.accelerator.get()};
+                                   machine_.accelerator.get(),
+                                   concat_part(instruction.outputs[0]).stride};
     if (preferred == kDevice) {
       if (auto kernel = kernels::gpu::make_kernel(instruction.primitive, request)) return {std::move(*kernel), kDevice};
     }
@@ -239,6 +266,7 @@ class Planner {
   std::deque<Buffer> buffers_;
   std::vector<std::array<Place, 2>> places_;  // by value and side
   std::vector<std::size_t> last_reads_;       // by value
+  std::vector<ConcatPart> concat_parts_;      // by value, or empty
   std::vector<std::vector<Place>> step_operands_;
 };
 

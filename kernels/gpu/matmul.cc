@@ -22,11 +22,11 @@ Gemm::Matrix column_major(const Shape& matrices, bool transposed) {
   return {matrices.back(), matrices.end()[-2], stride, transposed};
 }
 
-// The parts of an epilogue that cuBLASLt computes exactly. Its GELU is an approximation.
-ops::Epilogue fusable(const ops::Epilogue& epilogue, DType dtype) {
-  if (dtype != DType::kFloat32) return {};
-  return {epilogue.bias, epilogue.residual,
-          epilogue.activation.op == ops::UnaryOp::kRelu ? epilogue.activation : ops::Unary{}};
+// The parts of an epilogue that are left to cuBLASLt. Its GELU is an approximation, and its ReLU turns NaN into 0.
+ops::Epilogue fusable(const ops::Epilogue& epilogue, const Request& request) {
+  if (request.dtype() != DType::kFloat32) return {};
+  const bool takes_relu = epilogue.activation.op == ops::UnaryOp::kRelu && allows_tf32(request);
+  return {epilogue.bias, epilogue.residual, takes_relu ? epilogue.activation : ops::Unary{}};
 }
 
 // Where the line of a factor starts that each element of the result reads, and its step.
@@ -83,7 +83,7 @@ std::optional<Kernel> library_matmul(const ops::MatMul& primitive, const Request
             .operand_dtype = operand_dtype(request),
             .tf32 = allows_tf32(request),
             .alpha = primitive.scale};
-  for (const ops::Epilogue& fused : {fusable(primitive.epilogue, request.dtype()), ops::Epilogue{}}) {
+  for (const ops::Epilogue& fused : {fusable(primitive.epilogue, request), ops::Epilogue{}}) {
     gemm.bias = fused.bias;
     gemm.c = fused.residual;
     gemm.relu = fused.has_activation();

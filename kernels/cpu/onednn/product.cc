@@ -3,45 +3,11 @@
 #include <cstring>
 
 #include "graph/memory.h"
+#include "kernels/cpu/simd/epilogue.h"
 #include "kernels/weight_cache.h"
 
 namespace flatrun::kernels::cpu::onednn {
 namespace {
-
-bool append_activation(dnnl::post_ops& steps, const ops::Unary& activation) {
-  using enum ops::UnaryOp;
-  using enum dnnl::algorithm;
-  const auto append = [&](dnnl::algorithm algorithm, double alpha = 0, double beta = 0) {
-    steps.append_eltwise(algorithm, static_cast<float>(alpha), static_cast<float>(beta));
-    return true;
-  };
-  switch (activation.op) {
-    case kIdentity:
-      return true;
-    case kRelu:
-      return append(eltwise_relu);
-    case kLeakyRelu:
-      return append(eltwise_relu, activation.alpha);
-    case kClip:
-      return activation.alpha <= activation.beta && append(eltwise_clip, activation.alpha, activation.beta);
-    case kSigmoid:
-      return append(eltwise_logistic);
-    case kTanh:
-      return append(eltwise_tanh);
-    case kGelu:
-      return append(eltwise_gelu_erf);
-    case kGeluTanh:
-      return append(eltwise_gelu_tanh);
-    case kSilu:
-      return append(eltwise_swish, 1);
-    case kHardSigmoid:
-      return append(eltwise_hardsigmoid, activation.alpha, activation.beta);
-    case kHardSwish:
-      return append(eltwise_hardswish, activation.alpha, activation.beta);
-    default:
-      return false;
-  }
-}
 
 WeightCache::Block pack(const ops::Constant& weights, const Layout& from, const Layout& to, WeightCache& cache) {
   const ops::Digest layouts = ops::digest_of(Layout(from).get_blob(), Layout(to).get_blob());
@@ -68,7 +34,6 @@ std::optional<dnnl::primitive_attr> product_attributes(const ops::Epilogue& epil
   dnnl::post_ops steps;
   if (scale != 1) steps.append_eltwise(dnnl::algorithm::eltwise_linear, static_cast<float>(scale), 0);
   if (epilogue.residual) steps.append_sum();
-  if (!append_activation(steps, epilogue.activation)) return std::nullopt;
   dnnl::primitive_attr attributes = base_attributes();
   attributes.set_post_ops(steps);
   return attributes;
@@ -96,6 +61,12 @@ Kernel product_kernel(const dnnl::primitive_desc_base& description, const Layout
   }
 
   const auto bytes = static_cast<Int>(byte_size(request.result()));
+  // Not as a post-op: oneDNN's ReLU turns NaN into 0, and its GELU infinity into NaN.
+  const auto activate = epilogue.has_activation()
+                            ? unary_kernel("", simd::best_unary_row(epilogue.activation.op, request.dtype()),
+                                           epilogue.activation, request)
+                                  .run
+                            : nullptr;
   kernel.run = [=](const Context& context) {
     const void* ready = packed ? packed.get() : context.input(1);
     if (reorder) {
@@ -105,6 +76,7 @@ Kernel product_kernel(const dnnl::primitive_desc_base& description, const Layout
     if (epilogue.residual) place_residual(context, epilogue.residual_input(), bytes);
     const void* bias = epilogue.bias ? context.input(ops::Epilogue::kBiasInput) : nullptr;
     operation->run({context.input(0), ready, context.output(), bias}, context.scratch, context.threads);
+    if (activate) activate({context.outputs, context.outputs, nullptr, context.threads});
   };
   return kernel;
 }

@@ -8,7 +8,7 @@
 
 namespace flatrun::kernels::cpu::onednn {
 
-// Empty if oneDNN has no such epilogue.
+// For all of the epilogue but the activation. Empty if oneDNN cannot do that.
 std::optional<dnnl::primitive_attr> product_attributes(const ops::Epilogue& epilogue, double scale = 1);
 
 // `weights` is how input 1 lies in memory. If the primitive wants another layout, constant weights are packed now,

@@ -1,5 +1,6 @@
 #include "ops/primitives/movement.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "graph/dtype.h"
@@ -10,16 +11,23 @@
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
+// Whether the planner has had a part of a concatenation computed where it belongs.
+bool is_in_place(const Context& context, std::size_t input, std::size_t offset) {
+  return context.input(input) == context.output() + offset;
+}
+
 class StridedCopy {
  public:
   StridedCopy(DType dtype, const PlacedCopy& copy)
       : nest_(copy.shape, {copy.from.strides, copy.to.strides}),
         input_(copy.input),
+        size_(size_of(dtype)),
         from_offset_(copy.from.offset),
         to_offset_(copy.to.offset),
         copy_(dispatch_size(dtype, []<class T> { return &StridedCopy::copy<T>; })) {}
 
   void operator()(const Context& context) const {
+    if (is_in_place(context, input_, to_offset_ * size_)) return;
     context.threads.for_ranges(nest_.size(), 1, [&](Int begin, Int end) {
       (this->*copy_)(context.input(input_), context.output(), begin, end);
     });
@@ -34,6 +42,8 @@ class StridedCopy {
       T* target = static_cast<T*>(to) + to_offset_ + at[1];
       if (from_step == 1 && to_step == 1) {
         std::memcpy(target, source, length * sizeof(T));
+      } else if (from_step == 0 && to_step == 1) {
+        std::fill_n(target, length, T(*source));
       } else {
         for (Int i = 0; i < length; ++i) target[i * to_step] = source[i * from_step];
       }
@@ -42,6 +52,7 @@ class StridedCopy {
 
   LoopNest<2> nest_;
   int input_;
+  std::size_t size_;
   Int from_offset_;
   Int to_offset_;
   void (StridedCopy::*copy_)(const void*, void*, Int, Int) const;
@@ -57,19 +68,25 @@ Kernel rearrange(const P& primitive, const Request& request) {
           }};
 }
 
-// memcpy of a row takes twice as long here, probably because glibc copies backwards when source and target have the
-// same offset in their pages, as rows of large tensors often do.
-void copy_forwards(void* to, const void* from, std::size_t size) {
+// memcpy of a long row takes twice as long here, probably because glibc copies backwards when source and target have
+// the same offset in their pages, as rows of large tensors often do. For a short row, the call itself is the cost.
+void copy_forwards(std::byte* to, const std::byte* from, std::size_t size) {
   constexpr std::size_t kLine = 64;
-  auto* target = static_cast<std::byte*>(to);
-  const auto* source = static_cast<const std::byte*>(from);
-  for (; size >= kLine; size -= kLine, target += kLine, source += kLine) std::memcpy(target, source, kLine);
-  if (size > 0) std::memcpy(target, source, size);
+  constexpr std::size_t kPiece = 16;
+  std::size_t done = 0;
+  for (; done + kLine <= size; done += kLine) std::memcpy(to + done, from + done, kLine);
+  for (; done + kPiece <= size; done += kPiece) std::memcpy(to + done, from + done, kPiece);
+  if (done == size) return;
+  if (done == 0) {
+    std::memcpy(to, from, size);
+  } else {
+    std::memcpy(to + size - kPiece, from + size - kPiece, kPiece);
+  }
 }
 
 // Writes the output from front to back, which memory likes better than a strided pass for each part.
 std::optional<Kernel> concat_in_order(const ops::Concat& primitive, const Request& request) {
-  constexpr std::size_t kWorthACall = 64;
+  constexpr std::size_t kWorthACall = 16;
   const Int rows = split_at(request.result().shape, primitive.axis).outer;
   if (rows < 4 * request.threads || byte_size(request.result()) / rows < kWorthACall * request.inputs.size()) {
     return std::nullopt;
@@ -77,17 +94,18 @@ std::optional<Kernel> concat_in_order(const ops::Concat& primitive, const Reques
   Ints part_bytes;
   for (const TensorType& part : request.inputs) part_bytes.push_back(byte_size(part) / rows);
   const Int row_bytes = byte_size(request.result()) / rows;
-  return Kernel{"plain:concat", [=](const Context& context) {
-                  context.threads.for_ranges(rows, row_bytes / 4, [&](Int begin, Int end) {
-                    std::byte* to = context.output() + begin * row_bytes;
-                    for (Int row = begin; row < end; ++row) {
-                      for (std::size_t i = 0; i < part_bytes.size(); ++i) {
-                        copy_forwards(to, context.input(i) + row * part_bytes[i], part_bytes[i]);
-                        to += part_bytes[i];
-                      }
-                    }
-                  });
-                }};
+  const auto run = [=](const Context& context) {
+    context.threads.for_ranges(rows, row_bytes / 4, [&](Int begin, Int end) {
+      for (Int row = begin; row < end; ++row) {
+        for (std::size_t i = 0, offset = 0; i < part_bytes.size(); offset += part_bytes[i++]) {
+          if (is_in_place(context, i, offset)) continue;
+          copy_forwards(context.output() + row * row_bytes + offset, context.input(i) + row * part_bytes[i],
+                        part_bytes[i]);
+        }
+      }
+    });
+  };
+  return Kernel{"plain:concat", run};
 }
 
 }  // namespace

@@ -66,11 +66,14 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
     return std::nullopt;
   }
 
-  const Product product(patches(image, height, width), request.result().shape.back(), primitive.epilogue.activation, 1,
+  const Int filters = request.result().shape.back();
+  const Int stride = result_stride(request, primitive.epilogue);
+  const Product product(patches(image, height, width), filters, stride, primitive.epilogue.activation, 1,
                         request.threads);
   const WeightCache::Block weights = pack_filters(request, 1, product.panels());
   Kernel kernel =
       weighted_kernel(kernel_name(primitive.is_pointwise() ? "pointwise_conv" : "conv"), primitive.epilogue);
+  kernel.heeds_stride = stride != filters;
   if (pads) kernel.scratch_bytes = byte_size({DType::kFloat32, {image.batch, height, width, image.channels}});
   kernel.run = [=, epilogue = primitive.epilogue](const Context& context) {
     Buffers data = Buffers::of(context, epilogue);

@@ -60,6 +60,12 @@ inline bool has_constant_weights(const Request& request) {
   return request.dtype() == DType::kFloat32 && request.constant(1) != nullptr && element_count(request.shape(0)) > 0;
 }
 
+// From row to row of the result, for a kernel that can heed the request's wish. A residual is dense, and is read at
+// the result's offsets.
+inline Int result_stride(const Request& request, const ops::Epilogue& epilogue) {
+  return request.result_stride == 0 || epilogue.residual ? request.result().shape.back() : request.result_stride;
+}
+
 // A kernel that keeps its weights packed, and may write over its residual.
 inline Kernel weighted_kernel(std::string name, const ops::Epilogue& epilogue) {
   Kernel kernel{.name = std::move(name), .absorbed = {1}};

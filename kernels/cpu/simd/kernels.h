@@ -18,6 +18,7 @@ void add_depthwise(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_normalization(KernelTable& table);
+void add_pooling(KernelTable& table);
 void add_recurrent(KernelTable& table);
 void add_reduction(KernelTable& table);
 void add_separable(KernelTable& table);
@@ -34,6 +35,7 @@ inline void add_all(KernelTable& table) {
   add_elementwise(table);
   add_matmul(table);
   add_normalization(table);
+  add_pooling(table);
   add_recurrent(table);
   add_reduction(table);
   add_separable(table);

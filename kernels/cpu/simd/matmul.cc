@@ -12,10 +12,12 @@ std::optional<Kernel> matmul(const ops::MatMul& primitive, const Request& reques
       element_count(request.shape(1)) != a.back() * columns) {
     return std::nullopt;
   }
-  Product product(Product::Rows::dense(element_count(a) / a.back(), a.back()), columns, primitive.epilogue.activation,
-                  primitive.scale, request.threads);
+  const Int stride = result_stride(request, primitive.epilogue);
+  Product product(Product::Rows::dense(element_count(a) / a.back(), a.back()), columns, stride,
+                  primitive.epilogue.activation, primitive.scale, request.threads);
   WeightCache::Block weights = pack_matrix(request, 1, primitive.transpose_b, product.panels());
   Kernel kernel = weighted_kernel(kernel_name("matmul"), primitive.epilogue);
+  kernel.heeds_stride = stride != columns;
   kernel.run = [product = std::move(product), weights = std::move(weights),
                 epilogue = primitive.epilogue](const Context& context) {
     product.run(Buffers::of(context, epilogue), weights.get(), context.threads);

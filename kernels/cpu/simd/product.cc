@@ -49,9 +49,9 @@ Split Split::choose(Int threads, Int rows, Int panels, double cycles, double row
   return best;
 }
 
-Product::Product(Rows rows, Int columns, const ops::Unary& activation, double scale, int threads)
+Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads)
     : rows_(std::move(rows)),
-      columns_(columns),
+      result_stride_(result_stride),
       panels_(cut_into_panels(columns, tiles_)),
       activation_(activation),
       scale_(static_cast<float>(scale)) {
@@ -101,8 +101,10 @@ void Product::run(const Buffers& data, const void* weights, Range rows, Range pa
 
 void Product::run_block(const Buffers& data, const float* weights, Range rows, Range panels) const {
   if (rows.size() == 0) return;
-  Strip strip{
-      .a = data.x + rows.begin * rows_.stride, .a_stride = rows_.stride, .rows = rows.size(), .c_stride = columns_};
+  Strip strip{.a = data.x + rows.begin * rows_.stride,
+              .a_stride = rows_.stride,
+              .rows = rows.size(),
+              .c_stride = result_stride_};
   std::array<Int, kMostBlockRows + kTileRows> starts;  // only for a convolution
   if (rows_.starts) {
     rows_.starts->for_each(rows.begin, rows.end, [&](Int row, auto at) { starts[row - rows.begin] = at[0]; });
@@ -111,13 +113,13 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
   const auto piece = [&](const Pass& pass, const Panel& panel) {
     return Stretch{weights + panel.first * depth_ + pass.first * panel.width, pass.depth * panel.width};
   };
-  const Int top = rows.begin * columns_;
+  const Int top = rows.begin * result_stride_;
   for (const Pass& pass : passes_) {
     const bool is_last = &pass == &passes_.back();
     strip.segments = pass.segments;
     strip.finish = is_last ? activation_.clipping() : Finish{};
     strip.finish.scale = scale_;
-    strip.finish.addend_stride = columns_;
+    strip.finish.addend_stride = result_stride_;
     for (Int index = panels.begin; index < panels.end; ++index) {
       const Panel& panel = panels_[index];
       strip.b = piece(pass, panel).start;
@@ -138,7 +140,7 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
   }
   const Int left = panels_[panels.begin].first;
   const Panel& last = panels_[panels.end - 1];
-  activation_.apply_rest(data.y + top + left, rows.size(), last.first + last.columns - left, columns_);
+  activation_.apply_rest(data.y + top + left, rows.size(), last.first + last.columns - left, result_stride_);
 }
 
 }  // namespace flatrun::kernels::cpu::simd

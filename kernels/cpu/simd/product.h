@@ -42,7 +42,7 @@ class Product {
     std::optional<LoopNest<1>> starts;  // in place of a stride
   };
 
-  Product(Rows rows, Int columns, const ops::Unary& activation, double scale, int threads);
+  Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads);
 
   const Panels& panels() const { return panels_; }
 
@@ -62,7 +62,7 @@ class Product {
 
   Tiles tiles_ = Tiles::best();
   Rows rows_;
-  Int columns_;
+  Int result_stride_;  // also the residual's
   Int depth_ = 0;
   Panels panels_;
   std::vector<Pass> passes_;

@@ -1,160 +1,181 @@
+// LSTM and GRU. The weights are grouped by vectors of units, so a thread can take some units through a whole step.
 #include "ops/primitives/recurrent.h"
 
 #include <algorithm>
 #include <array>
 
-#include "graph/memory.h"
+#include "kernels/cpu/simd/cells.h"
 #include "kernels/cpu/simd/kernels.h"
-#include "kernels/weight_cache.h"
+#include "kernels/cpu/simd/product.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/simd/recurrent.cc"
-#include <hwy/foreach_target.h>
-
-#include "kernels/cpu/simd/vectors-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
+namespace flatrun::kernels::cpu::simd {
+namespace {
 
 using ops::Lstm;
 using ops::Recurrence;
 
-// A tile is the four gates of one vector of units, for as many samples as leave their sums in registers.
-constexpr Int kGates = 4;
-constexpr Int kTileRow = kGates * kWidth;
-constexpr Int kTileSamples = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 3;
-
-Int vector_width() { return kWidth; }
-
-// From [units, gates, units] to a panel [units, gates, kWidth] for each vector of units, padded with zeros.
-void pack_panels(const float* weights, Int units, float* panels) {
-  for_vectors(units, [&](Int unit, auto io) HWY_ATTR {
-    for (Int row = 0; row < units * kGates; ++row, panels += kWidth) {
-      Whole::store(io.load(weights + row * units + unit), panels);
+class Steps {
+ public:
+  Steps(CellFunction cell, bool reverse, double cell_clip, const Request& request)
+      : cell_(cell),
+        reverse_(reverse),
+        cell_clip_(static_cast<float>(cell_clip)),
+        steps_(request.shape(0)[0]),
+        batch_(request.shape(0)[1]),
+        units_(request.result().shape[2]),
+        gates_(request.shape(0)[2] / units_),
+        groups_(ceil_divide(units_, tiles_.lanes)),
+        group_width_(gates_ * tiles_.lanes),
+        panels_(cut_into_panels(group_width_, tiles_)) {
+    // Samples never wait for one another. Units do after every step, but each thread then reads only its own weights.
+    constexpr Int kWeightsWorthAThread = 1 << 15;
+    if (batch_ < kTileRows * request.threads) {
+      unit_parts_ = std::clamp<Int>(weight_count() / kWeightsWorthAThread, 1, std::min<Int>(request.threads, groups_));
     }
-  });
-}
-
-// tile = hidden [samples, units] * panel, for up to kSamples samples.
-template <Int kSamples>
-void multiply(const float* hidden, Int samples, Int units, const float* panel, float* tile) {
-  if constexpr (kSamples > 1) {
-    if (samples < kSamples) return multiply<kSamples - 1>(hidden, samples, units, panel, tile);
-  }
-  Vector sums[kSamples * kGates];  // NOLINT(*-avoid-c-arrays): std::array's members lack the target's attributes
-#pragma GCC unroll 24
-  for (Vector& sum : sums) sum = splat(0);
-  for (Int k = 0; k < units; ++k, panel += kTileRow) {
-#pragma GCC unroll 24
-    for (Int i = 0; i < kSamples * kGates; ++i) {
-      const Int sample = i % kSamples;
-      const Int gate = i / kSamples;
-      Vector& sum = sums[sample * kGates + gate];
-      sum = hn::MulAdd(splat(hidden[sample * units + k]), Whole::load(panel + gate * kWidth), sum);
+    if (const ops::Constant* weights = request.constant(Recurrence::kRecurrent)) {
+      packed_ = request.weights->packed(
+          *weights, ops::digest_of(std::string_view("recurrent"), tiles_.lanes, panels_.size()),
+          weight_count() * sizeof(float),
+          [&](const Tensor& value, void* to) { pack(value.values<float>().data(), static_cast<float*>(to)); });
     }
   }
-#pragma GCC unroll 24
-  for (Int i = 0; i < kSamples * kGates; ++i) Whole::store(sums[i], tile + i * kWidth);
-}
 
-// Takes `count` samples from `first` on through all the steps. `previous` is room for their h.
-void lstm_samples(const Lstm& lstm, const Shape& sequence, const Context& context, const float* panels, float* previous,
-                  Int first, Int count) {
-  const Int steps = sequence[0];
-  const Int units = sequence[2];
-  float* hidden = context.output<float>(1) + first * units;
-  float* cells = context.output<float>(2) + first * units;
-  std::copy_n(context.input<float>(Recurrence::kHidden) + first * units, count * units, hidden);
-  std::copy_n(context.input<float>(Lstm::kCell) + first * units, count * units, cells);
-  const Vector limit = splat(lstm.cell_clip > 0 ? static_cast<float>(lstm.cell_clip) : kInfinity);
+  bool keeps_weights() const { return packed_ != nullptr; }
 
-  // One vector of units of one sample, which is row `at` of the sequence.
-  const auto advance = [&](const float* products, Int at, Int sample, Int unit, auto io) HWY_ATTR {
-    float* result = context.output<float>(0) + at * units + unit;
-    if (!context.input<bool>(Recurrence::kActive)[at]) return io.store(splat(0), result);
-    const float* projected = context.input<float>(Recurrence::kProjected) + at * kGates * units + unit;
-    const float* peepholes = context.input<float>(Lstm::kPeepholes) + unit;
-    const auto logit = [&](Int block) HWY_ATTR {
-      return Whole::load(products + block * kWidth) + io.load(projected + block * units);
+  // The weights unless they are kept, the products, and a second h.
+  std::size_t scratch_bytes() const {
+    return ((keeps_weights() ? 0 : weight_count()) + batch_ * (groups_ * group_width_ + units_)) * sizeof(float);
+  }
+
+  void run(const Context& context) const {
+    auto* fresh = context.scratch_as<float>();
+    if (!keeps_weights()) pack(context.input<float>(Recurrence::kRecurrent), fresh);
+    const float* weights = keeps_weights() ? static_cast<const float*>(packed_.get()) : fresh;
+    float* products = fresh + (keeps_weights() ? 0 : weight_count());
+    // The steps write to each in turn, and the last to the result.
+    std::array hidden{context.output<float>(1), products + batch_ * groups_ * group_width_};
+    if (steps_ % 2 == 1) std::swap(hidden[0], hidden[1]);
+    std::copy_n(context.input<float>(Recurrence::kHidden), batch_ * units_, hidden[0]);
+    if (has_memory()) std::copy_n(context.input<float>(Lstm::kCell), batch_ * units_, context.output<float>(2));
+
+    const auto advance = [&](Int step, Range samples, Range groups) {
+      multiply(hidden[step % 2], weights, products, samples, groups, /*backwards=*/step % 2 == 1);
+      finish(context, step, hidden[step % 2], hidden[1 - step % 2], products, samples, groups);
     };
-    const auto gate = [&](Int block, Int peephole, Vector cell) HWY_ATTR {
-      return sigmoid(hn::MulAdd(cell, io.load(peepholes + peephole * units), logit(block)));
-    };
-    const Vector old = io.load(cells + sample * units + unit);
-    const Vector cell = clip(hn::MulAdd(gate(1, 1, old), old, gate(0, 0, old) * tanh(logit(2))), hn::Neg(limit), limit);
-    const Vector output = gate(3, 2, cell) * tanh(cell);
-    io.store(cell, cells + sample * units + unit);
-    io.store(output, hidden + sample * units + unit);
-    io.store(output, result);
-  };
+    if (unit_parts_ == 1) {
+      return context.threads.for_ranges(batch_, steps_ * weight_count() / 8, [&](Int begin, Int end) {
+        for (Int step = 0; step < steps_; ++step) advance(step, {begin, end}, {0, groups_});
+      });
+    }
+    for (Int step = 0; step < steps_; ++step) {
+      context.threads.run(unit_parts_,
+                          [&](Int part) { advance(step, {0, batch_}, Range{0, groups_}.share(part, unit_parts_)); });
+    }
+  }
 
-  HWY_ALIGN std::array<float, kTileSamples * kTileRow> tile;
-  for (Int step = 0; step < steps; ++step) {
-    const Int at = (lstm.reverse ? steps - 1 - step : step) * sequence[1] + first;
-    std::copy_n(hidden, count * units, previous);
-    for_vectors(units, [&](Int unit, auto io) HWY_ATTR {
-      for (Int sample = 0; sample < count; sample += kTileSamples) {
-        const Int samples = std::min(kTileSamples, count - sample);
-        multiply<kTileSamples>(previous + sample * units, samples, units, panels + unit * kGates * units, tile.data());
-        for (Int i = 0; i < samples; ++i) advance(&tile[i * kTileRow], at + sample + i, sample + i, unit, io);
+ private:
+  Int weight_count() const { return groups_ * group_width_ * units_; }
+  bool has_memory() const { return gates_ == 4; }
+
+  // From [units, gates, units] to the panels of a matrix [units, gates, lanes] for each group.
+  void pack(const float* weights, float* to) const {
+    for (Int unit = 0; unit < units_; unit += tiles_.lanes) {
+      const Int count = std::min(tiles_.lanes, units_ - unit);
+      for (const Panel& panel : panels_) {
+        for (Int row = 0; row < units_; ++row) {
+          for (Int gate = panel.first / tiles_.lanes; gate * tiles_.lanes < panel.first + panel.width; ++gate) {
+            to = std::fill_n(std::copy_n(weights + (row * gates_ + gate) * units_ + unit, count, to),
+                             tiles_.lanes - count, 0.F);
+          }
+        }
       }
-    });
+    }
   }
-}
 
-}  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace flatrun::kernels::cpu::simd {
-namespace {
-
-HWY_EXPORT(vector_width);
-HWY_EXPORT(pack_panels);
-HWY_EXPORT(lstm_samples);
-
-bool has_usual_activations(const ops::Lstm& lstm) {
-  using enum ops::UnaryOp;
-  return lstm.gate.op == kSigmoid && lstm.candidate.op == kTanh && lstm.output.op == kTanh;
-}
-
-std::optional<Kernel> lstm(const ops::Lstm& primitive, const Request& request) {
-  if (request.dtype() != DType::kFloat32 || !has_usual_activations(primitive)) return std::nullopt;
-  constexpr int kWeights = ops::Recurrence::kRecurrent;
-  const Shape sequence = request.result().shape;
-  const Int units = sequence[2];
-  const auto pack = HWY_DYNAMIC_POINTER(pack_panels);
-  const auto run_samples = HWY_DYNAMIC_POINTER(lstm_samples);
-  const std::size_t panel_bytes = round_up(units, HWY_DYNAMIC_DISPATCH(vector_width)()) * 4 * units * sizeof(float);
-  const std::size_t state_bytes = round_up(byte_size(request.outputs[1]), kAlignment);
-
-  // The scratch has the previous h, and then the panels unless they are packed once and for all.
-  Kernel kernel{.name = kernel_name("lstm"), .scratch_bytes = state_bytes + panel_bytes};
-  WeightCache::Block packed;
-  if (const ops::Constant* weights = request.constant(kWeights)) {
-    packed = request.weights->packed(*weights, ops::digest_of(kernel.name), panel_bytes,
-                                     [&](const Tensor& value, void* panels) {
-                                       pack(value.values<float>().data(), units, static_cast<float*>(panels));
-                                     });
-    kernel.absorbed = {kWeights};
-    kernel.scratch_bytes = state_bytes;
+  // Going back and forth starts each step with the weights that are still in cache.
+  void multiply(const float* hidden, const float* weights, float* products, Range samples, Range groups,
+                bool backwards) const {
+    const Segment row{0, units_};
+    Strip strip{.a = hidden + samples.begin * units_,
+                .a_stride = units_,
+                .rows = samples.size(),
+                .segments = {&row, 1},
+                .c_stride = groups_ * group_width_};
+    for (Int i = 0; i < groups.size(); ++i) {
+      const Int left = (backwards ? groups.end - 1 - i : groups.begin + i) * group_width_;
+      for (const Panel& panel : panels_) {
+        strip.b = weights + (left + panel.first) * units_;
+        strip.columns = panel.width;
+        strip.c = products + samples.begin * strip.c_stride + left + panel.first;
+        tiles_.multiply(strip);
+      }
+    }
   }
-  kernel.run = [=](const Context& context) {
-    auto* fresh = reinterpret_cast<float*>(context.scratch + state_bytes);
-    if (!packed) pack(context.input<float>(kWeights), units, fresh);
-    const float* panels = packed ? static_cast<const float*>(packed.get()) : fresh;
-    // Samples do not depend on each other, so threads never wait between steps.
-    context.threads.for_ranges(sequence[1], sequence[0] * units * units, [&](Int begin, Int end) {
-      run_samples(primitive, sequence, context, panels, context.scratch_as<float>() + begin * units, begin,
-                  end - begin);
-    });
-  };
+
+  void finish(const Context& context, Int step, const float* previous, float* next, const float* products,
+              Range samples, Range groups) const {
+    const Int unit = groups.begin * tiles_.lanes;
+    const Int count = std::min(groups.end * tiles_.lanes, units_) - unit;
+    for (Int sample = samples.begin; sample < samples.end; ++sample) {
+      const Int row = (reverse_ ? steps_ - 1 - step : step) * batch_ + sample;
+      const Int state = sample * units_ + unit;
+      float* result = context.output<float>(0) + row * units_ + unit;
+      if (!context.input<bool>(Recurrence::kActive)[row]) {
+        std::copy_n(previous + state, count, next + state);
+        std::fill_n(result, count, 0.F);
+        continue;
+      }
+      cell_({.count = count,
+             .gate_stride = units_,
+             .products = products + (sample * groups_ + groups.begin) * group_width_,
+             .projected = context.input<float>(Recurrence::kProjected) + row * gates_ * units_ + unit,
+             .previous = previous + state,
+             .next = next + state,
+             .result = result,
+             .memory = has_memory() ? context.output<float>(2) + state : nullptr,
+             .peepholes = has_memory() ? context.input<float>(Lstm::kPeepholes) + unit : nullptr,
+             .clip = cell_clip_});
+    }
+  }
+
+  Tiles tiles_ = Tiles::best();
+  CellFunction cell_;
+  bool reverse_;
+  float cell_clip_;
+  Int steps_;
+  Int batch_;
+  Int units_;
+  Int gates_;
+  Int groups_;
+  Int group_width_;
+  Panels panels_;  // of one group
+  Int unit_parts_ = 1;
+  WeightCache::Block packed_;
+};
+
+Kernel recurrence(std::string_view name, const Steps& steps) {
+  Kernel kernel{kernel_name(name), [steps](const Context& context) { steps.run(context); }, steps.scratch_bytes()};
+  if (steps.keeps_weights()) kernel.absorbed = {Recurrence::kRecurrent};
   return kernel;
+}
+
+std::optional<Kernel> lstm(const Lstm& primitive, const Request& request) {
+  using enum ops::UnaryOp;
+  const bool usual = primitive.gate.op == kSigmoid && primitive.candidate.op == kTanh && primitive.output.op == kTanh;
+  if (request.dtype() != DType::kFloat32 || !usual) return std::nullopt;
+  return recurrence("lstm", {lstm_cell(), primitive.reverse, primitive.cell_clip, request});
+}
+
+std::optional<Kernel> gru(const ops::Gru& primitive, const Request& request) {
+  if (request.dtype() != DType::kFloat32) return std::nullopt;
+  return recurrence("gru", {gru_cell(), primitive.reverse, 0, request});
 }
 
 }  // namespace
 
-void add_recurrent(KernelTable& table) { table.add(lstm); }
+void add_recurrent(KernelTable& table) {
+  table.add(lstm);
+  table.add(gru);
+}
 
 }  // namespace flatrun::kernels::cpu::simd
-#endif

@@ -15,9 +15,9 @@ using ops::Separable;
 // A pointwise stage, for one row of its image.
 class Pointwise {
  public:
-  Pointwise(const Separable& primitive, int stage, const Shape& image, const Request& request)
+  Pointwise(const Separable& primitive, int stage, const Shape& image, Int filters, const Request& request)
       : pixels_(image[2]),
-        product_(Product::Rows::dense(pixels_, image.back()), request.shape(Separable::weights_input(stage))[0],
+        product_(Product::Rows::dense(pixels_, image.back()), filters, filters,
                  primitive.stages[stage].epilogue.activation, 1, 1),
         weights_(pack_filters(request, Separable::weights_input(stage), product_.panels())) {}
 
@@ -42,11 +42,11 @@ class RowByRow {
         result_row_(images.back().shape[2] * images.back().shape[3]),
         line_(static_cast<Int>(round_up(image.across.extent * image.channels, kAlignment / sizeof(float)))) {
     if (middle_ == 1) {
-      before_.emplace(primitive, 0, images[0].shape, request);
+      before_.emplace(primitive, 0, images[0].shape, image.channels, request);
       kept_lines_ = std::min((image.down.size - 1) * image.down.dilation + 1, image.down.extent);
     }
     if (middle_ + 1 < std::ssize(primitive.stages))
-      after_.emplace(primitive, middle_ + 1, images[middle_ + 1].shape, request);
+      after_.emplace(primitive, middle_ + 1, images[middle_ + 1].shape, images.back().shape.back(), request);
   }
 
   // The lines that the window can still reach, then a row of the depthwise result.

@@ -25,16 +25,17 @@ bool keeps_points(const Geometry& image, Int filters, Int side) {
 
 class Winograd {
  public:
-  Winograd(const Geometry& image, Int side, const ops::Unary& activation, const Request& request)
+  Winograd(const Geometry& image, Int side, const ops::Epilogue& epilogue, const Request& request)
       : image_(image),
         side_(side),
         points_((side + 2) * (side + 2)),
         filters_(request.result().shape.back()),
+        pixel_stride_(result_stride(request, epilogue)),
         tiles_down_(ceil_divide(image.down.positions, side)),
         tiles_across_(ceil_divide(image.across.positions, side)),
         transforms_(WinogradTransforms::best(side)),
         panels_(cut_into_panels(filters_, inner_)),
-        activation_(activation),
+        activation_(epilogue.activation),
         keeps_points_(keeps_points(image, filters_, side)),
         zeros_(image.channels),
         depth_(static_cast<Int>(round_up(image.channels, kLine))) {
@@ -115,11 +116,11 @@ class Winograd {
     const Corner corner = corner_of(tile);
     const Int rows = std::min(side_, height - corner.y);
     const Int columns = std::min(side_, width - corner.x);
-    const Int start = ((corner.sample * height + corner.y) * width + corner.x) * filters_ + panel.first;
+    const Int start = ((corner.sample * height + corner.y) * width + corner.x) * pixel_stride_ + panel.first;
     std::array<Int, 16> offsets{};
     for (Int y = 0; y < side_; ++y) {
       for (Int x = 0; x < side_; ++x) {
-        offsets[y * side_ + x] = y < rows && x < columns ? start + (y * width + x) * filters_ : -1;
+        offsets[y * side_ + x] = y < rows && x < columns ? start + (y * width + x) * pixel_stride_ : -1;
       }
     }
     Finish finish = activation_.clipping();
@@ -127,7 +128,7 @@ class Winograd {
     finish.addend = data.residual;
     transforms_.result(points, result_stride_, panel.columns, finish, offsets.data(), data.y);
     for (Int y = 0; y < rows; ++y)
-      activation_.apply_rest(data.y + offsets[y * side_], columns, panel.columns, filters_);
+      activation_.apply_rest(data.y + offsets[y * side_], columns, panel.columns, pixel_stride_);
   }
 
   // For each point, results = tiles * filters over some of the channels. upcoming(point) is fetched meanwhile.
@@ -195,6 +196,7 @@ class Winograd {
   Int side_;
   Int points_;
   Int filters_;
+  Int pixel_stride_;  // in the result
   Int tiles_down_;
   Int tiles_across_;
   WinogradTransforms transforms_;
@@ -237,8 +239,9 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const Int side = std::ranges::min({1, 2, 4}, {}, [&](Int candidate) { return cost_of(*image, filters, candidate); });
   if (side == 1) return std::nullopt;
 
-  const auto winograd = std::make_shared<const Winograd>(*image, side, primitive.epilogue.activation, request);
+  const auto winograd = std::make_shared<const Winograd>(*image, side, primitive.epilogue, request);
   Kernel kernel = weighted_kernel(kernel_name(text("winograd_{0}x{0}", side)), primitive.epilogue);
+  kernel.heeds_stride = result_stride(request, primitive.epilogue) != filters;
   kernel.scratch_bytes = winograd->scratch_bytes();
   kernel.run = [winograd, epilogue = primitive.epilogue](const Context& context) {
     winograd->run(Buffers::of(context, epilogue), context.scratch_as<float>(), context.threads);

@@ -104,7 +104,7 @@ void compute(const Gemm& gemm, const Operands& data) {
     for (Int i = 0; i < m * n; ++i) {
       double& x = d[index * gemm.d.batch_stride + i];
       x += gemm.alpha * dot(&rows[i % m * k], &columns[i / m * k], k) + bias[i % m];
-      if (gemm.relu && x < 0) x = 0;
+      if (gemm.relu && !(x > 0)) x = 0;
     }
   }
   write(d, data, gemm.dtype);

@@ -1,0 +1,57 @@
+#include "kernels/cpu/simd/cells.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/cells.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
+
+HWY_FLATTEN void advance_lstm(const CellData& data) {
+  const Vector limit = splat(data.clip > 0 ? data.clip : kInfinity);
+  for_vectors(data.count, [&](Int at, auto io) HWY_ATTR {
+    const auto logit = [&](Int block) HWY_ATTR {
+      return Whole::load(data.products + 4 * at + block * kWidth) +
+             io.load(data.projected + block * data.gate_stride + at);
+    };
+    const auto gate = [&](Int block, Int peephole, Vector memory) HWY_ATTR {
+      return sigmoid(hn::MulAdd(memory, io.load(data.peepholes + peephole * data.gate_stride + at), logit(block)));
+    };
+    const Vector old = io.load(data.memory + at);
+    const Vector memory =
+        clip(hn::MulAdd(gate(1, 1, old), old, gate(0, 0, old) * tanh(logit(2))), hn::Neg(limit), limit);
+    const Vector hidden = gate(3, 2, memory) * tanh(memory);
+    io.store(memory, data.memory + at);
+    io.store(hidden, data.next + at);
+    io.store(hidden, data.result + at);
+  });
+}
+
+HWY_FLATTEN void advance_gru(const CellData& data) {
+  for_vectors(data.count, [&](Int at, auto io) HWY_ATTR {
+    const auto product = [&](Int block) HWY_ATTR { return Whole::load(data.products + 3 * at + block * kWidth); };
+    const auto projected = [&](Int block) HWY_ATTR { return io.load(data.projected + block * data.gate_stride + at); };
+    const Vector update = sigmoid(product(1) + projected(1));
+    const Vector candidate = tanh(hn::MulAdd(sigmoid(product(0) + projected(0)), product(2), projected(2)));
+    const Vector hidden = hn::MulAdd(update, io.load(data.previous + at), (splat(1) - update) * candidate);
+    io.store(hidden, data.next + at);
+    io.store(hidden, data.result + at);
+  });
+}
+
+}  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace flatrun::kernels::cpu::simd {
+
+HWY_EXPORT(advance_lstm);
+HWY_EXPORT(advance_gru);
+
+CellFunction lstm_cell() { return HWY_DYNAMIC_POINTER(advance_lstm); }
+CellFunction gru_cell() { return HWY_DYNAMIC_POINTER(advance_gru); }
+
+}  // namespace flatrun::kernels::cpu::simd
+#endif
