@@ -37,6 +37,45 @@ class Prefetcher {
 };
 
 template <Int kRows, Int kVectors>
+HWY_INLINE void add_step(const float* const* rows, Int k, const float* b, Vector* sums) {
+  Vectors<kVectors> right;
+  FLATRUN_FULLY_UNROLL
+  for (Int v = 0; v < kVectors; ++v) right[v] = Whole::load(b + v * kWidth);
+  FLATRUN_FULLY_UNROLL
+  for (Int r = 0; r < kRows; ++r) {
+    const Vector left = splat(rows[r][k]);
+    FLATRUN_FULLY_UNROLL
+    for (Int v = 0; v < kVectors; ++v) sums[r * kVectors + v] = hn::MulAdd(left, right[v], sums[r * kVectors + v]);
+  }
+}
+
+template <Int kRows, Int kVectors>
+HWY_INLINE void sum_tile(const Strip& strip, const float* const* rows, Vector* sums, Prefetcher& prefetcher) {
+  // A small tile has too few sums to hide their latency, so its steps take turns on several sets of them.
+  constexpr Int kSize = kRows * kVectors;
+  constexpr Int kSets = kSize <= 2 ? 4 : (kSize <= 6 ? 2 : 1);
+  Vectors<kSets * kSize> sets;
+  FLATRUN_FULLY_UNROLL
+  for (Vector& sum : sets) sum = splat(0);
+  const float* b = strip.b;
+  for (const auto [offset, length] : strip.segments) {
+    Int k = offset;
+    for (; k + kSets <= offset + length; k += kSets) {
+      FLATRUN_FULLY_UNROLL
+      for (Int i = 0; i < kSets; ++i, b += kVectors * kWidth) {
+        prefetcher.advance();
+        add_step<kRows, kVectors>(rows, k + i, b, sets + i * kSize);
+      }
+    }
+    if constexpr (kSets > 1) {
+      for (; k < offset + length; ++k, b += kVectors * kWidth) add_step<kRows, kVectors>(rows, k, b, sets);
+    }
+  }
+  FLATRUN_FULLY_UNROLL
+  for (Int i = 0; i < kSets * kSize; ++i) sums[i % kSize] = i < kSize ? sets[i] : sums[i % kSize] + sets[i];
+}
+
+template <Int kRows, Int kVectors>
 HWY_INLINE void store_tile(const Strip& strip, Int top, Vectors<kRows * kVectors>& sums, auto last) {
   const Finish& finish = strip.finish;
   const auto load = [&](const float* row, Int v) HWY_ATTR {
@@ -71,32 +110,16 @@ HWY_NOINLINE void multiply_tiles(const Strip& strip, Int begin, Int end, Prefetc
   Prefetcher prefetcher = shared_prefetcher;
   for (Int top = begin; top < end; top += kRows) {
     const float* rows[kRows];  // NOLINT(*-avoid-c-arrays): as Vectors
-    Vectors<kRows * kVectors> sums;
     FLATRUN_FULLY_UNROLL
     for (Int r = 0; r < kRows; ++r) {
       rows[r] = strip.a + (strip.a_rows == nullptr ? (top + r) * strip.a_stride : strip.a_rows[top + r]);
       FLATRUN_FULLY_UNROLL
       for (Int v = 0; v < kVectors; ++v) {
-        sums[r * kVectors + v] = splat(0);
         if (v * kWidth % 16 == 0) __builtin_prefetch(strip.c + (top + r) * strip.c_stride + v * kWidth);
       }
     }
-    const float* b = strip.b;
-    for (const auto [offset, length] : strip.segments) {
-      for (Int k = offset; k < offset + length; ++k, b += kVectors * kWidth) {
-        prefetcher.advance();
-        Vectors<kVectors> right;
-        FLATRUN_FULLY_UNROLL
-        for (Int v = 0; v < kVectors; ++v) right[v] = Whole::load(b + v * kWidth);
-        FLATRUN_FULLY_UNROLL
-        for (Int r = 0; r < kRows; ++r) {
-          const Vector left = splat(rows[r][k]);
-          FLATRUN_FULLY_UNROLL
-          for (Int v = 0; v < kVectors; ++v)
-            sums[r * kVectors + v] = hn::MulAdd(left, right[v], sums[r * kVectors + v]);
-        }
-      }
-    }
+    Vectors<kRows * kVectors> sums;
+    sum_tile<kRows, kVectors>(strip, rows, sums, prefetcher);
     if (const Int rest = strip.columns % kWidth; rest == 0) {
       store_tile<kRows, kVectors>(strip, top, sums, Whole{});
     } else {
