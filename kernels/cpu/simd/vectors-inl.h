@@ -117,6 +117,7 @@ HWY_INLINE Vector power_of_two(Vector x, float factor = 1) {
   const Vector shifted = hn::MulAdd(x, splat(factor), splat(12582912.0F + 127));
   const Vector rest = hn::MulSub(x, splat(factor), shifted - splat(12582912.0F + 127));
   const Vector whole = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted)));
+  // NOLINTNEXTLINE(modernize-use-std-numbers): a minimax fit, whose slope is only close to ln 2
   return whole * polynomial(rest, 0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F, 0.693146978F, 1.F);
 }
 
