@@ -41,7 +41,11 @@ std::vector<Tensor> evaluate(const KernelTable& table, const ops::Primitive& pri
   const ops::Types output_types = primitive.infer(input_types);
   std::vector<Tensor> outputs;
   std::vector<void*> output_data;
-  for (const TensorType& type : output_types) output_data.push_back(outputs.emplace_back(memory.tensor(type)).data());
+  for (const TensorType& type : output_types) {
+    // A folded weight goes once it is packed. Taken from the heap, it would leave a hole that stays resident.
+    const std::shared_ptr<void> block = memory.allocate_lasting(byte_size(type));
+    output_data.push_back(outputs.emplace_back(Tensor::borrow(type.dtype, type.shape, block.get(), block)).data());
+  }
   if (std::ranges::any_of(outputs, &Tensor::size)) {
     const Kernel kernel = table.make(primitive, {input_types, output_types, threads.size()});
     const std::shared_ptr<void> scratch = memory.allocate(kernel.scratch_bytes);
