@@ -7,7 +7,8 @@
 
 #include "graph/memory.h"
 #include "kernels/cpu/simd/kernels.h"
-#include "kernels/cpu/simd/product.h"
+#include "kernels/cpu/simd/panels.h"
+#include "kernels/cpu/simd/split.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/attention.cc"

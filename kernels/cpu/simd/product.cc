@@ -1,10 +1,7 @@
 #include "kernels/cpu/simd/product.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <limits>
 
 namespace flatrun::kernels::cpu::simd {
 namespace {
@@ -14,41 +11,6 @@ constexpr Int kLongestPass = 512;
 
 }  // namespace
 
-Int cache_bytes() {
-  constexpr Int kUsual = 512 << 10;
-  static const Int reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return reported > 0 ? std::clamp(reported, kUsual / 2, 4 * kUsual) : kUsual;
-}
-
-Range Range::share(Int index, Int count, Int unit) const {
-  if (count == 1) return *this;
-  // To the nearest unit, so that a last short one does not tip the balance.
-  const auto edge = [&](Int i) { return std::min(begin + (size() * i / count + unit / 2) / unit * unit, end); };
-  return {edge(index), index + 1 == count ? end : edge(index + 1)};
-}
-
-Split Split::choose(Int threads, Int rows, Int panels, double cycles, double row_bytes, double panel_bytes) {
-  constexpr double kCyclesToWakeAThread = 3000;
-  constexpr double kBytesPerCycle = 16;
-  Split best;
-  double least = std::numeric_limits<double>::infinity();
-  for (Int by_rows = 1; by_rows <= std::min(threads, ceil_divide(rows, kTileRows)); ++by_rows) {
-    for (const Int by_panels : {Int{1}, std::min(threads / by_rows, panels)}) {
-      const double row_share = static_cast<double>(Range{0, rows}.share(0, by_rows, kTileRows).size());
-      const double of_rows = std::max(row_share / static_cast<double>(rows), 1 / static_cast<double>(by_rows));
-      const double of_panels = static_cast<double>(ceil_divide(panels, by_panels)) / static_cast<double>(panels);
-      const double time = cycles * of_rows * of_panels +
-                          (row_bytes * of_rows + panel_bytes * of_panels) / kBytesPerCycle +
-                          (by_rows * by_panels > 1 ? kCyclesToWakeAThread : 0);
-      if (time < least) {
-        least = time;
-        best = {by_rows, by_panels};
-      }
-    }
-  }
-  return best;
-}
-
 Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads)
     : rows_(std::move(rows)),
       result_stride_(result_stride),
@@ -56,6 +18,17 @@ Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& ac
       activation_(activation),
       scale_(static_cast<float>(scale)) {
   for (const Segment& segment : rows_.segments) depth_ += segment.length;
+  cut_passes();
+  // Large weights pass through the cache once for each block of rows, so those are tall. Small weights stay there, and
+  // then short blocks write the result in order.
+  const Int weight_bytes = depth_ * padded_columns(panels_) * 4;
+  streams_weights_ = weight_bytes > cache_bytes() / 4;
+  const Int fitting = cache_bytes() * 2 / 5 / (passes_[0].depth * 4) / kTileRows * kTileRows;
+  block_rows_ = streams_weights_ ? std::clamp(fitting, kTileRows, kMostBlockRows) : 4 * kTileRows;
+  split_work(threads);
+}
+
+void Product::cut_passes() {
   // A single tile of rows reads each weight once, so there is nothing to keep in cache.
   const Int longest = rows_.count <= kTileRows ? depth_ : ceil_divide(depth_, ceil_divide(depth_, kLongestPass));
   passes_.emplace_back();
@@ -68,27 +41,33 @@ Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& ac
       rest = {rest.offset + length, rest.length - length};
     }
   }
+}
 
-  // Large weights pass through the cache once for each block of rows, so those are tall. Small weights stay there, and
-  // then short blocks write the result in order.
-  const Int weight_bytes = depth_ * padded_columns(panels_) * 4;
-  streams_weights_ = weight_bytes > cache_bytes() / 4;
-  const Int fitting = cache_bytes() * 2 / 5 / (longest * 4) / kTileRows * kTileRows;
-  block_rows_ = streams_weights_ ? std::clamp(fitting, kTileRows, kMostBlockRows) : 4 * kTileRows;
-
+void Product::split_work(int threads) {
+  const auto weights = static_cast<double>(depth_ * padded_columns(panels_));
   const double row_bytes = 4 * static_cast<double>(rows_.count) * static_cast<double>(depth_);
-  const double cycles = static_cast<double>(rows_.count) * static_cast<double>(weight_bytes / 4 / tiles_.lanes);
-  split_ =
-      Split::choose(threads, rows_.count, std::ssize(panels_), cycles, row_bytes, static_cast<double>(weight_bytes));
+  const double cycles = static_cast<double>(rows_.count) * weights / static_cast<double>(tiles_.lanes);
+  split_ = Split::choose(threads, rows_.count, std::ssize(panels_), cycles, row_bytes, 4 * weights);
+  if (split_.tasks() == 1) return;
+  // Long tasks are cut further, so that a thread on a slower or busier core does not hold up the rest.
+  constexpr double kCyclesOfATask = 500'000;
+  constexpr double kMostCuts = 8;
+  const auto cuts =
+      static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
+  if (split_.row_parts > 1) {
+    split_.row_parts *= std::clamp<Int>(rows_.count / split_.row_parts / block_rows_, 1, cuts);
+  } else {
+    Int even_cuts = cuts;
+    while (std::ssize(panels_) / split_.panel_parts % even_cuts != 0) --even_cuts;
+    split_.panel_parts *= even_cuts;
+  }
 }
 
 void Product::run(const Buffers& data, const void* weights, ThreadPool& threads) const {
-  const Range rows{0, rows_.count};
-  const Range panels{0, std::ssize(panels_)};
-  if (split_.tasks() == 1) return run(data, weights, rows, panels);
+  if (split_.tasks() == 1) return run(data, weights, {0, rows_.count}, {0, std::ssize(panels_)});
   threads.run(split_.tasks(), [&](Int task) {
-    run(data, weights, rows.share(task / split_.panel_parts, split_.row_parts, kTileRows),
-        panels.share(task % split_.panel_parts, split_.panel_parts));
+    const auto [rows, panels] = split_.part(task, rows_.count, std::ssize(panels_));
+    run(data, weights, rows, panels);
   });
 }
 

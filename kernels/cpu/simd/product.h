@@ -6,28 +6,9 @@
 #include "graph/loop_nest.h"
 #include "kernels/cpu/simd/epilogue.h"
 #include "kernels/cpu/simd/panels.h"
+#include "kernels/cpu/simd/split.h"
 
 namespace flatrun::kernels::cpu::simd {
-
-struct Range {
-  Int begin;
-  Int end;
-
-  Int size() const { return end - begin; }
-  // One of `count` shares, which are as equal as multiples of `unit` can be.
-  Range share(Int index, Int count, Int unit = 1) const;
-};
-
-// How threads share out a result, by rows and by panels.
-struct Split {
-  // `cycles` is what one thread would take. The bytes are read by each thread that has any of the rows or panels.
-  static Split choose(Int threads, Int rows, Int panels, double cycles, double row_bytes, double panel_bytes);
-
-  Int tasks() const { return row_parts * panel_parts; }
-
-  Int row_parts = 1;
-  Int panel_parts = 1;
-};
 
 // y = epilogue(x * weights), in blocks that fit the caches. The weights are in panels.
 class Product {
@@ -58,6 +39,8 @@ class Product {
     std::vector<Segment> segments;
   };
 
+  void cut_passes();
+  void split_work(int threads);
   void run_block(const Buffers& data, const float* weights, Range rows, Range panels) const;
 
   Tiles tiles_ = Tiles::best();
@@ -72,8 +55,5 @@ class Product {
   Int block_rows_;
   Split split_;
 };
-
-// Of one core's second-level cache.
-Int cache_bytes();
 
 }  // namespace flatrun::kernels::cpu::simd

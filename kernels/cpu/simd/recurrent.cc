@@ -6,7 +6,8 @@
 
 #include "kernels/cpu/simd/cells.h"
 #include "kernels/cpu/simd/kernels.h"
-#include "kernels/cpu/simd/product.h"
+#include "kernels/cpu/simd/panels.h"
+#include "kernels/cpu/simd/split.h"
 
 namespace flatrun::kernels::cpu::simd {
 namespace {

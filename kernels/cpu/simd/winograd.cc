@@ -5,9 +5,11 @@
 #include <cmath>
 
 #include "graph/check.h"
+#include "kernels/cpu/simd/epilogue.h"
 #include "kernels/cpu/simd/geometry.h"
 #include "kernels/cpu/simd/kernels.h"
-#include "kernels/cpu/simd/product.h"
+#include "kernels/cpu/simd/panels.h"
+#include "kernels/cpu/simd/split.h"
 #include "kernels/cpu/simd/winograd_transforms.h"
 
 namespace flatrun::kernels::cpu::simd {
@@ -59,9 +61,9 @@ class Winograd {
 
   void run(const Buffers& data, float* scratch, ThreadPool& threads) const {
     threads.run(split_.tasks(), [&](Int task) {
-      const Range tiles = Range{0, tile_count()}.share(task / split_.panel_parts, split_.row_parts, kTileRows);
-      const Range panels = Range{0, std::ssize(panels_)}.share(task % split_.panel_parts, split_.panel_parts);
-      const Int blocks = ceil_divide(tiles.size() - 1, block_tiles_) + (tiles.size() == 1 ? 1 : 0);
+      const auto [tiles, panels] = split_.part(task, tile_count(), std::ssize(panels_));
+      if (tiles.size() == 0) return;
+      const Int blocks = std::max<Int>(ceil_divide(tiles.size() - 1, block_tiles_), 1);  // none for one tile too many
       for (Int block = 0; block < blocks; ++block) {
         run_block(data, tiles.share(block, blocks, kTileRows), panels, scratch + task * task_floats());
       }
