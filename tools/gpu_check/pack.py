@@ -56,6 +56,7 @@ def search_beside_itself(file: Path) -> None:
 
 def gather(programs: list[Path], folder: Path) -> None:
     files = {program.name: program for program in programs}
+    files["libdnnl.so.3"] = ENVIRONMENT / "lib/libdnnl.so.3"  # loaded at its first use, so ldd does not list it
     for program in programs:
         files |= libraries_from_environment(program)
     for name, source in files.items():

@@ -1,7 +1,6 @@
 #include "kernels/cpu/onednn/operation.h"
 
 #include <algorithm>
-#include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "graph/check.h"
 

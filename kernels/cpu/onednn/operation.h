@@ -4,10 +4,10 @@
 #include <initializer_list>
 #include <memory>
 #include <mutex>
-#include <oneapi/dnnl/dnnl.hpp>
 #include <utility>
 #include <vector>
 
+#include "kernels/cpu/onednn/library.h"
 #include "kernels/kernel.h"
 
 namespace flatrun::kernels::cpu::onednn {
