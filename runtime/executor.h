@@ -30,7 +30,7 @@ class Route {
   std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots);
 
  private:
-  static constexpr std::size_t kPlansPerStage = 32;
+  static constexpr std::size_t kPlansPerStage = 128;
 
   struct Plans {
     RecentCache<const Stage, kPlansPerStage> cache;

@@ -19,10 +19,18 @@ constexpr Int kLine = 16;  // floats
 constexpr Int kTaps = 9;
 constexpr Int kChannelsAtOnce = 32;
 
-// Transformed filters take up to four times the memory, so only small ones are kept. Reading large ones would take
-// about as long as transforming them on the way does.
+// If filters are transformed on the way, that is done once for about this many tiles.
+constexpr Int kTilesOfATransform = 6 * kTileRows;
+
+Int count_tiles(const Geometry& image, Int side) {
+  return image.batch * ceil_divide(image.down.positions, side) * ceil_divide(image.across.positions, side);
+}
+
+// Transformed filters take up to four times the memory, and reading large ones takes nearly as long as making them.
+// So they are kept only if they are tiny, or small and needed more than once in a run.
 bool keeps_points(const Geometry& image, Int filters, Int side) {
-  return (side + 2) * (side + 2) * image.channels * filters * 4 <= 1 << 20;
+  const Int bytes = (side + 2) * (side + 2) * image.channels * filters * 4;
+  return bytes <= (count_tiles(image, side) > kTilesOfATransform ? 1 << 20 : 1 << 18);
 }
 
 class Winograd {
@@ -48,7 +56,8 @@ class Winograd {
                            tiles * static_cast<double>(points_ * depth_ * 16), weights * 4);
     // The tiles of a block should stay in cache, but large filters are transformed anew for each block.
     const Int fitting = cache_bytes() * 2 / 5 / (points_ * (depth_ + panels_[0].width) * 4);
-    block_tiles_ = std::clamp<Int>(fitting / kTileRows, keeps_points_ ? 4 : 6, 8) * kTileRows;
+    block_tiles_ =
+        std::clamp(fitting / kTileRows * kTileRows, keeps_points_ ? 4 * kTileRows : kTilesOfATransform, 8 * kTileRows);
     // The spare line keeps the points out of one another's cache sets.
     const Int most_tiles = std::min(block_tiles_ + kTileRows, tile_count());
     image_stride_ = most_tiles * depth_ + kLine;
@@ -78,7 +87,7 @@ class Winograd {
     Int x;
   };
 
-  Int tile_count() const { return image_.batch * tiles_down_ * tiles_across_; }
+  Int tile_count() const { return count_tiles(image_, side_); }
   Int task_floats() const { return points_ * (image_stride_ + result_stride_ + filter_stride_); }
 
   Corner corner_of(Int tile) const {
@@ -220,12 +229,11 @@ double cost_of(const Geometry& image, Int filters, Int side) {
   constexpr double kCyclesPerPoint = 5;  // of transforming a vector
   const auto lanes = static_cast<double>(Tiles::best().lanes);
   const auto points = static_cast<double>((side + 2) * (side + 2));
-  const auto tiles = static_cast<double>(image.batch * ceil_divide(image.down.positions, side) *
-                                         ceil_divide(image.across.positions, side));
+  const auto tiles = static_cast<double>(count_tiles(image, side));
   if (side == 1) return points * tiles;
   const auto channels = static_cast<double>(image.channels);
   const double of_images = std::max(1., lanes / channels) / static_cast<double>(filters) + 1 / channels;
-  const double of_filters = keeps_points(image, filters, side) ? 0 : std::ceil(tiles / 36);
+  const double of_filters = keeps_points(image, filters, side) ? 0 : std::ceil(tiles / kTilesOfATransform);
   return points * (tiles + kCyclesPerPoint * (tiles * of_images + of_filters));
 }
 
