@@ -62,7 +62,7 @@ Kernel direct_matmul(const ops::MatMul& primitive, const Request& request) {
 std::optional<Kernel> library_matmul(const ops::MatMul& primitive, const Request& request) {
   constexpr Int kLargestBatch = 65535;  // a grid's third extent
   Shape a = request.shape(0);
-  Shape b = request.shape(1);
+  const Shape& b = request.shape(1);
   Shape c = request.result().shape;
   if (!is_float(request.dtype()) || element_count(a) == 0) return std::nullopt;
   if (element_count(batch_of(b)) == 1 && !primitive.transpose_a) {  // many matrices times one are a taller product

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include "tests/support/layers.h"
+
 namespace flatrun::test {
 namespace {
 
 using namespace ops;
 
-Window random_window(Random& random, bool plain) {
+// A plain one is of the kind that cuDNN pools with.
+Window window_for_device(Random& random, bool plain) {
   Window window;
   for (Int axes = random.integer(1, 3); axes > 0; --axes) {
     window.size.push_back(random.integer(1, 3));
@@ -18,14 +21,6 @@ Window random_window(Random& random, bool plain) {
     window.after.push_back(plain ? window.before.back() : random.integer(0, 3));
   }
   return window;
-}
-
-Shape random_image(Random& random, const Window& window, Int channels) {
-  Shape image{random.integer(1, 3)};
-  for (std::size_t axis = 0; axis < window.size.size(); ++axis) {
-    image.push_back(std::max<Int>(window.span(axis) + random.integer(-window.before[axis], 6), 1));
-  }
-  return join(image, {channels});
 }
 
 }  // namespace
@@ -116,7 +111,7 @@ Outcome check_random_matmul(Random& random, DType dtype) {
 }
 
 Outcome check_random_conv(Random& random, DType dtype, Int groups, Int depth, Int filters_of_group) {
-  const Window window = random_window(random, random.coin());
+  const Window window = window_for_device(random, random.coin());
   const Shape image = random_image(random, window, groups * depth);
   CAPTURE(window.strides, window.dilations, window.before, window.after, groups);
   return check_product(random, Conv{window, groups}, dtype, image,
@@ -124,7 +119,7 @@ Outcome check_random_conv(Random& random, DType dtype, Int groups, Int depth, In
 }
 
 Outcome check_random_pool(Random& random, DType dtype, PoolOp op) {
-  Pool pool{op, random_window(random, random.coin())};
+  Pool pool{op, window_for_device(random, random.coin())};
   if (random.integer(0, 3) == 0) pool.overhang = pool.window.after;
   const Shape image = random_image(random, pool.window, random.integer(1, 9));
   const auto& [size, strides, dilations, before, after] = pool.window;
