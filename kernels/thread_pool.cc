@@ -50,7 +50,7 @@ bool spin_until(const Condition& condition) {
 
 class ThreadPool::Workers {
  public:
-  Workers() = default;
+  explicit Workers(int threads) : homes_(threads) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
@@ -61,22 +61,26 @@ class ThreadPool::Workers {
   }
 
   void add_thread() {
-    threads_.emplace_back([this] {
+    threads_.emplace_back([this, home = std::ssize(threads_) + 1] {
       const TaskScope scope;
-      while (wait_for_work()) work();
+      while (wait_for_work()) work(home);
     });
   }
 
   // False if another job is running.
   bool try_run(Int count, const void* task, Call call) {
     if (busy_.exchange(true)) return false;
-    job_ = {task, call, count};
+    job_ = {task, call, std::min(count, std::ssize(homes_))};
+    for (Int home = 0; home < job_.homes; ++home) {
+      // Task 0 is the caller's.
+      homes_[home].next.store(home == 0 ? 1 : count * home / job_.homes, std::memory_order_relaxed);
+      homes_[home].end = count * (home + 1) / job_.homes;
+    }
     unfinished_ = count;
-    // Task 0 is the caller's, so that the same thread tends to get the same part of each tensor.
     unclaimed_ = count - 1;
     if (sleepers_ > 0) wake();
     perform(0);
-    work();
+    work(0);
     while (!spin_until([this] { return unfinished_ == 0; })) std::this_thread::yield();
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     busy_ = false;
@@ -86,13 +90,22 @@ class ThreadPool::Workers {
 
  private:
   // Any thread may take any task, so a job never waits for a worker that is asleep or has no CPU.
-  void work() {
+  void work(Int home) {
     for (Int left = unclaimed_; left > 0;) {
       // A claim keeps its job from ending, so job_ is safe to read only after one.
       if (unclaimed_.compare_exchange_weak(left, left - 1)) {
-        perform(job_.count - left);
+        perform(take(home));
         left = unclaimed_;
       }
+    }
+  }
+
+  // A thread does its own stretch of the tasks first. So it tends to get the same part of each tensor, which is still
+  // in its cache. The claim guarantees that a task is left.
+  Int take(Int home) {
+    for (;; ++home) {
+      Home& stretch = homes_[home % job_.homes];
+      if (const Int index = stretch.next++; index < stretch.end) return index;
     }
   }
 
@@ -126,7 +139,11 @@ class ThreadPool::Workers {
   struct Job {
     const void* task;
     Call call;
-    Int count;
+    Int homes;
+  };
+  struct alignas(kAlignment) Home {
+    std::atomic<Int> next;
+    Int end;
   };
 
   alignas(kAlignment) std::atomic<Int> unclaimed_ = 0;
@@ -138,12 +155,14 @@ class ThreadPool::Workers {
   std::mutex mutex_;
   std::condition_variable alarm_;
   std::exception_ptr failure_;
+  std::vector<Home> homes_;
   std::vector<std::thread> threads_;
 };
 
-ThreadPool::ThreadPool(int threads) : size_(threads), workers_(std::make_unique<Workers>()) {
+ThreadPool::ThreadPool(int threads) : size_(threads) {
   require(threads >= 1 && threads <= kMostThreads, "the thread count must be from 1 to {}, found {}", kMostThreads,
           threads);
+  workers_ = std::make_unique<Workers>(threads);
   for (int i = 1; i < threads; ++i) workers_->add_thread();
 }
 

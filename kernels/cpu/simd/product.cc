@@ -45,22 +45,22 @@ void Product::cut_passes() {
 
 void Product::split_work(int threads) {
   const auto weights = static_cast<double>(depth_ * padded_columns(panels_));
-  const double row_bytes = 4 * static_cast<double>(rows_.count) * static_cast<double>(depth_);
-  const double cycles = static_cast<double>(rows_.count) * weights / static_cast<double>(tiles_.lanes);
-  split_ = Split::choose(threads, rows_.count, std::ssize(panels_), cycles, row_bytes, 4 * weights);
+  const auto rows = static_cast<double>(rows_.count);
+  const double cycles = rows * weights / static_cast<double>(tiles_.lanes);
+  const double row_bytes = 4 * rows * static_cast<double>(depth_ + padded_columns(panels_));
+  split_ = Split::choose(threads, {rows_.count, std::ssize(panels_), cycles, row_bytes * Split::kRemoteByte,
+                                   4 * weights * Split::kWeightByte});
   if (split_.tasks() == 1) return;
   // Long tasks are cut further, so that a thread on a slower or busier core does not hold up the rest.
   constexpr double kCyclesOfATask = 500'000;
   constexpr double kMostCuts = 8;
-  const auto cuts =
-      static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
-  if (split_.row_parts > 1) {
-    split_.row_parts *= std::clamp<Int>(rows_.count / split_.row_parts / block_rows_, 1, cuts);
-  } else {
-    Int even_cuts = cuts;
-    while (std::ssize(panels_) / split_.panel_parts % even_cuts != 0) --even_cuts;
-    split_.panel_parts *= even_cuts;
+  auto cuts = static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
+  if (const Int blocks = rows_.count / split_.row_parts / block_rows_; blocks > 1 && split_.panel_parts == 1) {
+    split_.row_parts *= std::min(blocks, cuts);
+    return;
   }
+  while (std::ssize(panels_) / split_.panel_parts % cuts != 0) --cuts;
+  split_.panel_parts *= cuts;
 }
 
 void Product::run(const Buffers& data, const void* weights, ThreadPool& threads) const {

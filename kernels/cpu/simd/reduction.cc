@@ -1,6 +1,8 @@
 #include "ops/primitives/reduction.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "graph/check.h"
 #include "kernels/cpu/lanes.h"
@@ -82,23 +84,26 @@ using ops::ReduceOp;
 
 HWY_EXPORT(reduce_lines);
 
-// With one group of long lines there are no groups to share out, so threads take pieces of the lines instead. The
-// pieces do not depend on the thread count, and so neither does the result.
-Kernel reduce_in_pieces(std::string name, ReduceOp op, const AxisSplit& x, double divisor) {
-  constexpr Int kPieces = 64;
+// Of a single matrix, threads take pieces of the lines rather than whole ones: those are the rows that they have just
+// made. The pieces do not depend on the thread count, and so neither does the result.
+Kernel reduce_in_pieces(std::string name, ReduceOp op, const AxisSplit& x, Int pieces, double divisor) {
+  const auto reduce_rows = [=](const float* rows, Int count, float* y, double by) {
+    for (Int left = 0; left < x.inner; left += kMostColumns) {
+      HWY_DYNAMIC_DISPATCH(reduce_lines)(op, rows + left, count, x.inner, std::min(kMostColumns, x.inner - left), y + left, by);
+    }
+  };
   const auto run = [=](const Context& context) {
     auto* partial = context.scratch_as<float>();
-    context.threads.for_ranges(kPieces, x.extent * x.inner / kPieces, [&](Int begin, Int end) {
+    context.threads.for_ranges(pieces, x.extent * x.inner / pieces, [&](Int begin, Int end) {
       for (Int piece = begin; piece < end; ++piece) {
-        const Int first = x.extent * piece / kPieces;
-        HWY_DYNAMIC_DISPATCH(reduce_lines)(op, context.input<float>(0) + first * x.inner,
-                                           x.extent * (piece + 1) / kPieces - first, x.inner, x.inner,
-                                           partial + piece * x.inner, 1);
+        const Int first = x.extent * piece / pieces;
+        reduce_rows(context.input<float>(0) + first * x.inner, x.extent * (piece + 1) / pieces - first,
+                    partial + piece * x.inner, 1);
       }
     });
-    HWY_DYNAMIC_DISPATCH(reduce_lines)(op, partial, kPieces, x.inner, x.inner, context.output<float>(), divisor);
+    reduce_rows(partial, pieces, context.output<float>(), divisor);
   };
-  return {std::move(name), run, kPieces * x.inner * sizeof(float)};
+  return {std::move(name), run, pieces * x.inner * sizeof(float)};
 }
 
 std::optional<Kernel> reduce(const ops::Reduce& primitive, const Request& request) {
@@ -107,7 +112,11 @@ std::optional<Kernel> reduce(const ops::Reduce& primitive, const Request& reques
   const AxisSplit x = split_at(request.shape(0), primitive.first, primitive.last);
   const double divisor = op == ReduceOp::kMean ? static_cast<double>(x.extent) : 1;
   const std::string name = kernel_name(text("Reduce{}", name_of(op)));
-  if (x.outer == 1 && x.inner <= kMostColumns && x.extent >= 4096) return reduce_in_pieces(name, op, x, divisor);
+  constexpr Int kShortestPiece = 24;
+  const auto pieces = static_cast<Int>(std::bit_floor<std::uint64_t>(std::min<Int>(x.extent / kShortestPiece, 64)));
+  if (x.outer == 1 && pieces > 1 && x.inner <= 8 * kMostColumns && x.extent * x.inner >= 4096) {
+    return reduce_in_pieces(name, op, x, pieces, divisor);
+  }
   return Kernel{name, [=](const Context& context) {
                   for_lanes<kMostColumns>(context.threads, x, 1, [&](const Lanes& lanes) {
                     HWY_DYNAMIC_DISPATCH(reduce_lines)(op, context.input<float>(0) + lanes.first, x.extent, x.inner,

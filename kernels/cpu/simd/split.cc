@@ -22,9 +22,10 @@ Range Range::share(Int index, Int count, Int unit) const {
   return {edge(index), index + 1 == count ? end : edge(index + 1)};
 }
 
-Split Split::choose(Int threads, Int rows, Int panels, double cycles, double row_bytes, double panel_bytes) {
+Split Split::choose(Int threads, const Work& work) {
   constexpr double kCyclesToWakeAThread = 3000;
-  constexpr double kBytesPerCycle = 16;
+  const Int rows = work.rows;
+  const Int panels = work.panels;
   Split best;
   double least = std::numeric_limits<double>::infinity();
   for (Int by_rows = 1; by_rows <= std::min(threads, ceil_divide(rows, kTileRows)); ++by_rows) {
@@ -32,8 +33,8 @@ Split Split::choose(Int threads, Int rows, Int panels, double cycles, double row
       const double row_share = static_cast<double>(Range{0, rows}.share(0, by_rows, kTileRows).size());
       const double of_rows = std::max(row_share / static_cast<double>(rows), 1 / static_cast<double>(by_rows));
       const double of_panels = static_cast<double>(ceil_divide(panels, by_panels)) / static_cast<double>(panels);
-      const double time = cycles * of_rows * of_panels +
-                          (row_bytes * of_rows + panel_bytes * of_panels) / kBytesPerCycle +
+      const double time = (work.multiplying * of_rows + work.weights) * of_panels +
+                          (by_panels > 1 ? work.sharing_rows * of_rows : 0) +
                           (by_rows * by_panels > 1 ? kCyclesToWakeAThread : 0);
       if (time < least) {
         least = time;

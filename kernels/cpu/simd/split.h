@@ -19,8 +19,20 @@ struct Range {
 
 // How threads share out a result, by rows and by panels.
 struct Split {
-  // `cycles` is what one thread would take. The bytes are read by each thread that has any of the rows or panels.
-  static Split choose(Int threads, Int rows, Int panels, double cycles, double row_bytes, double panel_bytes);
+  // Rough costs, in cycles.
+  struct Work {
+    Int rows;
+    Int panels;
+    double multiplying;
+    double sharing_rows;  // what is added if threads share rows: kernels before and after this one split by rows
+    double weights;       // what a thread would spend on all the panels, however few its rows
+  };
+
+  // Of a byte: from another core's cache, and of weights that are prefetched.
+  static constexpr double kRemoteByte = 1. / 8;
+  static constexpr double kWeightByte = 1. / 32;
+
+  static Split choose(Int threads, const Work& work);
 
   Int tasks() const { return row_parts * panel_parts; }
   // A task's rows, then its panels.

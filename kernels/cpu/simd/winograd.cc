@@ -18,6 +18,7 @@ namespace {
 constexpr Int kLine = 16;  // floats
 constexpr Int kTaps = 9;
 constexpr Int kChannelsAtOnce = 32;
+constexpr double kCyclesPerPoint = 5;  // of transforming a vector
 
 // If filters are transformed on the way, that is done once for about this many tiles.
 constexpr Int kTilesOfATransform = 6 * kTileRows;
@@ -49,11 +50,7 @@ class Winograd {
         keeps_points_(keeps_points(image, filters_, side)),
         zeros_(image.channels),
         depth_(static_cast<Int>(round_up(image.channels, kLine))) {
-    const auto tiles = static_cast<double>(tile_count());
-    const auto weights = static_cast<double>(points_ * image.channels * filters_);
-    split_ = Split::choose(request.threads, tile_count(), std::ssize(panels_),
-                           tiles * weights / static_cast<double>(inner_.lanes),
-                           tiles * static_cast<double>(points_ * depth_ * 16), weights * 4);
+    split_ = Split::choose(request.threads, work());
     // The tiles of a block should stay in cache, but large filters are transformed anew for each block.
     const Int fitting = cache_bytes() * 2 / 5 / (points_ * (depth_ + panels_[0].width) * 4);
     block_tiles_ =
@@ -89,6 +86,16 @@ class Winograd {
 
   Int tile_count() const { return count_tiles(image_, side_); }
   Int task_floats() const { return points_ * (image_stride_ + result_stride_ + filter_stride_); }
+
+  Split::Work work() const {
+    const auto tiles = static_cast<double>(tile_count());
+    const auto vectors = static_cast<double>(points_ * image_.channels) / static_cast<double>(inner_.lanes);
+    const auto filters = static_cast<double>(filters_);
+    const double image_bytes = 4 * tiles * static_cast<double>(side_ * side_ * (image_.channels + filters_));
+    const double of_a_vector = keeps_points_ ? static_cast<double>(4 * inner_.lanes) * Split::kWeightByte : kCyclesPerPoint;
+    return {tile_count(), std::ssize(panels_), tiles * vectors * filters,
+            tiles * vectors * kCyclesPerPoint / 2 + image_bytes * Split::kRemoteByte, vectors * filters * of_a_vector};
+  }
 
   Corner corner_of(Int tile) const {
     const Int row = tile / tiles_across_;
@@ -226,7 +233,6 @@ class Winograd {
 
 // Rough cycles for each channel and vector of filters, with tiles of this side. A side of 1 is the direct method.
 double cost_of(const Geometry& image, Int filters, Int side) {
-  constexpr double kCyclesPerPoint = 5;  // of transforming a vector
   const auto lanes = static_cast<double>(Tiles::best().lanes);
   const auto points = static_cast<double>((side + 2) * (side + 2));
   const auto tiles = static_cast<double>(count_tiles(image, side));
