@@ -53,14 +53,17 @@ def measure(
 
 
 def print_table(harness: Harness, answers: Answers, models: dict[Model, Facts], batch: int, threads: int) -> SpeedUps:
-    peak = float(output_of(harness.tools / "bench/fma_peak", threads))
+    # The machine's speed drifts, so its peak is read beside each model, and the best counts.
+    peak, measured = 0.0, {}
+    for model, facts in models.items():
+        peak = max(peak, float(output_of(harness.tools / "bench/fma_peak", threads)))
+        measured[model] = measure(harness, answers, model, facts, batch, threads)
     title = f"Batch {batch}, {threads} thread{'s' * (threads > 1)}; FMA peak {peak:.0f} GFLOP/s"
     table(title, "Model", "GFLOP", *(f"{engine} ms" for engine in ENGINES), "Speed-up", "Of peak", "Error")
     speed_ups = {}
-    for model, facts in models.items():
-        times, error = measure(harness, answers, model, facts, batch, threads)
+    for model, (times, error) in measured.items():
         speed_ups[model.name] = speed_up(times)
-        gflop = batch * facts.gflop
+        gflop = batch * models[model].gflop
         share = 1000 * gflop / times[FLATRUN] / peak
         row(model.name, gflop, *times.values(), f"{speed_up(times):.2f}", f"{share:.0%}", f"{error:.0e}")
     worst = min(speed_ups, key=speed_ups.__getitem__)

@@ -30,7 +30,8 @@ class Steps {
         panels_(cut_into_panels(group_width_, tiles_)) {
     // Samples never wait for one another. Units do after every step, but each thread then reads only its own weights.
     constexpr Int kWeightsWorthAThread = 1 << 15;
-    if (batch_ < kTileRows * request.threads) {
+    constexpr Int kSamplesWorthAThread = 3;
+    if (batch_ < kSamplesWorthAThread * request.threads) {
       unit_parts_ = std::clamp<Int>(weight_count() / kWeightsWorthAThread, 1, std::min<Int>(request.threads, groups_));
     }
     if (const ops::Constant* weights = request.constant(Recurrence::kRecurrent)) {
