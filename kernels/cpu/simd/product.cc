@@ -54,7 +54,8 @@ void Product::split_work(int threads) {
   // Long tasks are cut further, so that a thread on a slower or busier core does not hold up the rest.
   constexpr double kCyclesOfATask = 500'000;
   constexpr double kMostCuts = 8;
-  auto cuts = static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
+  auto cuts =
+      static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
   if (const Int blocks = rows_.count / split_.row_parts / block_rows_; blocks > 1 && split_.panel_parts == 1) {
     split_.row_parts *= std::min(blocks, cuts);
     return;

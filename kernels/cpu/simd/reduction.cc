@@ -89,7 +89,8 @@ HWY_EXPORT(reduce_lines);
 Kernel reduce_in_pieces(std::string name, ReduceOp op, const AxisSplit& x, Int pieces, double divisor) {
   const auto reduce_rows = [=](const float* rows, Int count, float* y, double by) {
     for (Int left = 0; left < x.inner; left += kMostColumns) {
-      HWY_DYNAMIC_DISPATCH(reduce_lines)(op, rows + left, count, x.inner, std::min(kMostColumns, x.inner - left), y + left, by);
+      HWY_DYNAMIC_DISPATCH(reduce_lines)(op, rows + left, count, x.inner, std::min(kMostColumns, x.inner - left),
+                                         y + left, by);
     }
   };
   const auto run = [=](const Context& context) {

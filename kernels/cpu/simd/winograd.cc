@@ -92,7 +92,8 @@ class Winograd {
     const auto vectors = static_cast<double>(points_ * image_.channels) / static_cast<double>(inner_.lanes);
     const auto filters = static_cast<double>(filters_);
     const double image_bytes = 4 * tiles * static_cast<double>(side_ * side_ * (image_.channels + filters_));
-    const double of_a_vector = keeps_points_ ? static_cast<double>(4 * inner_.lanes) * Split::kWeightByte : kCyclesPerPoint;
+    const double of_a_vector =
+        keeps_points_ ? static_cast<double>(4 * inner_.lanes) * Split::kWeightByte : kCyclesPerPoint;
     return {tile_count(), std::ssize(panels_), tiles * vectors * filters,
             tiles * vectors * kCyclesPerPoint / 2 + image_bytes * Split::kRemoteByte, vectors * filters * of_a_vector};
   }
