@@ -10,8 +10,9 @@ namespace flatrun::kernels::cpu::simd {
 struct Geometry {
   struct Axis {
     Int origin(Int position) const { return position * stride - before; }
+    Int span() const { return (size - 1) * dilation + 1; }
     // The extent with the padding that windows reach.
-    Int padded() const { return (positions - 1) * stride + (size - 1) * dilation + 1; }
+    Int padded() const { return (positions - 1) * stride + span(); }
 
     Int extent = 1;
     Int positions = 1;

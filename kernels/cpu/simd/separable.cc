@@ -43,7 +43,7 @@ class RowByRow {
         line_(static_cast<Int>(round_up(image.across.extent * image.channels, kAlignment / sizeof(float)))) {
     if (middle_ == 1) {
       before_.emplace(primitive, 0, images[0].shape, image.channels, request);
-      kept_lines_ = std::min((image.down.size - 1) * image.down.dilation + 1, image.down.extent);
+      kept_lines_ = std::min(image.down.span(), image.down.extent);
     }
     if (middle_ + 1 < std::ssize(primitive.stages))
       after_.emplace(primitive, middle_ + 1, images[middle_ + 1].shape, images.back().shape.back(), request);
@@ -72,7 +72,7 @@ class RowByRow {
       const float* sample = context.input<float>(0) + row / down.positions * down.extent * input_row_;
       const auto kept = [&](Int line) { return scratch + line % kept_lines_ * line_; };
       if (before_) {
-        const Int reach = std::min(down.origin(y) + (down.size - 1) * down.dilation + 1, down.extent);
+        const Int reach = std::min(down.origin(y) + down.span(), down.extent);
         for (lines_made = std::max(y == 0 ? 0 : lines_made, down.origin(y)); lines_made < reach; ++lines_made) {
           before_->run({sample + lines_made * input_row_, kept(lines_made), bias(0)});
         }
