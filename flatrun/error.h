@@ -15,6 +15,7 @@ enum class ErrorKind {
   kTimeout,
   kInternal,  // a fault in flatrun or in a library that it calls
   kDevice,    // the GPU, its driver or its libraries are missing, or have failed
+  kCancelled,
 };
 
 // What the library throws. It never prints, exits or aborts.

@@ -1,6 +1,7 @@
-// The whole public API.
+// The whole C++ API. The C API is in flatrun/c_api.h.
 #pragma once
 
+#include "flatrun/custom_op.h"
 #include "flatrun/error.h"
 #include "flatrun/graph_builder.h"
 #include "flatrun/model.h"
@@ -8,3 +9,4 @@
 #include "flatrun/precision.h"
 #include "flatrun/tensor.h"
 #include "flatrun/tensor_io.h"
+#include "flatrun/version.h"

@@ -29,6 +29,10 @@ class GraphBuilder {
   GraphBuilder& op(const std::string& op, const std::vector<std::string>& inputs,
                    const std::vector<std::string>& outputs, const OpArguments& arguments = {});
 
+  // The model that is built has the op. A saved file needs it in ModelOptions::custom_ops.
+  GraphBuilder& op(const CustomOp& op, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
+                   const OpArguments& arguments = {});
+
   // Without any, the outputs are the tensors that no op reads.
   GraphBuilder& output(const std::string& name);
 

@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "flatrun/custom_op.h"
 #include "flatrun/precision.h"
 #include "flatrun/tensor.h"
 #include "flatrun/tensor_io.h"
@@ -28,6 +31,7 @@ struct ModelOptions {
   bool allow_unsupported_ops = false;
   // Any but the default needs a GPU.
   Precision precision = Precision::kFloat32;
+  std::vector<CustomOp> custom_ops;
 };
 
 // One kernel call of a run. Ops that were fused appear as one.
@@ -40,10 +44,12 @@ struct StepProfile {
 };
 
 struct RunOptions {
-  // Checked between kernels; 0 for none.
+  // Counts from the call. Checked between kernels and between the turns of a loop; 0 for none.
   std::chrono::duration<double> timeout{0};
   // If set, receives the run's steps.
   std::vector<StepProfile>* profile = nullptr;
+  // If set, it is asked at the same points, on the calling thread, and true ends the run with kCancelled.
+  std::function<bool()> is_cancelled;
 };
 
 // What the file says of a tensor.
@@ -84,22 +90,38 @@ class Runner {
   std::unique_ptr<State> state_;
 };
 
-// A loaded graph. Copies are handles to the same model, and any number of threads may use it at once.
+// A loaded graph. Copies are handles to the same model, and any number of threads may use it at once. Everything is
+// freed when the last handle, runner and run in flight are gone.
 class Model {
  public:
   // Reads a FlatGraph or ONNX file, told apart by content. The file stays mapped: while the model lives, replace it
   // only by renaming another file over it.
   static Model load(const std::string& path, const ModelOptions& options = {});
 
+  // The same from a file's content, which is copied. An ONNX model with external data needs its path.
+  static Model from_bytes(std::span<const std::byte> content, const ModelOptions& options = {});
+
   // Computes the named tensors, or the graph's outputs if none is named. Only what they depend on is run, and any
   // tensor may be fed. An input of another dtype is converted, unless that would change an integer.
   NamedTensors run(const NamedTensors& inputs, const std::vector<std::string>& outputs = {},
                    const RunOptions& options = {}) const;
 
+  // The same for the names in `outputs`, into the caller's tensors, which must have the results' types and may be
+  // among the inputs. One that has no elements is replaced. After a failure their elements are unspecified.
+  void run_into(const NamedTensors& inputs, NamedTensors& outputs, const RunOptions& options = {}) const;
+
+  // Runs on zeros, so that a later run with these shapes finds its plan, packed weights and memory ready. An input
+  // that is not named has its declared shape, with 1 for an axis of any extent.
+  void warm_up(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {},
+               const RunOptions& options = {}) const;
+
   Runner runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
 
   // Writes a FlatGraph whose weights can be mapped, leaving an earlier file whole if that fails.
   void save(const std::string& path) const;
+
+  // What save() would write.
+  std::vector<std::byte> to_bytes() const;
 
   std::vector<TensorInfo> inputs() const;
   // The inputs that these tensors depend on.

@@ -1,5 +1,6 @@
 #include "graph/check.h"
 
+#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -22,6 +23,10 @@ Error current_error() {
     return {ErrorKind::kIo, text("cannot open: {}", error.code().message())};
   } catch (const std::exception& error) {
     return {ErrorKind::kInternal, error.what()};
+  } catch (const abi::__forced_unwind&) {
+    throw;  // the host is ending this thread
+  } catch (...) {
+    return {ErrorKind::kInternal, "an exception that is not a std::exception"};
   }
 }
 

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <random>
 #include <system_error>
-#include <vector>
 
 #include "graph/check.h"
 #include "graph/shape.h"
@@ -41,12 +41,20 @@ MappedFile::MappedFile(const std::string& path) {
   size_ = status.st_size;
 }
 
+MappedFile::MappedFile(Bytes content) : is_copy_(true) {
+  if (content.empty()) return;
+  void* mapping = mmap(nullptr, content.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  data_ = std::memcpy(mapping, content.data(), content.size());
+  size_ = content.size();
+}
+
 MappedFile::~MappedFile() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
 void MappedFile::release(Bytes part) const {
-  if (part.empty()) return;
+  if (part.empty() || is_copy_) return;
   // A fault also maps the pages around it, as much as a huge page of them, so those go too.
   constexpr std::size_t kNeighbourhood = std::size_t{2} << 20;
   const std::size_t offset = part.data() - bytes().data();
@@ -80,11 +88,8 @@ void AtomicFile::write(Bytes bytes) {
     if (written < 0 && errno == EINTR) continue;
     check_call(written >= 0, "write");
     bytes = bytes.subspan(written);
-    position_ += written;
   }
 }
-
-void AtomicFile::pad_to(std::size_t position) { write(std::vector<std::byte>(position - position_)); }
 
 void AtomicFile::commit() {
   check_call(fsync(descriptor_) == 0, "write");

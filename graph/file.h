@@ -17,6 +17,8 @@ inline std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const ch
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
+  // Copies the content of a file that is already in memory.
+  explicit MappedFile(Bytes content);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
@@ -29,6 +31,7 @@ class MappedFile {
  private:
   void* data_ = nullptr;
   std::size_t size_ = 0;
+  bool is_copy_ = false;
 };
 
 using SharedFile = std::shared_ptr<const MappedFile>;
@@ -42,14 +45,12 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(Bytes bytes);
-  void pad_to(std::size_t position);
   void commit();
 
  private:
   std::string path_;
   std::string temporary_;
   int descriptor_ = -1;
-  std::size_t position_ = 0;
 };
 
 }  // namespace flatrun::graph

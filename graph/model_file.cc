@@ -40,16 +40,23 @@ bool starts_like_flatbuffer(Bytes bytes) {
   return root >= 4 && root < 256 && root % 4 == 0;
 }
 
-}  // namespace
-
-Graph read_model(const std::string& path) try {
-  const auto file = std::make_shared<const MappedFile>(path);
+Graph read_file(const SharedFile& file, const std::string& path) {
   refuse_other_formats(as_text(file->bytes()));
   Graph graph = starts_like_flatbuffer(file->bytes()) ? read_flatgraph(file) : read_onnx(file, path);
   file->release(file->bytes());
   return graph;
+}
+
+}  // namespace
+
+Graph read_model(const std::string& path) try {
+  return read_file(std::make_shared<const MappedFile>(path), path);
 } catch (...) {
   rethrow_in_file(path);
+}
+
+Graph read_model(Bytes content) try { return read_file(std::make_shared<const MappedFile>(content), ""); } catch (...) {
+  rethrow_in_file("the model in memory");
 }
 
 }  // namespace flatrun::graph

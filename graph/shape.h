@@ -46,6 +46,9 @@ Ints pick(const Ints& values, const Ints& indices);
 
 Ints join(Ints first, const Ints& second);
 
+// All axes but the last two.
+inline Shape batch_of(const Shape& matrices) { return {matrices.begin(), matrices.end() - 2}; }
+
 Ints inverse_permutation(const Ints& permutation);
 
 // NumPy's rule.

@@ -4,11 +4,21 @@
 #include <numeric>
 
 #include "graph/check.h"
+#include "runtime/custom_ops.h"
 
 namespace flatrun::runtime {
 
-BoundGraph::BoundGraph(graph::Graph source) : source_(std::move(source)) {
-  for (const graph::Node& node : source_.nodes()) ops_.push_back(ops::Registry::builtin().find(node));
+BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_ops) : source_(std::move(source)) {
+  std::map<std::string_view, const CustomOp*> by_name;
+  for (const CustomOp& op : custom_ops) {
+    require(!op.name.empty(), "a custom op needs a name");
+    require(by_name.emplace(op.name, &op).second, "two custom ops are named '{}'", op.name);
+  }
+  for (const graph::Node& node : source_.nodes()) {
+    const auto custom = by_name.find(node.op);
+    ops_.push_back(custom == by_name.end() ? ops::Registry::builtin().find(node)
+                                           : &custom_ops_.emplace_back(bind_custom_op(*custom->second, node)));
+  }
   for (const graph::Variable& variable : source_.variables()) {
     constants_.push_back(variable.value ? ops::make_constant(*variable.value, ops::digest_of(variable.name)) : nullptr);
   }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <list>
 #include <vector>
 
+#include "flatrun/custom_op.h"
 #include "graph/graph.h"
 #include "ops/registry.h"
 
@@ -10,7 +12,7 @@ namespace flatrun::runtime {
 // A graph whose nodes have been matched to ops, and whose values to constants.
 class BoundGraph {
  public:
-  explicit BoundGraph(graph::Graph source);
+  explicit BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_ops = {});
 
   const graph::Graph& source() const { return source_; }
 
@@ -26,6 +28,7 @@ class BoundGraph {
 
  private:
   graph::Graph source_;
+  std::list<ops::Op> custom_ops_;  // one for each node that has one
   std::vector<const ops::Op*> ops_;
   std::vector<ops::ConstantPtr> constants_;
 };

@@ -82,7 +82,7 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
     delivered_.assign(outputs.size(), false);
     for (int index = 0; const TensorId tensor : schedule.wanted) output_index_[tensor] = index++;
     for (std::size_t position = 0; position < schedule.tasks.size();) {
-      control.check_deadline();
+      control.check_wanted();
       if (schedule.tasks[position].kind != Task::Kind::kStaged) {
         position = steer(graph_.source(), schedule, position, space_);
         continue;

@@ -12,10 +12,11 @@ RunControl::RunControl(const RunOptions& options) : options_(options) {
   if (options.profile != nullptr) options.profile->clear();
 }
 
-void RunControl::check_deadline() const {
+void RunControl::check_wanted() const {
   if (options_.timeout.count() > 0 && Clock::now() - start_ > options_.timeout) {
     fail(ErrorKind::kTimeout, "the run passed its timeout of {} s", options_.timeout.count());
   }
+  if (options_.is_cancelled && options_.is_cancelled()) fail(ErrorKind::kCancelled, "the run was cancelled");
 }
 
 void VariableSpace::prepare(const Schedule& schedule, std::uint64_t identity) {
@@ -73,7 +74,7 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
     for (std::size_t begin = 0, end = 0; begin < plan.steps.size(); begin = end) {
       while (end < plan.steps.size() && plan.steps[end].recordable && control.profile() == nullptr) ++end;
       if (end > begin) {
-        control.check_deadline();
+        control.check_wanted();
         space.launch(plan, begin, [&] {
           for (std::size_t index = begin; index < end; ++index) {
             space.stream().set_step(static_cast<int>(index));
@@ -88,7 +89,7 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
     }
     space.stream().wait();
     space.throw_fault(plan);
-    control.check_deadline();
+    control.check_wanted();
   } catch (...) {
     space.abandon();
     throw;
@@ -96,7 +97,7 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
 }
 
 void VariableSpace::run_watched(const Step& step, const RunControl& control) {
-  control.check_deadline();
+  control.check_wanted();
   if (control.profile() == nullptr) return run_step(step);
   const Clock::time_point start = Clock::now();
   run_step(step);

@@ -14,16 +14,17 @@
 
 namespace flatrun::runtime {
 
-// A run's options, with the timeout as a point in time.
+// A run's options, which must outlive it, and the time at which it began.
 class RunControl {
  public:
   explicit RunControl(const RunOptions& options);
 
-  void check_deadline() const;
+  // Throws if the run has passed its timeout or was cancelled.
+  void check_wanted() const;
   std::vector<StepProfile>* profile() const { return options_.profile; }
 
  private:
-  RunOptions options_;
+  const RunOptions& options_;
   std::chrono::steady_clock::time_point start_;
 };
 

@@ -45,15 +45,17 @@ class Writer {
     }
   }
 
-  void write(AtomicFile& file) {
+  void write(const std::function<void(Bytes)>& append) {
     builder_.Finish(root());
     const std::size_t data_start = round_up(builder_.GetSize(), kAlignment);
     schema::GetMutableFlatGraph(builder_.GetBufferPointer())->mutable_extension()->mutate_data_start(data_start);
-    file.write(std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize())));
+    append(std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize())));
+    std::size_t written = builder_.GetSize();
     for (const auto& [offset, value] : behind_) {
       const Tensor tensor = value->load();
-      file.pad_to(data_start + offset);
-      file.write({static_cast<const std::byte*>(tensor.data()), tensor.byte_size()});
+      append(std::vector<std::byte>(data_start + offset - written));
+      append({static_cast<const std::byte*>(tensor.data()), tensor.byte_size()});
+      written = data_start + offset + tensor.byte_size();
     }
   }
 
@@ -176,10 +178,16 @@ class Writer {
 
 void write_flatgraph(const Graph& graph, const std::string& path, std::size_t inline_bytes) try {
   AtomicFile file(path);
-  Writer(graph, inline_bytes).write(file);
+  Writer(graph, inline_bytes).write([&](Bytes part) { file.write(part); });
   file.commit();
 } catch (...) {
   rethrow_in(path);
+}
+
+std::vector<std::byte> flatgraph_bytes(const Graph& graph) {
+  std::vector<std::byte> bytes;
+  Writer(graph, kMostInlineBytes).write([&](Bytes part) { bytes.insert(bytes.end(), part.begin(), part.end()); });
+  return bytes;
 }
 
 }  // namespace flatrun::graph

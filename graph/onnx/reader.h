@@ -7,7 +7,8 @@
 
 namespace flatrun::graph {
 
-// `path` locates external data. The graph keeps the files mapped for its values.
+// `path` locates external data, and is empty for a model in memory.
+// The graph keeps the files mapped for its values.
 Graph read_onnx(const SharedFile& file, const std::string& path);
 
 }  // namespace flatrun::graph

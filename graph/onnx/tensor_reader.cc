@@ -109,6 +109,7 @@ StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, 
 const SharedFile& OnnxTensorReader::data_file(const std::string& location) {
   SharedFile& file = data_files_[location];
   if (file) return file;
+  require_supported(!path_.empty(), "it is in another file, so load the model by its path");
   // A model must not be able to read other files of the machine. Download caches link both the model and its data
   // into another folder, so the folder that the model really is in counts as well.
   const fs::path folder = fs::weakly_canonical(path_.parent_path());

@@ -4,24 +4,6 @@
 
 namespace flatrun::kernels::gpu {
 
-void add_attention(KernelTable& table);
-void add_elementwise(KernelTable& table);
-void add_indexing(KernelTable& table);
-void add_matmul(KernelTable& table);
-void add_movement(KernelTable& table);
-void add_recurrent(KernelTable& table);
-void add_reduction(KernelTable& table);
-void add_windows(KernelTable& table);
-
-inline void add_all(KernelTable& table) {
-  add_attention(table);
-  add_elementwise(table);
-  add_indexing(table);
-  add_matmul(table);
-  add_movement(table);
-  add_recurrent(table);
-  add_reduction(table);
-  add_windows(table);
-}
+void add_all(KernelTable& table);
 
 }  // namespace flatrun::kernels::gpu

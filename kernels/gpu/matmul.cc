@@ -8,7 +8,6 @@
 namespace flatrun::kernels::gpu {
 namespace {
 
-Shape batch_of(const Shape& matrices) { return {matrices.begin(), matrices.end() - 2}; }
 Shape matrix_of(const Shape& matrices) { return {matrices.end() - 2, matrices.end()}; }
 
 // A library steps through a batch by one stride, so it takes one matrix, or one for each result.

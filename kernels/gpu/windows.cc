@@ -58,13 +58,13 @@ Sliding sliding(DType dtype, const Shape& image, const Shape& result, const ops:
           with_two_axes(padding, 0)};
 }
 
-jobs::Window window_job(const ops::Window& window, const Request& request, const Ints& overhang = {}) {
+jobs::Window window_job(const ops::Window& window, const Request& request, const ops::Pool* pool = nullptr) {
   jobs::Window job;
   for (std::size_t i = 0; i < window.size.size(); ++i) {
     const Int extent = request.shape(0)[i + 1];
     job.axes.at(jobs::Window::kAxes - window.size.size() + i) = {
         .extent = static_cast<Index>(extent),
-        .padded_end = static_cast<Index>(extent + window.after[i] - (overhang.empty() ? 0 : overhang[i])),
+        .padded_end = static_cast<Index>(pool == nullptr ? 0 : pool->padded_end(i, extent)),
         .positions = request.result().shape[i + 1],
         .size = static_cast<Index>(window.size[i]),
         .stride = static_cast<Index>(window.strides[i]),
@@ -184,7 +184,7 @@ std::optional<Kernel> library_pool(const ops::Pool& primitive, const Request& re
 
 std::optional<Kernel> direct_pool(const ops::Pool& primitive, const Request& request) {
   if (!suits(primitive.window, request.shape(0))) return std::nullopt;
-  const jobs::Window window = window_job(primitive.window, request, primitive.overhang);
+  const jobs::Window window = window_job(primitive.window, request, &primitive);
   return Kernel{kernel_name("direct_pool"), dispatch_float(request.dtype(), [&]<class T> {
                   return Call(jobs::Pool<T>{primitive.op, window, request.shape(0).back()},
                               element_count(request.result().shape));

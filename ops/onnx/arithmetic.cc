@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "graph/onnx/codes.h"
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 #include "ops/onnx/window.h"
 
 namespace flatrun::ops::onnx {

@@ -1,6 +1,6 @@
 #include "graph/onnx/codes.h"
 #include "ops/expr/step_count.h"
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
 namespace {

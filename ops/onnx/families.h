@@ -4,30 +4,6 @@
 
 namespace flatrun::ops::onnx {
 
-void add_activations(Ops& ops);
-void add_arithmetic(Ops& ops);
-void add_convolution(Ops& ops);
-void add_creation(Ops& ops);
-void add_indexing(Ops& ops);
-void add_normalization(Ops& ops);
-void add_recurrent(Ops& ops);
-void add_reductions(Ops& ops);
-void add_shapes(Ops& ops);
-void add_transposed_convolution(Ops& ops);
-
-inline Ops default_domain() {
-  Ops ops;
-  add_activations(ops);
-  add_arithmetic(ops);
-  add_convolution(ops);
-  add_creation(ops);
-  add_indexing(ops);
-  add_normalization(ops);
-  add_recurrent(ops);
-  add_reductions(ops);
-  add_shapes(ops);
-  add_transposed_convolution(ops);
-  return ops;
-}
+Ops default_domain();
 
 }  // namespace flatrun::ops::onnx

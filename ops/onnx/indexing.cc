@@ -1,4 +1,4 @@
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
 namespace {

@@ -1,5 +1,5 @@
 #include "graph/onnx/codes.h"
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
 namespace {

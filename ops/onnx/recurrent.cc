@@ -1,6 +1,6 @@
 #include "ops/primitives/recurrent.h"
 
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
 namespace {

@@ -2,7 +2,7 @@
 // involves an inserted zero.
 #include <algorithm>
 
-#include "ops/onnx/families.h"
+#include "ops/onnx/call.h"
 #include "ops/onnx/window.h"
 
 namespace flatrun::ops::onnx {

@@ -58,8 +58,8 @@ void append_fields(std::string& bytes, const Struct& value) {
 
 template <class T>
 void append(std::string& bytes, const T& value) {
-  if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_pointer_v<T>) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));  // NOLINT(bugprone-sizeof-expression)
   } else if constexpr (requires { value.begin(); }) {
     append(bytes, std::size(value));
     for (const auto& item : value) append(bytes, item);
@@ -75,7 +75,7 @@ void append_all(std::string& bytes, const Values&... values) {
 
 }  // namespace detail
 
-// Of any numbers, enums, ranges and aggregates of those.
+// Of any numbers, enums, addresses, ranges and aggregates of those.
 template <class... Values>
 Digest digest_of(const Values&... values) {
   std::string bytes;

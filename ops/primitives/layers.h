@@ -80,6 +80,11 @@ struct Pool {
   Window window;
   Ints overhang;  // empty, or the part of window.after that not even kPaddedMean counts
 
+  // Where the cells that kPaddedMean counts end, along a spatial axis of this extent.
+  Int padded_end(std::size_t axis, Int extent) const {
+    return extent + window.after[axis] - (overhang.empty() ? 0 : overhang[axis]);
+  }
+
   TensorType infer(const Types& inputs) const;
 };
 

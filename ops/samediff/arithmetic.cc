@@ -2,7 +2,7 @@
 
 #include "graph/flatgraph/codes.h"
 #include "ops/samediff/broadcasting.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 
 namespace flatrun::ops::samediff {

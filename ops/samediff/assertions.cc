@@ -1,7 +1,7 @@
 // Ops that other nodes wait for, and whose results mean nothing.
 #include <algorithm>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -1,5 +1,5 @@
 #include "ops/samediff/broadcasting.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "graph/flatgraph/codes.h"
 #include "ops/expr/step_count.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -1,5 +1,5 @@
 #include "ops/primitives/word2vec.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/operands.h"
 
 namespace flatrun::ops::samediff {

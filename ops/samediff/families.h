@@ -4,63 +4,7 @@
 
 namespace flatrun::ops::samediff {
 
-void add_activations(Ops& ops);
-void add_arithmetic(Ops& ops);
-void add_arithmetic_gradients(Ops& ops);
-void add_assertions(Ops& ops);
-void add_comparisons(Ops& ops);
-void add_convolution(Ops& ops);
-void add_creation(Ops& ops);
-void add_embeddings(Ops& ops);
-void add_gathering(Ops& ops);
-void add_joining(Ops& ops);
-void add_linear_algebra(Ops& ops);
-void add_losses(Ops& ops);
-void add_lstm(Ops& ops);
-void add_normalization(Ops& ops);
-void add_products(Ops& ops);
-void add_random(Ops& ops);
-void add_recurrent(Ops& ops);
-void add_reductions(Ops& ops);
-void add_scans(Ops& ops);
-void add_scattering(Ops& ops);
-void add_searching(Ops& ops);
-void add_shapes(Ops& ops);
-void add_slicing(Ops& ops);
-void add_special_functions(Ops& ops);
-void add_statistics(Ops& ops);
-
-inline Ops named_ops() {
-  Ops ops;
-  add_activations(ops);
-  add_arithmetic(ops);
-  add_arithmetic_gradients(ops);
-  add_assertions(ops);
-  add_comparisons(ops);
-  add_convolution(ops);
-  add_creation(ops);
-  add_embeddings(ops);
-  add_gathering(ops);
-  add_joining(ops);
-  add_linear_algebra(ops);
-  add_losses(ops);
-  add_lstm(ops);
-  add_normalization(ops);
-  add_products(ops);
-  add_random(ops);
-  add_recurrent(ops);
-  add_reductions(ops);
-  add_scans(ops);
-  add_scattering(ops);
-  add_searching(ops);
-  add_shapes(ops);
-  add_slicing(ops);
-  add_special_functions(ops);
-  add_statistics(ops);
-  return ops;
-}
-
-void add_legacy_random(LegacyOps& ops);
+Ops named_ops();
 LegacyOps legacy_ops();
 
 }  // namespace flatrun::ops::samediff

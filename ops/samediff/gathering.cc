@@ -1,5 +1,5 @@
 // Ops that read at positions given by data. Indices are always checked, and a negative one is an error.
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ops/samediff/broadcasting.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -8,6 +8,7 @@
 namespace flatrun::ops::samediff {
 
 void add_legacy_pairs(LegacyOps& ops);
+void add_legacy_random(LegacyOps& ops);
 void add_legacy_reductions(LegacyOps& ops);
 void add_legacy_transforms(LegacyOps& ops);
 

@@ -4,7 +4,7 @@
 
 #include "ops/primitives/special_functions.h"
 #include "ops/samediff/broadcasting.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/legacy.h"
 

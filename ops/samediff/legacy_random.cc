@@ -4,7 +4,7 @@
 
 #include "ops/primitives/random.h"
 #include "ops/primitives/searching.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/legacy.h"
 

@@ -2,7 +2,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/legacy.h"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "ops/primitives/recurrent.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/operands.h"
 
 namespace flatrun::ops::samediff {

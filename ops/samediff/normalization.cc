@@ -1,7 +1,7 @@
 // Batch normalisation and clipping.
 #include <algorithm>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
 

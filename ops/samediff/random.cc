@@ -1,7 +1,7 @@
 // The named random ops.
 #include "ops/primitives/random.h"
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -1,7 +1,7 @@
 // Plain RNNs, GRUs and SRUs.
 #include "ops/primitives/recurrent.h"
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/operands.h"
 
 namespace flatrun::ops::samediff {

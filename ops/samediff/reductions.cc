@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 
 namespace flatrun::ops::samediff {

@@ -1,5 +1,5 @@
 // Running sums and products.
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

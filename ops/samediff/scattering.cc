@@ -1,7 +1,7 @@
 // Ops that write at positions given by data. Indices are always checked, and repeated ones apply in order.
 #include <algorithm>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

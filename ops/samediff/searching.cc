@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "graph/flatgraph/codes.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

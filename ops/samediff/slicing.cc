@@ -1,7 +1,7 @@
 // Ops that take a window of a tensor, or turn it round.
 #include <algorithm>
 
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

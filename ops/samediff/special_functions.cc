@@ -1,7 +1,7 @@
 #include "ops/primitives/special_functions.h"
 
 #include "ops/samediff/broadcasting.h"
-#include "ops/samediff/families.h"
+#include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -6,6 +6,7 @@
 #include "graph/flatgraph/writer.h"
 #include "graph/model_file.h"
 #include "runtime/api/model_state.h"
+#include "runtime/caller_memory.h"
 
 namespace flatrun {
 namespace {
@@ -55,26 +56,67 @@ Model Model::load(const std::string& path, const ModelOptions& options) try {
   rethrow_in("");
 }
 
+Model Model::from_bytes(std::span<const std::byte> content, const ModelOptions& options) try {
+  return Model(std::make_shared<State>(graph::read_model(content), options));
+} catch (...) {
+  rethrow_in("");
+}
+
 NamedTensors Model::run(const NamedTensors& inputs, const std::vector<std::string>& outputs,
                         const RunOptions& options) const try {
   const std::shared_ptr<State> state = state_;  // this handle may go while the run is in flight
-  const graph::Graph& graph = state->graph.source();
-  runtime::TensorIds fed;
-  std::vector<Tensor> values;
-  for (const auto& [name, value] : inputs) {
-    fed.push_back(graph.id_of(name));
-    values.push_back(value);
-  }
-  const std::shared_ptr<runtime::Route> route = state->route(std::move(fed), state->wanted_ids(outputs));
-  const runtime::TensorIds& wanted = route->schedule().wanted;
+  const runtime::TensorIds wanted = state->wanted_ids(outputs);
   std::vector<Tensor> results(wanted.size());
-  std::unique_ptr<runtime::Executor> executor = state->borrow_executor();
-  executor->run(*route, values, results, options);
-  state->return_executor(std::move(executor));
-
+  state->run(inputs, wanted, results, options);
   NamedTensors named;
-  for (std::size_t i = 0; i < wanted.size(); ++i) named[graph.variable(wanted[i]).name] = std::move(results[i]);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    named[state->graph.source().variable(wanted[i]).name] = std::move(results[i]);
+  }
   return named;
+} catch (...) {
+  rethrow_in("");
+}
+
+void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs, const RunOptions& options) const try {
+  const std::shared_ptr<State> state = state_;
+  require(!outputs.empty(), "no output is named");
+  runtime::TensorIds wanted;
+  std::vector<Tensor> results;
+  for (const auto& [name, output] : outputs) {
+    wanted.push_back(state->graph.source().id_of(name));
+    const auto overlaps = [&](const Tensor& other) { return runtime::overlap(output, other); };
+    require(std::ranges::none_of(results, overlaps), "output '{}' overlaps another output", name);
+    results.push_back(output);
+  }
+  state->run(inputs, std::move(wanted), results, options);
+  for (auto result = results.begin(); auto& [name, output] : outputs) {
+    if (output.size() == 0) output = *result;
+    require(output.type() == result->type(), "output '{}' is {}, and the tensor given for it is {}", name,
+            result->type(), output.type());
+    if (output.data() != result->data()) runtime::copy_elements(*result, output);  // it overlaps an input
+    ++result;
+  }
+} catch (...) {
+  rethrow_in("");
+}
+
+void Model::warm_up(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs,
+                    const RunOptions& options) const try {
+  const Model model = *this;
+  const State& state = *model.state_;
+  std::map<std::string, Shape> all = shapes;
+  for (const TensorInfo& input : model.inputs_for(outputs)) {
+    if (input.has_value || all.contains(input.name)) continue;
+    require(input.shape.has_value(), "input '{}' declares no shape, so warming up needs one", input.name);
+    std::ranges::replace(all[input.name] = input.shape.value_or(Shape()), -1, 1);
+  }
+  NamedTensors zeros;
+  for (const auto& [name, shape] : all) {
+    const DType dtype = state.graph.source().variable(state.graph.source().id_of(name)).dtype.value_or(DType::kFloat32);
+    Tensor& tensor = zeros[name] = state.machine.memory.tensor({dtype, shape});
+    if (dtype != DType::kString) std::fill_n(static_cast<char*>(tensor.data()), tensor.byte_size(), 0);
+  }
+  model.run(zeros, outputs, options);
 } catch (...) {
   rethrow_in("");
 }
@@ -88,14 +130,10 @@ Runner Model::runner(const std::vector<std::string>& inputs, const std::vector<s
   rethrow_in("");
 }
 
-void Model::save(const std::string& path) const {
-  // The subgraphs of an unsupported ONNX op were not read, so saving it could lose them.
-  std::vector<graph::NodeId> imported;
-  for (graph::NodeId id = 0; id < std::ssize(state_->graph.source().nodes()); ++id) {
-    if (state_->graph.source().node(id).opset > 0) imported.push_back(id);
-  }
-  state_->graph.require_supported_ops(imported);
-  graph::write_flatgraph(state_->graph.source(), path);
+void Model::save(const std::string& path) const { graph::write_flatgraph(state_->savable(), path); }
+
+std::vector<std::byte> Model::to_bytes() const try { return graph::flatgraph_bytes(state_->savable()); } catch (...) {
+  rethrow_in("");
 }
 
 std::vector<TensorInfo> Model::inputs() const {

@@ -4,7 +4,8 @@
 
 namespace flatrun {
 
-Model::State::State(graph::Graph source, const ModelOptions& options) : machine(options), graph(std::move(source)) {
+Model::State::State(graph::Graph source, const ModelOptions& options)
+    : machine(options), graph(std::move(source), options.custom_ops) {
   if (!options.allow_unsupported_ops) graph.require_supported_ops();
 }
 
@@ -27,6 +28,31 @@ runtime::TensorIds Model::State::wanted_ids(const std::vector<std::string>& name
   return ids;
 }
 
+void Model::State::run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results,
+                       const RunOptions& options) {
+  runtime::TensorIds fed;
+  std::vector<Tensor> values;
+  for (const auto& [name, value] : inputs) {
+    fed.push_back(graph.source().id_of(name));
+    values.push_back(value);
+  }
+  const std::shared_ptr<runtime::Route> way = route(std::move(fed), std::move(wanted));
+  std::unique_ptr<runtime::Executor> executor = borrow_executor();
+  executor->run(*way, values, results, options);
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(executor));
+}
+
+const graph::Graph& Model::State::savable() const {
+  // The subgraphs of an unsupported ONNX op were not read, so saving it could lose them.
+  std::vector<graph::NodeId> imported;
+  for (graph::NodeId id = 0; id < std::ssize(graph.source().nodes()); ++id) {
+    if (graph.source().node(id).opset > 0) imported.push_back(id);
+  }
+  graph.require_supported_ops(imported);
+  return graph.source();
+}
+
 std::unique_ptr<runtime::Executor> Model::State::borrow_executor() {
   if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
     std::unique_ptr<runtime::Executor> executor = std::move(idle_.back());
@@ -34,11 +60,6 @@ std::unique_ptr<runtime::Executor> Model::State::borrow_executor() {
     return executor;
   }
   return std::make_unique<runtime::Executor>(graph, machine);
-}
-
-void Model::State::return_executor(std::unique_ptr<runtime::Executor> executor) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(executor));
 }
 
 }  // namespace flatrun

@@ -17,15 +17,20 @@ struct Model::State {
   // The ids of these tensors or, if there are none, of the graph's outputs.
   runtime::TensorIds wanted_ids(const std::vector<std::string>& names) const;
 
-  // Model::run takes an executor for each call, and keeps it for the next.
-  std::unique_ptr<runtime::Executor> borrow_executor();
-  void return_executor(std::unique_ptr<runtime::Executor> executor);
+  // As Runner::run, for any thread.
+  void run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results, const RunOptions& options);
+
+  // Throws if saving the graph would lose a part of the file.
+  const graph::Graph& savable() const;
 
   const runtime::Machine machine;
   const runtime::BoundGraph graph;
 
  private:
   static constexpr std::size_t kMostRoutes = 16;
+
+  // Each run takes an executor, and leaves it for the next.
+  std::unique_ptr<runtime::Executor> borrow_executor();
 
   runtime::RecentCache<runtime::Route, kMostRoutes> routes_;
   std::mutex mutex_;

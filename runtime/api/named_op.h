@@ -9,14 +9,19 @@
 
 namespace flatrun {
 
-// A node, without inputs and outputs, for a named SameDiff op that a caller asks for. Throws if there is no such op.
+// A SameDiff node without inputs and outputs.
+inline graph::Node node_with(const std::string& op, const OpArguments& arguments) {
+  return {.name = op,
+          .op = op,
+          .ints = arguments.ints,
+          .floats = arguments.floats,
+          .bools = arguments.bools,
+          .dtypes = arguments.dtypes};
+}
+
+// The same for a built-in op. Throws if there is no such op.
 inline graph::Node named_op_node(const std::string& op, const OpArguments& arguments) {
-  graph::Node node{.name = op,
-                   .op = op,
-                   .ints = arguments.ints,
-                   .floats = arguments.floats,
-                   .bools = arguments.bools,
-                   .dtypes = arguments.dtypes};
+  graph::Node node = node_with(op, arguments);
   const ops::Op* found = ops::Registry::builtin().find(node);
   if (found == nullptr) fail(ErrorKind::kUnsupported, "unsupported op: {}", op);
   const bool is_logic = ops::is_dataflow(found->control);

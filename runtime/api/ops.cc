@@ -50,7 +50,8 @@ class EagerOp {
       if (!lone_.was_read[i]) data.push_back(inputs_[i].tensor.data());
     }
     for (Tensor& output : outputs) data.push_back(output.data());
-    runtime::VariableSpace(eager_machine()).execute(plan, data, runtime::RunControl({}));
+    const RunOptions options;
+    runtime::VariableSpace(eager_machine()).execute(plan, data, runtime::RunControl(options));
   }
 
  private:

@@ -7,8 +7,6 @@
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
-Shape batch_of(const Shape& matrices) { return {matrices.begin(), matrices.end() - 2}; }
-
 Kernel matmul(const ops::MatMul& primitive, const Request& request) {
   const Shape& a = request.shape(0);
   const Shape& b = request.shape(1);

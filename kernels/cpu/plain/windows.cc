@@ -32,11 +32,10 @@ class Placement {
   }
 
   // How many cells lie in the image or its padding, short of the overhang.
-  double padded_cells(const Ints& overhang) const {
+  double padded_cells(const ops::Pool& pool) const {
     double cells = 1;
     for (std::size_t axis = 0; axis < window_.size.size(); ++axis) {
-      const Int end = image_[axis + 1] + window_.after[axis] - (overhang.empty() ? 0 : overhang[axis]);
-      cells *= static_cast<double>(first_tap_from(axis, end));
+      cells *= static_cast<double>(first_tap_from(axis, pool.padded_end(axis, image_[axis + 1])));
     }
     return cells;
   }
@@ -112,7 +111,7 @@ void pool_at(const ops::Pool& pool, const Placement& placement, const T* image, 
     ++cells;
   });
   if (is_max || pool.op == PoolOp::kSum) return;
-  const auto divisor = static_cast<T>(pool.op == PoolOp::kMean ? cells : placement.padded_cells(pool.overhang));
+  const auto divisor = static_cast<T>(pool.op == PoolOp::kMean ? cells : placement.padded_cells(pool));
   for (Int c = 0; c < channels; ++c) y[c] /= divisor;
 }
 

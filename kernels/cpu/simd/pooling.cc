@@ -72,8 +72,7 @@ std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   const Geometry image = *geometry;
   Ints padded_ends(2 - window.size.size(), 1);
   for (std::size_t axis = 0; axis < window.size.size(); ++axis) {
-    padded_ends.push_back(request.shape(0)[axis + 1] + window.after[axis] -
-                          (primitive.overhang.empty() ? 0 : primitive.overhang[axis]));
+    padded_ends.push_back(primitive.padded_end(axis, request.shape(0)[axis + 1]));
   }
   const Int row_length = image.across.positions * image.channels;
   const Int sample_length = image.down.extent * image.across.extent * image.channels;

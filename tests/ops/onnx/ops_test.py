@@ -1,36 +1,17 @@
 """Runs the tables of cases, which are laid out like ops/onnx."""
 
+from importlib import import_module
+from pathlib import Path
+
 import numpy as np
 import pytest
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 from tests.harness.program import assert_same, declare, failure, feed, make_model, output, run, save
-from tests.ops.onnx import (
-    activation_cases,
-    arithmetic_cases,
-    convolution_cases,
-    creation_cases,
-    indexing_cases,
-    normalization_cases,
-    recurrent_cases,
-    reduction_cases,
-    shape_cases,
-    transposed_convolution_cases,
-)
 
-CASES = [
-    *activation_cases.CASES,
-    *arithmetic_cases.CASES,
-    *convolution_cases.CASES,
-    *creation_cases.CASES,
-    *indexing_cases.CASES,
-    *normalization_cases.CASES,
-    *recurrent_cases.CASES,
-    *reduction_cases.CASES,
-    *shape_cases.CASES,
-    *transposed_convolution_cases.CASES,
-]
+TABLES = sorted(Path(__file__).parent.glob("*_cases.py"))
+CASES = [case for table in TABLES for case in import_module(f"tests.ops.onnx.{table.stem}").CASES]
 TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 2e-5, np.dtype(np.float64): 1e-7}
 
 

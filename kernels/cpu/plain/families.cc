@@ -1,0 +1,44 @@
+#include "kernels/cpu/plain/kernels.h"
+
+namespace flatrun::kernels::cpu::plain {
+
+// Not in the header, so that a new family recompiles no other.
+void add_attention(KernelTable& table);
+void add_binary(KernelTable& table);
+void add_custom(KernelTable& table);
+void add_elementwise(KernelTable& table);
+void add_indexing(KernelTable& table);
+void add_linear_algebra(KernelTable& table);
+void add_matmul(KernelTable& table);
+void add_movement(KernelTable& table);
+void add_normalization(KernelTable& table);
+void add_random(KernelTable& table);
+void add_recurrent(KernelTable& table);
+void add_reduction(KernelTable& table);
+void add_searching(KernelTable& table);
+void add_special_functions(KernelTable& table);
+void add_svd(KernelTable& table);
+void add_windows(KernelTable& table);
+void add_word2vec(KernelTable& table);
+
+void add_all(KernelTable& table) {
+  add_attention(table);
+  add_binary(table);
+  add_custom(table);
+  add_elementwise(table);
+  add_indexing(table);
+  add_linear_algebra(table);
+  add_matmul(table);
+  add_movement(table);
+  add_normalization(table);
+  add_random(table);
+  add_recurrent(table);
+  add_reduction(table);
+  add_searching(table);
+  add_special_functions(table);
+  add_svd(table);
+  add_windows(table);
+  add_word2vec(table);
+}
+
+}  // namespace flatrun::kernels::cpu::plain

@@ -1,0 +1,32 @@
+#include "ops/onnx/families.h"
+
+namespace flatrun::ops::onnx {
+
+// Not in the header, so that a new family recompiles no other.
+void add_activations(Ops& ops);
+void add_arithmetic(Ops& ops);
+void add_convolution(Ops& ops);
+void add_creation(Ops& ops);
+void add_indexing(Ops& ops);
+void add_normalization(Ops& ops);
+void add_recurrent(Ops& ops);
+void add_reductions(Ops& ops);
+void add_shapes(Ops& ops);
+void add_transposed_convolution(Ops& ops);
+
+Ops default_domain() {
+  Ops ops;
+  add_activations(ops);
+  add_arithmetic(ops);
+  add_convolution(ops);
+  add_creation(ops);
+  add_indexing(ops);
+  add_normalization(ops);
+  add_recurrent(ops);
+  add_reductions(ops);
+  add_shapes(ops);
+  add_transposed_convolution(ops);
+  return ops;
+}
+
+}  // namespace flatrun::ops::onnx
