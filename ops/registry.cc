@@ -77,14 +77,15 @@ void Registry::add_legacy_ops() {
 }
 
 void Registry::add_onnx_ops() {
-  for (const auto& entry : onnx::default_domain().entries) {
+  for (const auto& entry : onnx::named_ops().entries) {
     const auto lower = [lower = entry.lower](const graph::Node& node, Program& program, const Values& inputs) {
       const onnx::Call call(node, program, inputs);
       Values results = lower(call);
       call.refuse_unread_attributes();
       return results;
     };
-    add({"onnx", {"onnx." + entry.names.all[0]}, lower}, onnx_);
+    const std::string& name = entry.names.all[0];
+    add({"onnx", {name.find('.') == std::string::npos ? "onnx." + name : name}, lower}, onnx_);
   }
 }
 

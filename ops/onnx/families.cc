@@ -14,7 +14,7 @@ void add_reductions(Ops& ops);
 void add_shapes(Ops& ops);
 void add_transposed_convolution(Ops& ops);
 
-Ops default_domain() {
+Ops named_ops() {
   Ops ops;
   add_activations(ops);
   add_arithmetic(ops);

@@ -4,6 +4,7 @@
 
 namespace flatrun::ops::onnx {
 
-Ops default_domain();
+// An op outside the default domain has its domain in front: "com.microsoft.Gelu".
+Ops named_ops();
 
 }  // namespace flatrun::ops::onnx
