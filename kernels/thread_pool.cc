@@ -1,6 +1,7 @@
 #include "kernels/thread_pool.h"
 
 #include <hwy/cache_control.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <chrono>
@@ -35,6 +36,13 @@ class TaskScope {
   bool outer_;
 };
 
+// Rises in the child of each fork, where only the forking thread lives on.
+int process_generation() {
+  static int generation = 0;
+  [[maybe_unused]] static const int kWatching = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation;
+}
+
 // False if time ran out first.
 template <class Condition>
 bool spin_until(const Condition& condition) {
@@ -46,26 +54,26 @@ bool spin_until(const Condition& condition) {
   return true;
 }
 
-}  // namespace
-
-class ThreadPool::Workers {
+class Crew {
  public:
-  explicit Workers(int threads) : homes_(threads) {}
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
+  using Call = void (*)(const void* task, Int index);
 
-  ~Workers() {
+  static std::unique_ptr<Crew> start(int threads) {
+    std::unique_ptr<Crew> crew(new Crew(threads));
+    for (int i = 1; i < threads; ++i) crew->add_thread();
+    return crew;
+  }
+
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  ~Crew() {
     stopping_ = true;
     wake();
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void add_thread() {
-    threads_.emplace_back([this, home = std::ssize(threads_) + 1] {
-      const TaskScope scope;
-      while (wait_for_work()) work(home);
-    });
-  }
+  bool is_lost_to_a_fork() const { return generation_ != process_generation(); }
 
   // False if another job is running.
   bool try_run(Int count, const void* task, Call call) {
@@ -89,6 +97,15 @@ class ThreadPool::Workers {
   }
 
  private:
+  explicit Crew(int threads) : homes_(threads) {}
+
+  void add_thread() {
+    threads_.emplace_back([this, home = std::ssize(threads_) + 1] {
+      const TaskScope scope;
+      while (wait_for_work()) work(home);
+    });
+  }
+
   // Any thread may take any task, so a job never waits for a worker that is asleep or has no CPU.
   void work(Int home) {
     for (Int left = unclaimed_; left > 0;) {
@@ -157,13 +174,38 @@ class ThreadPool::Workers {
   std::exception_ptr failure_;
   std::vector<Home> homes_;
   std::vector<std::thread> threads_;
+  int generation_ = process_generation();
+};
+
+}  // namespace
+
+// A crew that was lost to a fork is abandoned, since its locks may be held and its threads cannot be joined.
+class ThreadPool::Workers {
+ public:
+  explicit Workers(int threads) : threads_(threads), crew_(Crew::start(threads).release()) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+
+  ~Workers() {
+    if (!crew_.load()->is_lost_to_a_fork()) delete crew_;
+  }
+
+  Crew& crew() {
+    Crew* crew = crew_;
+    if (!crew->is_lost_to_a_fork()) return *crew;
+    std::unique_ptr<Crew> fresh = Crew::start(threads_);
+    return crew_.compare_exchange_strong(crew, fresh.get()) ? *fresh.release() : *crew;
+  }
+
+ private:
+  int threads_;
+  std::atomic<Crew*> crew_;
 };
 
 ThreadPool::ThreadPool(int threads) : size_(threads) {
   require(threads >= 1 && threads <= kMostThreads, "the thread count must be from 1 to {}, found {}", kMostThreads,
           threads);
   workers_ = std::make_unique<Workers>(threads);
-  for (int i = 1; i < threads; ++i) workers_->add_thread();
 }
 
 ThreadPool::~ThreadPool() = default;
@@ -182,7 +224,7 @@ bool ThreadPool::in_task() { return inside_task; }
 
 void ThreadPool::run_erased(Int count, const void* task, Call call) {
   const TaskScope scope;
-  if (count > 1 && size_ > 1 && workers_->try_run(count, task, call)) return;
+  if (count > 1 && size_ > 1 && workers_->crew().try_run(count, task, call)) return;
   for (Int index = 0; index < count; ++index) call(task, index);
 }
 

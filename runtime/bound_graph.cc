@@ -12,6 +12,7 @@ BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_
   std::map<std::string_view, const CustomOp*> by_name;
   for (const CustomOp& op : custom_ops) {
     require(!op.name.empty(), "a custom op needs a name");
+    require(op.infer && op.compute, "the custom op '{}' needs both infer and compute", op.name);
     require(by_name.emplace(op.name, &op).second, "two custom ops are named '{}'", op.name);
   }
   for (const graph::Node& node : source_.nodes()) {

@@ -28,7 +28,6 @@ CustomNode describe(const graph::Node& node) {
 }  // namespace
 
 ops::Op bind_custom_op(const CustomOp& op, const graph::Node& node) try {
-  require(op.infer && op.compute, "a custom op needs both infer and compute");
   const auto described = std::make_shared<const CustomNode>(describe(node));
   const ops::Custom::Function compute = [described, compute = op.compute](auto inputs, auto outputs) {
     compute(*described, inputs, outputs);

@@ -1,0 +1,186 @@
+/* The C API. It only grows: a program that was built against one release runs with any later libflatrun.so.1.
+ *
+ * A function that can fail returns NULL on success, and otherwise a status that the caller destroys. Arguments are
+ * copied, unless a comment says otherwise. Each *_destroy accepts NULL. */
+#ifndef FLATRUN_C_API_H_
+#define FLATRUN_C_API_H_
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#include "flatrun/version.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Rises with each release that adds to this header. */
+#define FLATRUN_API_VERSION 1
+
+/* FLATRUN_API_VERSION and FLATRUN_VERSION of the library that is loaded. */
+int32_t flatrun_api_version(void);
+const char* flatrun_version(void);
+
+/* Statuses */
+
+typedef struct flatrun_status flatrun_status;
+
+/* As ErrorKind in flatrun/error.h. Later releases may add codes. */
+typedef int32_t flatrun_code;
+enum {
+  FLATRUN_OK = 0,
+  FLATRUN_IO = 1,
+  FLATRUN_INVALID_FILE = 2,
+  FLATRUN_UNSUPPORTED = 3,
+  FLATRUN_INVALID_ARGUMENT = 4,
+  FLATRUN_OUT_OF_MEMORY = 5,
+  FLATRUN_TIMEOUT = 6,
+  FLATRUN_INTERNAL = 7,
+  FLATRUN_DEVICE = 8,
+  FLATRUN_CANCELLED = 9
+};
+
+/* For a custom op to fail with. */
+flatrun_status* flatrun_status_create(flatrun_code code, const char* message);
+/* FLATRUN_OK and "" for NULL. The message lasts as long as the status. */
+flatrun_code flatrun_status_code(const flatrun_status* status);
+const char* flatrun_status_message(const flatrun_status* status);
+void flatrun_status_destroy(flatrun_status* status);
+
+/* Tensors */
+
+typedef struct flatrun_tensor flatrun_tensor;
+
+typedef int32_t flatrun_dtype;
+enum {
+  FLATRUN_UNKNOWN_DTYPE = 0,
+  FLATRUN_BOOL = 1, /* a byte that is 0 or 1 */
+  FLATRUN_INT8 = 2,
+  FLATRUN_INT16 = 3,
+  FLATRUN_INT32 = 4,
+  FLATRUN_INT64 = 5,
+  FLATRUN_UINT8 = 6,
+  FLATRUN_UINT16 = 7,
+  FLATRUN_UINT32 = 8,
+  FLATRUN_UINT64 = 9,
+  FLATRUN_FLOAT16 = 10,
+  FLATRUN_BFLOAT16 = 11,
+  FLATRUN_FLOAT32 = 12,
+  FLATRUN_FLOAT64 = 13,
+  FLATRUN_STRING = 14
+};
+
+typedef struct flatrun_type {
+  flatrun_dtype dtype;
+  int32_t rank;
+  const int64_t* shape;
+} flatrun_type;
+
+/* Elements are row-major. This leaves numbers unset and strings empty. */
+flatrun_status* flatrun_tensor_create(flatrun_type type, flatrun_tensor** tensor);
+/* Uses the caller's memory without copying it. It must be aligned for the dtype, and outlast the tensor. */
+flatrun_status* flatrun_tensor_borrow(flatrun_type type, void* data, size_t byte_size, flatrun_tensor** tensor);
+/* The shape and the elements last as long as the tensor. Strings have no data: use the two functions below. */
+flatrun_type flatrun_tensor_type(const flatrun_tensor* tensor);
+void* flatrun_tensor_data(const flatrun_tensor* tensor);
+size_t flatrun_tensor_element_count(const flatrun_tensor* tensor);
+/* The text ends with a 0 that `size` does not count, and lasts until the element is set again. */
+flatrun_status* flatrun_tensor_get_string(const flatrun_tensor* tensor, size_t index, const char** text, size_t* size);
+flatrun_status* flatrun_tensor_set_string(flatrun_tensor* tensor, size_t index, const char* text, size_t size);
+void flatrun_tensor_destroy(flatrun_tensor* tensor);
+
+/* Custom ops, as in flatrun/custom_op.h. What the callbacks are given is lent for the call. */
+
+typedef struct flatrun_node flatrun_node;
+typedef struct flatrun_results flatrun_results;
+
+/* NULL if the node has none of that name. A SameDiff node's arguments are "ints", "floats", "bools" and "dtypes". */
+const flatrun_tensor* flatrun_node_attribute(const flatrun_node* node, const char* name);
+flatrun_status* flatrun_results_add(flatrun_results* results, flatrun_type type);
+
+typedef struct flatrun_custom_op {
+  const char* name;
+  flatrun_status* (*infer)(void* user_data, const flatrun_node* node, const flatrun_type* inputs, size_t input_count,
+                           flatrun_results* results);
+  flatrun_status* (*compute)(void* user_data, const flatrun_node* node, const flatrun_tensor* const* inputs,
+                             size_t input_count, flatrun_tensor* const* outputs, size_t output_count);
+  /* Optional. Called once for each load, when nothing can call the op any more, even if the load fails. */
+  void (*release)(void* user_data);
+  void* user_data;
+} flatrun_custom_op;
+
+/* Models */
+
+typedef struct flatrun_model flatrun_model;
+
+enum { FLATRUN_PRECISION_FLOAT32 = 0, FLATRUN_PRECISION_TF32 = 1, FLATRUN_PRECISION_FLOAT16 = 2 };
+
+/* As ModelOptions and RunOptions in flatrun/model.h. Zero is each field's default, and NULL stands for all defaults.
+ * `struct_size` lets later releases add fields: flatrun_run_options options = {.struct_size = sizeof options}. */
+typedef struct flatrun_model_options {
+  size_t struct_size;
+  const char* device;
+  int32_t threads; /* models with equal counts share one pool */
+  int32_t no_optimize;
+  int32_t allow_unsupported_ops;
+  int32_t precision;
+  size_t memory_limit;
+  const flatrun_custom_op* custom_ops;
+  size_t custom_op_count;
+} flatrun_model_options;
+
+typedef struct flatrun_run_options {
+  size_t struct_size;
+  double timeout_seconds;
+  int32_t (*is_cancelled)(void* user_data); /* asked between kernels, on the calling thread */
+  void* user_data;
+} flatrun_run_options;
+
+/* What the file declares: the dtype may be unknown, the rank -1, and an extent -1. Later releases may add fields. */
+typedef struct flatrun_tensor_info {
+  const char* name;
+  flatrun_type type;
+  int32_t has_value; /* an input that has one need not be fed */
+} flatrun_tensor_info;
+
+typedef struct flatrun_binding {
+  const char* name;
+  flatrun_tensor* tensor;
+} flatrun_binding;
+
+typedef struct flatrun_named_shape {
+  const char* name;
+  int32_t rank;
+  const int64_t* shape;
+} flatrun_named_shape;
+
+/* The file stays mapped: while the model lives, replace it only by renaming another file over it. */
+flatrun_status* flatrun_model_load(const char* path, const flatrun_model_options* options, flatrun_model** model);
+flatrun_status* flatrun_model_from_bytes(const void* content, size_t size, const flatrun_model_options* options,
+                                         flatrun_model** model);
+
+/* The lists last until the model is destroyed. */
+flatrun_status* flatrun_model_inputs(const flatrun_model* model, const flatrun_tensor_info* const** infos,
+                                     size_t* count);
+flatrun_status* flatrun_model_outputs(const flatrun_model* model, const flatrun_tensor_info* const** infos,
+                                      size_t* count);
+
+/* Any number of threads may run one model at once. An output whose tensor is NULL gets a new one, if the run succeeds.
+ * Any other is written in place, and must have the result's type. */
+flatrun_status* flatrun_model_run(const flatrun_model* model, const flatrun_binding* inputs, size_t input_count,
+                                  flatrun_binding* outputs, size_t output_count, const flatrun_run_options* options);
+
+/* Runs on zeros. An input that is not named has its declared shape, with 1 for an axis of any extent. */
+flatrun_status* flatrun_model_warm_up(const flatrun_model* model, const flatrun_named_shape* shapes, size_t count,
+                                      const flatrun_run_options* options);
+
+/* Safe at any time: runs in flight finish, the last one frees the model, and later calls fail with a status. */
+void flatrun_model_destroy(flatrun_model* model);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,21 @@
+/* What libflatrun.so exports. Members that start with a capital, other than constructors, are private types. */
+FLATRUN_1 {
+  global:
+    flatrun_*;
+    extern "C++" {
+      flatrun::GraphBuilder::[a-z~G]*;
+      flatrun::Model::[a-z~]*;
+      flatrun::Runner::[a-z~R]*;
+      flatrun::Tensor::[a-z~T]*;
+      flatrun::evaluate*;
+      flatrun::infer*;
+      flatrun::load_tensor*;
+      flatrun::save_tensors*;
+      flatrun::supported_ops*;
+      flatrun::to_string*;
+      "typeinfo for flatrun::Error";
+      "typeinfo name for flatrun::Error";
+    };
+  local:
+    *;
+};
