@@ -5,6 +5,7 @@ namespace flatrun::ops::onnx {
 // Not in the header, so that a new family recompiles no other.
 void add_activations(Ops& ops);
 void add_arithmetic(Ops& ops);
+void add_attention(Ops& ops);
 void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_indexing(Ops& ops);
@@ -18,6 +19,7 @@ Ops named_ops() {
   Ops ops;
   add_activations(ops);
   add_arithmetic(ops);
+  add_attention(ops);
   add_convolution(ops);
   add_creation(ops);
   add_indexing(ops);

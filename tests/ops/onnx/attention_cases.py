@@ -1,0 +1,64 @@
+import numpy as np
+
+from tests.ops.onnx.case import INF, Case, f32, i64, integers, uniform
+
+Q, K, V = uniform(2, 6, 5, 8), uniform(2, 2, 7, 8), uniform(2, 2, 7, 3)
+PAST = uniform(2, 2, 4, 8), uniform(2, 2, 4, 3)
+SEEN = integers(2, 1, 5, 7, low=0, high=4) > 0
+CAUSAL = np.tri(5, 7, dtype=bool)
+TOKENS = uniform(2, 5, 24), uniform(2, 7, 8), uniform(2, 7, 6)
+HEADS = {"q_num_heads": 6, "kv_num_heads": 2}
+
+
+def attention(*inputs, opset=23, **options):
+    return Case("Attention", *inputs, opset=opset, **options)
+
+
+def seeing(seen, cap=None):
+    """ONNX's reference evaluator gives NaN for some masks, and its softcap undoes them."""
+    scores = Q @ K.repeat(3, 1).swapaxes(2, 3) / f32(8**0.5)
+    weights = np.exp(cap * np.tanh(scores / cap) if cap else scores) * seen
+    return weights / np.maximum(weights.sum(-1, keepdims=True), 1e-30) @ V.repeat(3, 1)
+
+
+def rotary(x, pairs, positions=True, **options):
+    shape = (9, pairs) if positions else (2, 5, pairs)
+    ids = [integers(2, 5, low=0, high=9, dtype=np.int64)] if positions else []
+    caches = uniform(*shape, dtype=x.dtype), uniform(*shape, dtype=x.dtype, seed=1)
+    return Case("RotaryEmbedding", x, *caches, *ids, opset=23, **options)
+
+
+CASES = [
+    attention(Q, K, V),
+    attention(Q[:, :2], K, V, scale=0.1, is_causal=1),
+    attention(Q, K[:, :1], V[:, :1], uniform(5, 7), softmax_precision=11),
+    attention(*(x.astype(np.float64) for x in (Q, K, V)), SEEN),
+    attention(*(x.astype(np.float16) for x in (Q, K, V)), expect=seeing(True).astype(np.float16)),
+    attention(*TOKENS, uniform(2, 6, 5, 7), is_causal=1, **HEADS),
+    attention(Q, K, V, None, *PAST, outputs=3, is_causal=1),
+    attention(Q[:, :, :1], K[:, :, :1], V[:, :, :1], None, *PAST, outputs=3, is_causal=1),
+    *(attention(Q, K, V, uniform(5, 11), *PAST, outputs=4, softcap=2.0, qk_matmul_output_mode=m) for m in range(4)),
+    attention(Q, K, V, SEEN, is_causal=1, expect=seeing(SEEN & CAUSAL)),
+    attention(Q, K, V, is_causal=1, softcap=2.0, expect=seeing(CAUSAL, 2)),
+    attention(Q, K, V, f32(np.where(CAUSAL, 0, -INF)), softcap=2.0, expect=seeing(CAUSAL, 2)),
+    attention(Q, K, V, CAUSAL[:, 2:3], expect=seeing(CAUSAL[:, 2:3])),
+    attention(Q, K, V, uniform(2, 1, 5, 4), None, None, i64([3, 4]), opset=24),
+    attention(Q, K, V, CAUSAL[:, :3], opset=24),
+    attention(*TOKENS, error="'q_num_heads' is missing"),
+    attention(*TOKENS, q_num_heads=5, kv_num_heads=2, error="cannot be cut into 5 heads"),
+    attention(Q, *TOKENS[1:], error="must all have 3 axes, or all 4"),
+    attention(Q, K, V, q_num_heads=2, error="q_num_heads does not agree"),
+    attention(Q[:, :5], K, V, error="keys of shape [2, 2, 7, 8] do not suit"),
+    attention(Q, K, V, uniform(3, 1, 5, 7), error="does not broadcast"),
+    attention(Q, K, V, None, PAST[0], error="must be given together"),
+    attention(Q, K, V, None, None, None, i64([3]), opset=24, error="must have shape [2]"),
+    attention(Q, K, V, qk_matmul_output_mode=4, error="must be 0 to 3"),
+    rotary(Q, 4),
+    rotary(Q, 4, positions=False, interleaved=1),
+    rotary(Q.astype(np.float16), 3, rotary_embedding_dim=6),
+    rotary(TOKENS[0], 1, num_heads=6, rotary_embedding_dim=2, interleaved=1),
+    rotary(TOKENS[0], 6, positions=False, num_heads=2),
+    rotary(Q, 3, error="must have half of 8 columns"),
+    rotary(Q[:, :, :4], 4, error="do not suit heads"),
+    rotary(TOKENS[0], 2, num_heads=0, error="cannot be cut into 0 heads"),
+]
