@@ -8,6 +8,7 @@ void add_arithmetic(Ops& ops);
 void add_attention(Ops& ops);
 void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
+void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
 void add_normalization(Ops& ops);
 void add_recurrent(Ops& ops);
@@ -22,6 +23,7 @@ Ops named_ops() {
   add_attention(ops);
   add_convolution(ops);
   add_creation(ops);
+  add_einsum(ops);
   add_indexing(ops);
   add_normalization(ops);
   add_recurrent(ops);
