@@ -8,16 +8,17 @@ HUGE = np.iinfo(np.int64).max
 
 
 class Case:
-    """One node. An input of None is left out.
+    """One node. An input of None is left out. An op of another domain has its full name, and `opset` is that domain's.
 
     The expected results are those of ONNX's reference evaluator, unless `expect` gives them: as an array, a list of
     arrays, or a function of the inputs. `error` is instead a part of the message with which the node is refused.
     """
 
-    def __init__(self, op, *inputs, opset=21, outputs=1, expect=None, error=None, **attributes):
-        self.op = op
+    def __init__(self, op, *inputs, opset=None, outputs=1, expect=None, error=None, **attributes):
+        self.domain, _, self.op = op.rpartition(".")
+        self.label = op if self.domain else f"onnx.{op}"
         self.inputs = [None if value is None else np.asarray(value) for value in inputs]
-        self.opset = opset
+        self.opset = opset or (1 if self.domain else 21)
         self.outputs = outputs
         self.expect = expect
         self.error = error

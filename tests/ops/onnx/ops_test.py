@@ -31,13 +31,19 @@ def model_of(case):
     """Has the node twice: with every input fed, and with all but the first as constants, which get packed or folded."""
     fed = input_names(case, "x")
     wirings = {"fed": fed, "stored": fed[:1] + input_names(case, "c")[1:]}
-    return make_model(
-        [helper.make_node(case.op, ins, output_names(case, key), **case.attributes) for key, ins in wirings.items()],
+    model = make_model(
+        [
+            helper.make_node(case.op, ins, output_names(case, key), domain=case.domain, **case.attributes)
+            for key, ins in wirings.items()
+        ],
         [declare(name, value.shape, value.dtype) for name, value in values(case, "x").items()],
         [name for key in wirings for name in output_names(case, key)],
         values(case, "c"),
-        case.opset,
+        21 if case.domain else case.opset,
     )
+    if case.domain:
+        model.opset_import.append(helper.make_opsetid(case.domain, case.opset))
+    return model
 
 
 def expected_results(case):
@@ -62,10 +68,10 @@ def test_results(case):
 @pytest.mark.parametrize("case", [case for case in CASES if case.error], ids=str)
 def test_refusal(case):
     message = failure("run", save(model_of(case)), *feed(values(case, "x")))
-    assert f"(onnx.{case.op})" in message
+    assert f"({case.label})" in message
     assert case.error in message
 
 
 def test_every_op_has_a_case():
     listed = {line.split()[1] for line in output("ops").splitlines() if line.startswith("onnx ")}
-    assert listed == {f"onnx.{case.op}" for case in CASES if not case.error}
+    assert listed == {case.label for case in CASES if not case.error}
