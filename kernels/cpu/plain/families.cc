@@ -7,6 +7,7 @@ void add_attention(KernelTable& table);
 void add_binary(KernelTable& table);
 void add_custom(KernelTable& table);
 void add_elementwise(KernelTable& table);
+void add_forest(KernelTable& table);
 void add_indexing(KernelTable& table);
 void add_linear_algebra(KernelTable& table);
 void add_matmul(KernelTable& table);
@@ -26,6 +27,7 @@ void add_all(KernelTable& table) {
   add_binary(table);
   add_custom(table);
   add_elementwise(table);
+  add_forest(table);
   add_indexing(table);
   add_linear_algebra(table);
   add_matmul(table);
