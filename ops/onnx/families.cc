@@ -10,6 +10,7 @@ void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
+void add_ml_linear(Ops& ops);
 void add_normalization(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
@@ -25,6 +26,7 @@ Ops named_ops() {
   add_creation(ops);
   add_einsum(ops);
   add_indexing(ops);
+  add_ml_linear(ops);
   add_normalization(ops);
   add_recurrent(ops);
   add_reductions(ops);
