@@ -11,6 +11,7 @@ void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
 void add_ml_linear(Ops& ops);
+void add_ml_trees(Ops& ops);
 void add_normalization(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
@@ -27,6 +28,7 @@ Ops named_ops() {
   add_einsum(ops);
   add_indexing(ops);
   add_ml_linear(ops);
+  add_ml_trees(ops);
   add_normalization(ops);
   add_recurrent(ops);
   add_reductions(ops);
