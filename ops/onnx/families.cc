@@ -10,6 +10,7 @@ void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
+void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
 void add_normalization(Ops& ops);
@@ -27,6 +28,7 @@ Ops named_ops() {
   add_creation(ops);
   add_einsum(ops);
   add_indexing(ops);
+  add_ml_features(ops);
   add_ml_linear(ops);
   add_ml_trees(ops);
   add_normalization(ops);
