@@ -1,5 +1,7 @@
 #include "runtime/custom_ops.h"
 
+#include <algorithm>
+
 #include "graph/check.h"
 #include "ops/primitives/custom.h"
 
@@ -40,8 +42,9 @@ ops::Op bind_custom_op(const CustomOp& op, const graph::Node& node) try {
       types.push_back(input.type());
     }
     const ops::Types results = infer(*described, types);
-    for (const TensorType& result : results) {
-      require_supported(result.dtype != DType::kString, "a custom op cannot make strings");
+    for (const ops::Types& side : {types, results}) {
+      require_supported(std::ranges::count(side, DType::kString, &TensorType::dtype) == 0,
+                        "a custom op cannot take or make strings");
     }
     return program.emit(ops::Custom{&compute, results}, inputs);
   };

@@ -81,7 +81,7 @@ TEST_CASE("what a custom op throws or gets wrong fails the run, naming the node"
   op.infer = [](auto&&...) { return std::vector<TensorType>(); };
   check_fails("it has 0 results", ErrorKind::kInvalidArgument);
   op.infer = [](auto&&...) { return std::vector<TensorType>{{DType::kString, {1}}, {}}; };
-  check_fails("cannot make strings", ErrorKind::kUnsupported);
+  check_fails("cannot take or make strings", ErrorKind::kUnsupported);
 }
 
 TEST_CASE("incomplete and ambiguous custom ops are refused at load") {
