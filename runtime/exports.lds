@@ -1,7 +1,13 @@
 /* What libflatrun.so exports. Members that start with a capital, other than constructors, are private types. */
 FLATRUN_1 {
   global:
-    flatrun_*;
+    flatrun_api_version;
+    flatrun_model_*;
+    flatrun_node_*;
+    flatrun_results_*;
+    flatrun_status_*;
+    flatrun_tensor_*;
+    flatrun_version;
     extern "C++" {
       flatrun::GraphBuilder::[a-z~G]*;
       flatrun::Model::[a-z~]*;

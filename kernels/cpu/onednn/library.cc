@@ -7,9 +7,12 @@
 namespace flatrun::kernels::cpu::onednn {
 namespace {
 
-// From the run path, like a linked library. Never closed.
+// From the run path, like a linked library. Never closed. A package gives its copy a name of its own, since the host
+// may have loaded another build.
 void* open_library() {
-  void* library = dlopen(text("libdnnl.so.{}", DNNL_VERSION_MAJOR).c_str(), RTLD_NOW | RTLD_LOCAL);
+  constexpr int kHow = RTLD_NOW | RTLD_LOCAL;
+  void* library = dlopen(text("libdnnl-flatrun.so.{}", DNNL_VERSION_MAJOR).c_str(), kHow);
+  if (library == nullptr) library = dlopen(text("libdnnl.so.{}", DNNL_VERSION_MAJOR).c_str(), kHow);
   if (library == nullptr) fail(ErrorKind::kIo, "cannot load oneDNN: {}", std::string(dlerror()));
   return library;
 }

@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
-import re
-import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
@@ -14,8 +10,9 @@ from pathlib import Path
 
 import flatbuffers  # type: ignore[import-untyped]
 
-ROOT = Path(__file__).resolve().parents[2]
-ENVIRONMENT = Path(os.environ["FLATRUN_ENV"]).resolve()
+from . import elf, tarball
+from .project import ROOT, build
+
 NAME = "flatrun-gpu-check"
 LIMIT_MIB = 60
 TARGETS = [
@@ -25,54 +22,27 @@ TARGETS = [
     "//tests/device:kernels_test",
 ]
 SCRIPTS = [
-    *(path for path in sorted(ROOT.glob("tools/gpu_check/*.py")) if path.name != "pack.py"),
+    *sorted(ROOT.glob("tools/gpu_check/*.py")),
     ROOT / "tools/bench/harness.py",
     ROOT / "tools/bench/models.py",
 ]
 
 
-def build() -> list[Path]:
-    if subprocess.run(["bazel", "build", *TARGETS], cwd=ROOT, check=False).returncode != 0:
-        sys.exit("the programs did not build; the CUDA back end needs nvcc")
-    return [ROOT / "bazel-bin" / target.removeprefix("//").replace(":", "/") for target in TARGETS]
-
-
-def libraries_from_environment(program: Path) -> dict[str, Path]:
-    """By the names that the loader looks for. glibc and NVIDIA's libraries are not in the environment."""
-    found = re.findall(r"(\S+) => (/.*) \(0x", subprocess.check_output(["ldd", program], text=True))
-    return {name: Path(path) for name, path in found if Path(path).resolve().is_relative_to(ENVIRONMENT)}
-
-
-def search_beside_itself(file: Path) -> None:
-    """Overwrites the start of the run path, which outranks LD_LIBRARY_PATH and names the build environment."""
-    dynamic_section = subprocess.check_output(["readelf", "--dynamic", file])
-    origin = b"$ORIGIN\0"
-    for path in re.findall(rb"\(R(?:UN)?PATH\).*\[(/.*)\]", dynamic_section):
-        old = path + b"\0"
-        if len(old) < len(origin):
-            sys.exit(f"the run path of {file.name} is too short to overwrite")
-        file.write_bytes(file.read_bytes().replace(old, origin + old[len(origin) :]))
-
-
 def gather(programs: list[Path], folder: Path) -> None:
-    files = {program.name: program for program in programs}
-    files["libdnnl.so.3"] = ENVIRONMENT / "lib/libdnnl.so.3"  # loaded at its first use, so ldd does not list it
+    """With libstdc++, as these programs have their processes to themselves."""
+    files = {program.name: program for program in programs} | elf.ONEDNN
     for program in programs:
-        files |= libraries_from_environment(program)
+        files |= elf.libraries_from_environment(program)
     for name, source in files.items():
-        shutil.copyfile(source, folder / name)
-        (folder / name).chmod(0o755)
-        search_beside_itself(folder / name)
-    subprocess.run(["strip", *(folder / program.name for program in programs)], check=True)
+        elf.copy_stripped(source, folder / name)
+        elf.search_only(folder / name, folder)
     for program in programs:
-        if stray := libraries_from_environment(folder / program.name):
+        if stray := elf.libraries_from_environment(folder / program.name):
             sys.exit(f"the packed {program.name} still takes {', '.join(stray)} from the build environment")
 
 
 def as_packed(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    if "__pycache__" in member.name:
-        return None
-    return member.replace(mode=member.mode | 0o200, uid=0, gid=0, uname="", gname="", deep=False)
+    return None if "__pycache__" in member.name else tarball.as_packed(member)
 
 
 def write(contents: dict[str, Path], archive: Path) -> None:
@@ -100,7 +70,7 @@ def main() -> None:
         # Their runner imports flatbuffers, which is pure Python.
         contents |= {"conformance": suites, "conformance/flatbuffers": Path(flatbuffers.__file__).parent}
     with tempfile.TemporaryDirectory() as programs:
-        gather(build(), Path(programs))
+        gather(build(*TARGETS), Path(programs))
         Path(programs).chmod(0o755)
         write(contents | {"bin": Path(programs)}, ROOT / "dist" / f"{NAME}.tar.xz")
 

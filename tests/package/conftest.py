@@ -1,0 +1,22 @@
+"""The checks of the packages, which run.sh sets up."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path("examples").resolve()
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """Runs a command that must succeed, in a folder that has only the examples, and returns what it prints."""
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        done = subprocess.run(["bash", "-ec", command], capture_output=True, text=True, timeout=300, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

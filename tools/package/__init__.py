@@ -1,0 +1,1 @@
+"""Builds the packages: see `./dev package --help`."""

@@ -1,0 +1,44 @@
+"""One wheel for every supported Python, with the command in it."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+from . import binaries, licences
+from .project import MACHINE, ROOT, VERSION, build
+
+# The module for the stable ABI needs 3.12, so 3.11 has one of its own beside it, which it prefers.
+MODULES = ["//tools/python:native", "//tools/python:native_311"]
+TAG = f"cp311-abi3-manylinux_2_35_{MACHINE}"
+
+
+def write_metadata(folder: Path) -> None:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    files = {
+        "METADATA": [
+            "Metadata-Version: 2.1",
+            f"Name: {project['name']}",
+            f"Version: {VERSION}",
+            f"Summary: {project['description']}",
+            f"Requires-Python: {project['requires-python']}",
+            *(f"Requires-Dist: {dependency}" for dependency in project["dependencies"]),
+        ],
+        "WHEEL": ["Wheel-Version: 1.0", "Generator: flatrun", "Root-Is-Purelib: false", f"Tag: {TAG}"],
+        "entry_points.txt": ["[console_scripts]", *(f"{name} = {call}" for name, call in project["scripts"].items())],
+    }
+    for name, lines in files.items():
+        (folder / name).write_text("\n".join(lines) + "\n")
+
+
+def write(scratch: Path) -> Path:
+    tree = scratch / "wheel"
+    shutil.copytree(ROOT / "tools/python/flatrun", tree / "flatrun", ignore=shutil.ignore_patterns("__pycache__"))
+    files = binaries.built_files() | {module.name: module for module in build(*MODULES)}
+    metadata = tree / f"flatrun-{VERSION}.dist-info"
+    licences.write(binaries.install(files, tree / "flatrun"), metadata / "licenses")
+    write_metadata(metadata)
+    subprocess.run(["wheel", "pack", tree, "--dest-dir", scratch], check=True, stdout=subprocess.DEVNULL)
+    return scratch / f"flatrun-{VERSION}-{TAG}.whl"
