@@ -23,6 +23,13 @@ Matrices::Matrices(const Shape& shape) {
   columns = shape.back();
 }
 
+void require_right_sides(const Shape& a, const Shape& b) {
+  const Matrices left(a);
+  const Matrices right(b);
+  require(left.batch == right.batch && left.rows == right.rows,
+          "the right-hand sides {} must have the batch and the rows of {}", b, a);
+}
+
 Types Svd::infer(const Types& inputs) const {
   require_float(inputs.at(0));
   const Matrices x(inputs[0].shape);
@@ -35,9 +42,29 @@ Types Svd::infer(const Types& inputs) const {
   return results;
 }
 
+Types Qr::infer(const Types& inputs) const {
+  require_float(inputs.at(0));
+  const Matrices x(inputs[0].shape);
+  const Int inner = full ? x.rows : std::min(x.rows, x.columns);
+  return {{inputs[0].dtype, join(x.batch, {x.rows, inner})}, {inputs[0].dtype, join(x.batch, {inner, x.columns})}};
+}
+
+Types Lu::infer(const Types& inputs) {
+  const TensorType packed = square_floats(inputs.at(0));
+  return {packed, {DType::kInt64, {packed.shape.begin(), packed.shape.end() - 1}}};
+}
+
 TensorType Cholesky::infer(const Types& inputs) { return square_floats(inputs.at(0)); }
 
 TensorType Inverse::infer(const Types& inputs) { return square_floats(inputs.at(0)); }
+
+TensorType Solve::infer(const Types& inputs) {
+  require_same_dtype(square_floats(inputs.at(0)), inputs.at(1));
+  require_right_sides(inputs[0].shape, inputs[1].shape);
+  return inputs[1];
+}
+
+TensorType MatrixRoot::infer(const Types& inputs) { return square_floats(inputs.at(0)); }
 
 TensorType Determinant::infer(const Types& inputs) {
   const auto [dtype, shape] = square_floats(inputs.at(0));

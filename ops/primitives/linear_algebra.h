@@ -1,6 +1,8 @@
 // Primitives on the matrices in the last two axes of a float tensor. The other axes are a batch.
 #pragma once
 
+#include <cstdint>
+
 #include "ops/primitives/primitive.h"
 
 namespace flatrun::ops {
@@ -15,6 +17,23 @@ struct Svd {
   Types infer(const Types& inputs) const;
 };
 
+// x [..., m, n] = Q R, with k = min(m, n), or m if `full`. Results: Q [..., m, k], whose columns are orthonormal and of
+// arbitrary signs, and the upper-triangular R [..., k, n].
+struct Qr {
+  static constexpr std::string_view kName = "qr";
+  bool full = false;
+
+  Types infer(const Types& inputs) const;
+};
+
+// Elimination with partial pivoting. Results: L and U in one matrix, without L's diagonal of ones, and for each row of
+// L U the int64 row of x that it equals.
+struct Lu {
+  static constexpr std::string_view kName = "lu";
+
+  static Types infer(const Types& inputs);
+};
+
 // The lower-triangular L with x = L L^T, from the lower triangle of x. The run fails unless x is positive definite.
 struct Cholesky {
   static constexpr std::string_view kName = "cholesky";
@@ -25,6 +44,23 @@ struct Cholesky {
 // The run fails if elimination meets a pivot of 0.
 struct Inverse {
   static constexpr std::string_view kName = "inverse";
+
+  static TensorType infer(const Types& inputs);
+};
+
+// Inputs: a [..., n, n] and b [..., n, k]. The x with a x = b, where a is 0 outside the part that is read. A singular
+// whole matrix fails the run, and a singular triangle gives values that are not finite.
+struct Solve {
+  static constexpr std::string_view kName = "solve";
+  enum Part : std::uint8_t { kWhole, kLower, kUpper };
+  Part part = kWhole;
+
+  static TensorType infer(const Types& inputs);
+};
+
+// The principal square root. The run fails if that is not real, and a matrix that is not finite gives all NaN.
+struct MatrixRoot {
+  static constexpr std::string_view kName = "matrix_root";
 
   static TensorType infer(const Types& inputs);
 };
@@ -45,5 +81,8 @@ struct Matrices {
   Int rows;
   Int columns;
 };
+
+// Throws unless b has the batch and the rows of a.
+void require_right_sides(const Shape& a, const Shape& b);
 
 }  // namespace flatrun::ops

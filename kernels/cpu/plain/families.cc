@@ -11,6 +11,7 @@ void add_forest(KernelTable& table);
 void add_indexing(KernelTable& table);
 void add_linear_algebra(KernelTable& table);
 void add_matmul(KernelTable& table);
+void add_matrix_root(KernelTable& table);
 void add_movement(KernelTable& table);
 void add_normalization(KernelTable& table);
 void add_random(KernelTable& table);
@@ -31,6 +32,7 @@ void add_all(KernelTable& table) {
   add_indexing(table);
   add_linear_algebra(table);
   add_matmul(table);
+  add_matrix_root(table);
   add_movement(table);
   add_normalization(table);
   add_random(table);

@@ -15,28 +15,46 @@
 namespace flatrun::kernels::cpu::plain {
 
 using Matrix = Eigen::MatrixXd;
+using MatrixList = std::vector<Matrix>;
 
-// From a matrix and its place in the batch, its share of each result.
-using MatrixFunction = std::function<std::vector<Matrix>(const Matrix& x, Int index)>;
+// From a matrix of each input and their place in the batch, their share of each result.
+using MatrixFunction = std::function<MatrixList(const MatrixList& inputs, Int index)>;
+
+template <class T>
+using StoredMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+inline Matrix load_matrix(const void* batch, const TensorType& type, Int index) {
+  const ops::Matrices x(type.shape);
+  return dispatch_float(type.dtype, [&]<class T>() -> Matrix {
+    const T* first = static_cast<const T*>(batch) + index * x.rows * x.columns;
+    return Eigen::Map<const StoredMatrix<T>>(first, x.rows, x.columns).template cast<double>();
+  });
+}
+
+inline void store_matrix(const Matrix& x, void* batch, DType dtype, Int index) {
+  const auto store = [&]<class T> {
+    Eigen::Map<StoredMatrix<T>>(static_cast<T*>(batch) + index * x.size(), x.rows(), x.cols()) = x.cast<T>();
+  };
+  if (dtype == DType::kInt64) return store.template operator()<Int>();
+  dispatch_float(dtype, store);
+}
 
 inline Kernel matrix_kernel(std::string name, const Request& request, const MatrixFunction& function) {
-  const ops::Matrices x(request.shape(0));
-  return dispatch_float(request.dtype(), [&]<class T> {
-    using Stored = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-    const auto compute = [x, function](const Context& context, Int index) {
-      const Eigen::Map<const Stored> input(context.input<T>(0) + index * x.rows * x.columns, x.rows, x.columns);
-      for (std::size_t output = 0; const Matrix& result : function(input.template cast<double>(), index)) {
-        Eigen::Map<Stored>(context.output<T>(output++) + index * result.size(), result.rows(), result.cols()) =
-            result.cast<T>();
-      }
-    };
-    return Kernel{std::move(name), [x, compute](const Context& context) {
-                    const Int cost = x.rows * x.columns * std::min(x.rows, x.columns);
-                    context.threads.for_ranges(element_count(x.batch), cost, [&](Int begin, Int end) {
-                      for (Int index = begin; index < end; ++index) compute(context, index);
-                    });
-                  }};
-  });
+  const auto compute = [inputs = request.inputs, outputs = request.outputs, function](const Context& context,
+                                                                                      Int index) {
+    MatrixList operands;
+    for (std::size_t i = 0; i < inputs.size(); ++i) operands.push_back(load_matrix(context.input(i), inputs[i], index));
+    const MatrixList results = function(operands, index);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      store_matrix(results[i], context.output(i), outputs[i].dtype, index);
+    }
+  };
+  return {std::move(name), [x = ops::Matrices(request.shape(0)), compute](const Context& context) {
+            const Int cost = x.rows * x.columns * std::min(x.rows, x.columns);
+            context.threads.for_ranges(element_count(x.batch), cost, [&](Int begin, Int end) {
+              for (Int index = begin; index < end; ++index) compute(context, index);
+            });
+          }};
 }
 
 }  // namespace flatrun::kernels::cpu::plain
