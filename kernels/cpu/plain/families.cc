@@ -8,6 +8,7 @@ void add_binary(KernelTable& table);
 void add_custom(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_forest(KernelTable& table);
+void add_fourier(KernelTable& table);
 void add_indexing(KernelTable& table);
 void add_linear_algebra(KernelTable& table);
 void add_matmul(KernelTable& table);
@@ -29,6 +30,7 @@ void add_all(KernelTable& table) {
   add_custom(table);
   add_elementwise(table);
   add_forest(table);
+  add_fourier(table);
   add_indexing(table);
   add_linear_algebra(table);
   add_matmul(table);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ops/primitives/primitive.h"
+
+namespace flatrun::ops {
+
+// The discrete Fourier transform of real signals [..., n, 1] or complex ones [..., n, 2]. The result is [..., n, 2].
+struct Fourier {
+  static constexpr std::string_view kName = "fourier";
+  bool inverse = false;    // it divides by n
+  bool one_sided = false;  // only the first n / 2 + 1 values
+
+  TensorType infer(const Types& inputs) const;
+};
+
+}  // namespace flatrun::ops
