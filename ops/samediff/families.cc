@@ -10,6 +10,7 @@ void add_assertions(Ops& ops);
 void add_comparisons(Ops& ops);
 void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
+void add_diagonals(Ops& ops);
 void add_embeddings(Ops& ops);
 void add_gathering(Ops& ops);
 void add_joining(Ops& ops);
@@ -38,6 +39,7 @@ Ops named_ops() {
   add_comparisons(ops);
   add_convolution(ops);
   add_creation(ops);
+  add_diagonals(ops);
   add_embeddings(ops);
   add_gathering(ops);
   add_joining(ops);
