@@ -29,6 +29,7 @@ void add_shapes(Ops& ops);
 void add_slicing(Ops& ops);
 void add_special_functions(Ops& ops);
 void add_statistics(Ops& ops);
+void add_unreduced_losses(Ops& ops);
 
 Ops named_ops() {
   Ops ops;
@@ -58,6 +59,7 @@ Ops named_ops() {
   add_slicing(ops);
   add_special_functions(ops);
   add_statistics(ops);
+  add_unreduced_losses(ops);
   return ops;
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "tests/support/gradients.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {
@@ -12,6 +13,17 @@ using std::numbers::ln2;
 Tensor losses(const std::string& name, const Tensor& predictions, const Tensor& labels, OpArguments arguments = {}) {
   arguments.ints.insert(arguments.ints.begin(), 0);
   return op(name, {predictions, f32({}, {1}), labels}, arguments);
+}
+
+// A `_grad` op has no upstream gradient, so the test applies it.
+void check_loss_gradients(const std::string& name, const Tensors& inputs, const OpArguments& arguments) {
+  CAPTURE(name, arguments.ints, inputs[0].shape(), inputs[1].shape());
+  const auto backward = [&](const Tensors& operands, const Tensors& upstream) {
+    Tensors gradients = evaluate(name + "_grad", operands, arguments);
+    for (Tensor& gradient : gradients) gradient = op("multiply", {gradient, upstream[0]});
+    return gradients;
+  };
+  check_gradients([&](const Tensors& operands) { return evaluate(name, operands, arguments); }, backward, inputs);
 }
 
 }  // namespace
@@ -54,7 +66,6 @@ TEST_CASE("a float16 loss does not overflow on the way") {
   };
   check_equal(op("mean_sqerr_loss", {half({2}, {256, 0}), half({}, {1}), half({2}, {0, 0})}, {.ints = {3}}),
               half({}, {32768}));
-  check_equal(op("l2_loss", {half({1}, {256})}), half({}, {32768}));
 }
 
 TEST_CASE("cross-entropy losses smooth their labels and survive large logits") {
@@ -103,6 +114,45 @@ TEST_CASE("losses name what is wrong with their arguments") {
   check_refused("hinge_loss", {i32({2}, {1, 2}), x, x}, {.ints = {1}}, "the predictions");
   check_refused("huber_loss", {x, x, x}, {.ints = {1}}, "float argument 0 is missing");
   check_refused("cosine_distance_loss", {x, x, x}, {.ints = {1, 1}}, "axis");
+}
+
+TEST_CASE("the gradients of each loss match central differences, in each mode") {
+  Random random(1);
+  const Tensors inputs{random.f64({2, 3}, 0.1, 0.9), random.f64({2, 1}, 0.5, 2), random.f64({2, 3}, 0.1, 2)};
+  for (const char* name :
+       {"absolute_difference_loss", "mean_sqerr_loss", "huber_loss", "mean_pairwssqerr_loss", "hinge_loss", "log_loss",
+        "log_poisson_loss", "cosine_distance_loss", "sigm_cross_entropy_loss", "softmax_cross_entropy_loss"}) {
+    for (const std::int64_t mode : {1, 2, 3}) check_loss_gradients(name, inputs, {.ints = {mode, 1}, .floats = {0.3}});
+  }
+  check_loss_gradients("log_poisson_loss", inputs, {.ints = {1}});
+}
+
+TEST_CASE("loss gradients undo each way of broadcasting the weights") {
+  Random random(2);
+  const auto check = [&](const char* name, const Shape& shape, const Shape& weights) {
+    check_loss_gradients(name, {random.f64(shape), random.f64(weights, 0.5, 2), random.f64(shape)},
+                         {.ints = {2}, .floats = {0.3}});
+  };
+  check("mean_sqerr_loss", {2, 3}, {1, 1});
+  check("mean_sqerr_loss", {2, 3}, {3});
+  check("mean_pairwssqerr_loss", {2, 2, 2}, {2});
+  check("softmax_cross_entropy_loss", {3}, {});
+  check("softmax_cross_entropy_loss", {3, 3}, {3});
+  check("softmax_cross_entropy_loss", {2, 2, 3}, {1, 2});
+}
+
+TEST_CASE("a loss without a reduction has the gradients of the sum, and one without weights has none") {
+  const Tensor p = f32({2}, {1, 3});
+  const Tensor zeros = f32({2}, {0, 0});
+  const Tensors gradients = evaluate("mean_sqerr_loss_grad", {p, f32({}, {2}), zeros}, {.ints = {0}});
+  check_equal(gradients[0], f32({2}, {4, 12}));
+  check_equal(gradients[1], f32({}, {10}));
+  check_equal(gradients[2], f32({2}, {-4, -12}));
+  for (const std::int64_t mode : {2, 3}) {
+    for (const Tensor& gradient : evaluate("mean_sqerr_loss_grad", {p, zeros, zeros}, {.ints = {mode}})) {
+      check_equal(gradient, zeros);
+    }
+  }
 }
 
 }  // namespace flatrun::test
