@@ -30,6 +30,7 @@ void add_slicing(Ops& ops);
 void add_special_functions(Ops& ops);
 void add_statistics(Ops& ops);
 void add_unreduced_losses(Ops& ops);
+void add_updaters(Ops& ops);
 
 Ops named_ops() {
   Ops ops;
@@ -60,6 +61,7 @@ Ops named_ops() {
   add_special_functions(ops);
   add_statistics(ops);
   add_unreduced_losses(ops);
+  add_updaters(ops);
   return ops;
 }
 
