@@ -12,6 +12,7 @@ void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_diagonals(Ops& ops);
 void add_embeddings(Ops& ops);
+void add_fake_quantization(Ops& ops);
 void add_gathering(Ops& ops);
 void add_joining(Ops& ops);
 void add_linear_algebra(Ops& ops);
@@ -44,6 +45,7 @@ Ops named_ops() {
   add_creation(ops);
   add_diagonals(ops);
   add_embeddings(ops);
+  add_fake_quantization(ops);
   add_gathering(ops);
   add_joining(ops);
   add_linear_algebra(ops);
