@@ -18,6 +18,7 @@ void add_joining(Ops& ops);
 void add_linear_algebra(Ops& ops);
 void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
+void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
 void add_products(Ops& ops);
 void add_random(Ops& ops);
@@ -51,6 +52,7 @@ Ops named_ops() {
   add_linear_algebra(ops);
   add_losses(ops);
   add_lstm(ops);
+  add_neighbours(ops);
   add_normalization(ops);
   add_products(ops);
   add_random(ops);
