@@ -10,6 +10,7 @@ void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
+void add_linear_algebra(Ops& ops);
 void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
@@ -28,6 +29,7 @@ Ops named_ops() {
   add_creation(ops);
   add_einsum(ops);
   add_indexing(ops);
+  add_linear_algebra(ops);
   add_ml_features(ops);
   add_ml_linear(ops);
   add_ml_trees(ops);
