@@ -11,6 +11,7 @@ void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
 void add_linear_algebra(Ops& ops);
+void add_losses(Ops& ops);
 void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
@@ -30,6 +31,7 @@ Ops named_ops() {
   add_einsum(ops);
   add_indexing(ops);
   add_linear_algebra(ops);
+  add_losses(ops);
   add_ml_features(ops);
   add_ml_linear(ops);
   add_ml_trees(ops);
