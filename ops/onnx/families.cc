@@ -16,6 +16,7 @@ void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
 void add_normalization(Ops& ops);
+void add_optimizers(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
 void add_shapes(Ops& ops);
@@ -36,6 +37,7 @@ Ops named_ops() {
   add_ml_linear(ops);
   add_ml_trees(ops);
   add_normalization(ops);
+  add_optimizers(ops);
   add_recurrent(ops);
   add_reductions(ops);
   add_shapes(ops);
