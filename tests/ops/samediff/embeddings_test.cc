@@ -21,6 +21,20 @@ struct Cbow {
   Tensor nodes = f64({2, 1}, {9, 1});
 };
 
+// The same tables. Its results are one place earlier, since it has no context.
+struct Skipgram {
+  std::vector<Tensor> run() const {
+    return evaluate("skipgram", {word, none, path, codes, f64({3, 1}, {1, 3, 5}), f64({2, 1}, {9, 1}), none,
+                                 f64({2}, {0.25, 0.75}), none, f64({}, {1}), i64({}, {1}), document});
+  }
+
+  Tensor none = f64({0}, {});
+  Tensor document = none;
+  Tensor word = i32({}, {1});
+  Tensor path = i32({1}, {1});
+  Tensor codes = i32({1}, {0});
+};
+
 enum Result : std::uint8_t { kWords = 5, kNodes = 6, kOutputs = 7, kDocument = 14 };
 
 }  // namespace
@@ -77,6 +91,24 @@ TEST_CASE("cbow refuses indices and tables that do not fit") {
   check_error([] { Cbow{.codes = i32({2}, {0, 0})}.run(); }, "the codes");
   check_error([] { Cbow{.nodes = f64({1, 2}, {0, 0})}.run(); }, "the node weights");
   check_error([] { Cbow{}.run({.ints = {1, 5}}); }, "needs a table to draw from");
+}
+
+TEST_CASE("skipgram trains one word, or an inference vector in its place") {
+  const std::vector<Tensor> trained = Skipgram{}.run();
+  check_equal(trained[kWords - 1], f64({3, 1}, {1, 3.25, 5}));
+  check_equal(trained[kNodes - 1], f64({2, 1}, {9, 1.75}));
+  const std::vector<Tensor> inferred = Skipgram{.document = f64({1}, {-1})}.run();
+  check_equal(inferred.back(), f64({1}, {-0.25}));
+  check_equal(inferred[kWords - 1], f64({3, 1}, {1, 3, 5}));
+  check_error([] { Skipgram{.word = i32({}, {3})}.run(); }, "index 3 is out of range");
+}
+
+TEST_CASE("a node outside the vocabulary ends skipgram's one path, and is skipped in a batch") {
+  const Skipgram single{.path = i32({2}, {7, 1}), .codes = i32({2}, {0, 0})};
+  check_equal(single.run()[kWords - 1], f64({3, 1}, {1, 3, 5}));
+  const Skipgram batch{
+      .word = i32({2}, {1, 0}), .path = i32({2, 2}, {7, 1, -1, 1}), .codes = i32({2, 2}, {0, 0, 0, 0})};
+  check_equal(batch.run()[kWords - 1], f64({3, 1}, {1 + 0.25 * 1.75, 3.25, 5}));
 }
 
 }  // namespace flatrun::test
