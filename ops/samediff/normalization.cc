@@ -1,6 +1,7 @@
-// Batch normalisation and clipping.
+// Batch and layer normalisation, and clipping.
 #include <algorithm>
 
+#include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
@@ -84,6 +85,53 @@ Values fused_batch_norm(const Call& op) {
   return {normalized(center, variance), cast(flatten(center), scale.dtype()), cast(flatten(unbiased), scale.dtype())};
 }
 
+// Inputs: x, then a gain and perhaps a bias for each channel. The integer arguments are the axes to normalise over.
+struct LayerNormInputs {
+  explicit LayerNormInputs(const Call& op) : x(widened_float(op.input(0))), axes(op.int_args()) {
+    require(!axes.empty(), "there must be an axis to normalise over");
+    const Value shifted =
+        x - smallest(x, axes);  // the mean of equal numbers may round to another, but not that of zeros
+    const Value centered = shifted - mean(shifted, axes);
+    deviation = sqrt(mean(square(centered), axes));
+    standardized = over_deviation(centered);
+  }
+
+  // There is no epsilon, so a constant slice gives 0.
+  Value over_deviation(Value value) const { return where(deviation > 0, value / deviation, 0); }
+
+  Value x;
+  Ints axes;
+  Value deviation;
+  Value standardized;
+};
+
+Value per_channel(const Call& op, std::size_t index, std::string_view what) {
+  const Value x = op.input(0);
+  const Int axis = op.bool_arg(0, true) && x.rank() > 1 ? 1 : -1;
+  return along_axis(widened(shaped_input(op, index, {x.extent(axis)}, what)), axis, x.rank());
+}
+
+Value layer_norm(const Call& op) {
+  const Value y = LayerNormInputs(op).standardized * per_channel(op, 1, "the gain");
+  return cast(op.has_input(2) ? y + per_channel(op, 2, "the bias") : y, op.input(0).dtype());
+}
+
+Values layer_norm_bp(const Call& op) {
+  const LayerNormInputs in(op);
+  const bool has_bias = op.has_input(3);
+  const Value g = widened(shaped_input(op, has_bias ? 3 : 2, in.x.shape(), "the gradient"));
+  const Value gain = per_channel(op, 1, "the gain");
+  const Value h = g * gain;
+  const Value z = in.standardized;
+  Values gradients{in.over_deviation(h - mean(h, in.axes) - z * mean(h * z, in.axes)), unbroadcast(g * z, gain)};
+  if (has_bias) gradients.push_back(unbroadcast(g, per_channel(op, 2, "the bias")));
+  for (std::size_t index = 0; Value& gradient : gradients) {
+    const Value input = op.input(index++);
+    gradient = cast(reshape(gradient, input.shape()), input.dtype());
+  }
+  return gradients;
+}
+
 Value clip_by_value(const Call& op) {
   const double low = op.float_arg(0);
   const double high = op.float_arg(1);
@@ -144,6 +192,8 @@ void add_normalization(Ops& ops) {
   ops.add("batchnorm", batchnorm);
   ops.add("batchnorm_bp", batchnorm_bp);
   ops.add("fused_batch_norm", fused_batch_norm);
+  ops.add("layer_norm", layer_norm);
+  ops.add("layer_norm_bp", layer_norm_bp);
   ops.add({"clipbyvalue", "ClipByValue"}, clip_by_value);
   ops.add("clipbynorm", clip_by_norm<Norm::kWhole>);
   ops.add("clipbynorm_bp", clip_by_norm_bp);

@@ -56,17 +56,6 @@ Value reduce_stdev(const Call& op) {
   return finish(op, sqrt(variance(float_input(op), reduced_axes(op), corrects_bias(op))), keeps_axes(op));
 }
 
-Value reduce_stdev_bp(const Call& op) {
-  const Value x = widened_float(op.input(0));
-  const Ints axes = reduced_axes(op, 2);
-  const Value stdev = sqrt(variance(x, axes, corrects_bias(op)));
-  const Value g = cast(op.input(1), x.dtype());
-  require(g.size() == stdev.size(), "the gradient must have shape {}, found {}",
-          (keeps_axes(op) ? stdev : squeeze(stdev, axes)).shape(), g.shape());
-  const Value scale = reshape(g, stdev.shape()) / (stdev * degrees_of_freedom(x, axes, corrects_bias(op)));
-  return cast((x - mean(x, axes)) * scale, op.input(0).dtype());
-}
-
 // Only this op has no bool form of the flag.
 Value reduce_logsumexp(const Call& op) {
   return finish(op, log_sum_exp(float_input(op), reduced_axes(op)), op.float_arg(0, 0) != 0);
@@ -95,6 +84,88 @@ Value position(const Call& op) {
   return op.bool_arg(0, false) && !named_axes(op).empty() ? positions : squeeze(positions, axes);
 }
 
+// Input `index` as the gradient of a reduction of x, with the reduced axes kept. One number serves every group.
+Value gradient_input(const Call& op, std::size_t index, Value x, const Ints& axes) {
+  const Value g = cast(op.input(index), x.dtype());
+  const Ints kept = other_axes(axes, x.rank());
+  Shape shape = x.shape();
+  for (const Int axis : axes) shape[axis] = 1;
+  require(g.size() == 1 || g.size() == element_count(shape), "the gradient must have shape {}, found {}",
+          keeps_axes(op) ? shape : pick(shape, kept), g.shape());
+  return reshape(g, g.size() == 1 ? Shape{} : shape);
+}
+
+// Inputs: x, the gradient, and perhaps the axes. `kGradient` may leave the reduced axes for broadcasting to fill.
+template <Value (*kGradient)(const Call&, Value x, Value g, const Ints& axes)>
+Value backward(const Call& op) {
+  const Value x = widened_float(op.input(0));
+  const Ints axes = normalize_axes(reduced_axes(op, 2), x.rank());
+  const Value g = gradient_input(op, 1, x, axes);
+  if (x.size() == 0) return op.input(0);
+  return cast(broadcast_to(kGradient(op, x, g, axes), x.shape()), op.input(0).dtype());
+}
+
+Value sum_gradient(const Call& /*op*/, Value /*x*/, Value g, const Ints& /*axes*/) { return g; }
+
+Value mean_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) { return g / reduced_count(x, axes); }
+
+// The product of the other elements, which is 0 if there is a zero among them.
+Value product_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) {
+  const Value is_zero = cast(equal(x, 0), DType::kInt64);
+  const Value factors = where(is_zero, 1, x);
+  return g * where(sum(is_zero, axes) > is_zero, 0, product(factors, axes) / factors);
+}
+
+// All of it goes to the first extreme of each group.
+template <Reduction kPosition>
+Value extreme_gradient(const Call& op, Value x, Value g, const Ints& axes) {
+  Shape group = x.shape();
+  for (const Int axis : other_axes(axes, x.rank())) group[axis] = 1;
+  return where(equal(reshape(iota(op.program(), element_count(group)), group), kPosition(x, axes)), g, 0);
+}
+
+Value norm1_gradient(const Call& /*op*/, Value x, Value g, const Ints& /*axes*/) { return g * sign(x); }
+
+Value norm2_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) { return g / norm2(x, axes) * x; }
+
+Value squares_gradient(const Call& /*op*/, Value x, Value g, const Ints& /*axes*/) { return 2 * g * x; }
+
+Value norm_max_gradient(const Call& op, Value x, Value g, const Ints& axes) {
+  return extreme_gradient<position_of_largest>(op, abs(x), g * sign(x), axes);
+}
+
+Value variance_gradient(const Call& op, Value x, Value g, const Ints& axes) {
+  return 2 * g / degrees_of_freedom(x, axes, corrects_bias(op)) * (x - mean(x, axes));
+}
+
+Value stdev_gradient(const Call& op, Value x, Value g, const Ints& axes) {
+  return variance_gradient(op, x, g / (2 * sqrt(variance(x, axes, corrects_bias(op)))), axes);
+}
+
+// Of the sum of x y. Inputs: x, y, the gradient, and perhaps the axes.
+Values reduce_dot_bp(const Call& op) {
+  const Value x = widened_float(op.input(0));
+  const Value y = cast(op.input(1), x.dtype());
+  require(y.shape() == x.shape(), "the shapes {} and {} must be equal", x.shape(), y.shape());
+  const Value g = gradient_input(op, 2, x, normalize_axes(reduced_axes(op, 3), x.rank()));
+  return {cast(g * y, op.input(0).dtype()), cast(g * x, op.input(1).dtype())};
+}
+
+void add_gradients(Ops& ops) {
+  ops.add("reduce_sum_bp", backward<sum_gradient>);
+  ops.add("reduce_prod_bp", backward<product_gradient>);
+  ops.add("reduce_max_bp", backward<extreme_gradient<position_of_largest>>);
+  ops.add("reduce_min_bp", backward<extreme_gradient<position_of_smallest>>);
+  ops.add("reduce_mean_bp", backward<mean_gradient>);
+  ops.add("reduce_norm1_bp", backward<norm1_gradient>);
+  ops.add("reduce_norm2_bp", backward<norm2_gradient>);
+  ops.add("reduce_sqnorm_bp", backward<squares_gradient>);
+  ops.add("reduce_norm_max_bp", backward<norm_max_gradient>);
+  ops.add("reduce_variance_bp", backward<variance_gradient>);
+  ops.add("reduce_stdev_bp", backward<stdev_gradient>);
+  ops.add("reduce_dot_bp", reduce_dot_bp);
+}
+
 }  // namespace
 
 void add_reductions(Ops& ops) {
@@ -109,9 +180,9 @@ void add_reductions(Ops& ops) {
   ops.add("reduce_norm_max", floating<norm_max>);
   ops.add("reduce_variance", reduce_variance);
   ops.add("reduce_stdev", reduce_stdev);
-  ops.add("reduce_stdev_bp", reduce_stdev_bp);
   ops.add("reduce_logsumexp", reduce_logsumexp);
   ops.add("norm", norm);
+  add_gradients(ops);
 
   constexpr bool kByMagnitude = true;
   ops.add("argmax", position<position_of_largest>);

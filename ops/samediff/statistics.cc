@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <cmath>
+
+#include "ops/primitives/searching.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
@@ -49,6 +53,35 @@ Value zero_fraction(const Call& op) {
   return total(cast(equal(x, 0), DType::kFloat64)) / x.size();
 }
 
+// How many of `count` elements rank above the percentile in float argument 0. Float argument 1 says which element
+// stands for one that falls between two.
+Int rank_from_top(const Call& op, Int count) {
+  constexpr double kLower = 0;
+  constexpr double kHigher = 1;
+  constexpr double kNearest = 2;
+  const double percent = op.float_arg(0);
+  const double method = op.float_arg(1, kNearest);
+  require(percent >= 0 && percent <= 100, "the percentile must be 0 to 100, found {}", percent);
+  require(method == kLower || method == kHigher || method == kNearest, "the method must be 0, 1 or 2, found {}",
+          method);
+  // In float32, as SameDiff does it: the rounding decides between neighbours.
+  const float rank = static_cast<float>(count - 1) * (1 - static_cast<float>(percent) / 100);
+  const float whole = method == kLower ? std::ceil(rank) : method == kHigher ? std::floor(rank) : std::round(rank);
+  return std::min(static_cast<Int>(whole), count - 1);
+}
+
+// Always an element of x. Float argument 2 keeps the reduced axes.
+Value percentile(const Call& op) {
+  const Value x = op.input(0);
+  const Ints axes = reduced_axes(x, op.int_args());
+  const Ints kept = other_axes(axes, x.rank());
+  const Value groups = as_matrix(transpose(x, join(kept, axes)), std::ssize(kept));
+  require(groups.extent(1) > 0, "there is no percentile of no elements");
+  const Int rank = rank_from_top(op, groups.extent(1));
+  const Value result = reshape(take(emit(TopK{rank + 1}, {groups}), 1, rank), pick(x.shape(), kept));
+  return op.float_arg(2, 0) != 0 ? unsqueeze(result, axes) : result;
+}
+
 }  // namespace
 
 void add_statistics(Ops& ops) {
@@ -56,6 +89,7 @@ void add_statistics(Ops& ops) {
   ops.add("sufficient_statistics", sufficient_statistics);
   ops.add("normalize_moments", normalize_moments);
   ops.add("zero_fraction", zero_fraction);
+  ops.add("percentile", percentile);
 }
 
 }  // namespace flatrun::ops::samediff

@@ -84,4 +84,23 @@ TEST_CASE("clip_by_global_norm scales every input by one factor") {
   check_equal(evaluate("clip_by_global_norm", inputs, {.floats = {11}})[1], inputs[1]);
 }
 
+TEST_CASE("layer_norm has a gain for each channel, and gives the bias for a constant slice") {
+  const Tensor x = f32({2, 2}, {1, 3, 7, 7});
+  const Tensor gain = f32({2}, {2, 5});
+  check_close(op("layer_norm", {x, gain}, {.ints = {1}}), f32({2, 2}, {-2, 5, 0, 0}));
+  check_close(op("layer_norm", {x, gain, f32({2}, {10, 20})}, {.ints = {-1}}), f32({2, 2}, {8, 25, 10, 20}));
+  check_close(op("layer_norm", {x.reshaped({1, 2, 2}), gain}, {.ints = {2}}), f32({1, 2, 2}, {-2, 2, 0, 0}));
+  check_close(evaluate("layer_norm_bp", {f32({2}, {7, 7}), gain, gain}, {.ints = {0}})[0], f32({2}, {0, 0}));
+  check_equal(op("layer_norm", {f64({3}, {0.1, 0.1, 0.1}), f64({3}, {1, 1, 1})}, {.ints = {0}}), f64({3}, {0, 0, 0}));
+  check_refused("layer_norm", {x, gain}, {}, "an axis to normalise over");
+  check_refused("layer_norm", {x, x}, {.ints = {1}}, "the gain must have shape [2]");
+}
+
+TEST_CASE("layer_norm_bp matches central differences") {
+  Random random(7);
+  const Tensor x = random.f64({2, 3, 4});
+  check_gradients("layer_norm", {x, random.f64({3}), random.f64({3})}, {.ints = {1, 2}});
+  check_gradients("layer_norm", {x, random.f64({4})}, {.ints = {1}, .bools = {false}});
+}
+
 }  // namespace flatrun::test

@@ -1,3 +1,4 @@
+#include "tests/support/gradients.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {
@@ -68,6 +69,56 @@ TEST_CASE("biasadd runs along the last axis or axis 1, in the dtype of the bias"
   check_equal(op("biasadd", {x, f64({2}, {10, 20})}), f64({1, 2, 2}, {10, 21, 12, 23}));
   check_equal(op("biasadd", {x, f32({2}, {10, 20})}, {.bools = {true}}), f32({1, 2, 2}, {10, 11, 22, 23}));
   check_refused("biasadd", {x, f32({1}, {1})}, {}, "must have 2 values");
+}
+
+TEST_CASE("matmul_bp matches central differences under every transposition") {
+  Random random(1);
+  for (std::int64_t flags = 0; flags < 8; ++flags) {
+    const Tensor x = random.f64(flags % 2 == 0 ? Shape{2, 3} : Shape{3, 2});
+    const Tensor y = random.f64(flags / 2 % 2 == 0 ? Shape{3, 4} : Shape{4, 3});
+    check_gradients("matmul", {x, y}, {.ints = {flags % 2, flags / 2 % 2, flags / 4}, .floats = {1.5}});
+  }
+  const Tensor square = random.f64({2, 2});
+  check_refused("matmul_bp", {square, square, random.f64({4})}, {}, "the gradient must have shape [2, 2]");
+}
+
+TEST_CASE("matmul_bp takes vectors and broadcast batches") {
+  Random random(2);
+  for (const Shape& x : {Shape{3}, Shape{2, 3}, Shape{2, 1, 2, 3}}) {
+    for (const Shape& y : {Shape{3}, Shape{3, 1}, Shape{2, 3, 2}}) {
+      CAPTURE(x, y);
+      check_gradients("matmul", {random.f64(x), random.f64(y)});
+    }
+  }
+}
+
+TEST_CASE("tensormmul_bp matches central differences, however the axes are paired") {
+  Random random(3);
+  check_gradients("tensormmul", {random.f64({2, 3}), random.f64({2, 3, 2, 2})}, {.ints = {1, 1, 1, 1}});
+  check_gradients("tensormmul", {random.f64({2, 4, 3}), random.f64({3, 2})}, {.ints = {2, -1, 0, 2, 0, 1}});
+  check_gradients("tensormmul", {random.f64({2, 2}), random.f64({2, 2})}, {.ints = {2, 0, 1, 2, 1, 0}});
+}
+
+TEST_CASE("xw_plus_b_bp and biasadd_bp match central differences") {
+  Random random(4);
+  check_gradients("xw_plus_b", {random.f64({2, 3}), random.f64({3, 4}), random.f64({4})});
+  check_gradients("xw_plus_b", {random.f64({2, 2, 3}), random.f64({1, 3}), random.f64({1})}, {.ints = {1}});
+  check_gradients("biasadd", {random.f64({2, 3, 4}), random.f64({4})});
+  check_gradients("biasadd", {random.f64({2, 3, 4}), random.f64({3})}, {.bools = {true}});
+}
+
+TEST_CASE("axpy scales its first operand") {
+  const Tensor x = f32({2}, {1, 2});
+  const Tensor y = f32({2}, {10, 20});
+  check_equal(op("axpy", {x, y}, {.floats = {3}}), f32({2}, {13, 26}));
+  check_equal(op("axpy", {x, y, f64({1}, {-1})}, {.floats = {3}}), f32({2}, {9, 18}));
+  check_refused("axpy", {x, y, y}, {}, "must be one number");
+}
+
+TEST_CASE("cross works along the last axis") {
+  check_equal(op("cross", {i32({2, 3}, {1, 0, 0, 2, 3, 5}), i32({2, 3}, {0, 1, 0, 7, 11, 13})}),
+              i32({2, 3}, {0, 0, 1, -16, 9, 1}));
+  check_refused("cross", {f32({2}, {1, 2}), f32({2}, {1, 2})}, {}, "must have extent 3");
 }
 
 }  // namespace flatrun::test

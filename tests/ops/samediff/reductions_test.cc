@@ -67,12 +67,35 @@ TEST_CASE("reduce_logsumexp shifts each group by its own maximum") {
   check_close(op("reduce_logsumexp", {f32({2, 1}, {1000, -1000})}, {.ints = {1}}), f32({2}, {1000, -1000}));
 }
 
-TEST_CASE("reduce_stdev_bp matches central differences") {
+TEST_CASE("the gradients of reductions match central differences") {
   const Tensor x = Random(4).f64({2, 3, 2});
-  check_gradients("reduce_stdev", {x});
-  check_gradients("reduce_stdev", {x}, {.ints = {-1, 0}, .bools = {false, true}});
-  check_gradients("reduce_stdev", {x}, {.ints = {1}, .floats = {1, 0}});
+  for (const std::string name :
+       {"sum", "mean", "prod", "max", "min", "norm1", "norm2", "sqnorm", "norm_max", "variance", "stdev"}) {
+    check_gradients("reduce_" + name, {x});
+    check_gradients("reduce_" + name, {x}, {.ints = {-1, 0}, .bools = {false, true}});
+    check_gradients("reduce_" + name, {x}, {.ints = {1}, .floats = {1, 0}});
+  }
   check_refused("reduce_stdev_bp", {x, x}, {.ints = {0, 2}}, "the gradient must have shape [3]");
+}
+
+TEST_CASE("reduce_prod_bp is right at zeros") {
+  check_gradients("reduce_prod", {f64({3, 3}, {2, 3, 4, 2, 0, 4, 0, 3, 0})}, {.ints = {1}});
+}
+
+TEST_CASE("the first of tied extremes takes the whole gradient") {
+  const Tensors inputs{f32({2, 3}, {-3, 3, 3, 1, 1, 2}), f32({2}, {5, 7}), i32({}, {1})};
+  check_equal(op("reduce_max_bp", inputs), f32({2, 3}, {0, 5, 0, 0, 0, 7}));
+  check_equal(op("reduce_min_bp", inputs), f32({2, 3}, {5, 0, 0, 7, 0, 0}));
+  check_equal(op("reduce_norm_max_bp", inputs), f32({2, 3}, {-5, 0, 0, 0, 0, 7}));
+  check_equal(op("reduce_max_bp", {f32({0}, {}), f32({}, {1})}), f32({0}, {}));
+}
+
+TEST_CASE("reduce_dot_bp is the gradient of a sum of products") {
+  const OpArguments axes{.ints = {0, 2}};
+  check_gradients(
+      [&](const Tensors& xy) { return evaluate("reduce_sum", {op("multiply", xy)}, axes); },
+      [&](const Tensors& xy, const Tensors& g) { return evaluate("reduce_dot_bp", {xy[0], xy[1], g[0]}, axes); },
+      {Random(5).f64({2, 3, 2}), Random(6).f64({2, 3, 2})});
 }
 
 TEST_CASE("norm has numbered modes, and takes any other as an exponent") {

@@ -45,4 +45,20 @@ TEST_CASE("zero_fraction is a float64 for every dtype, and NaN for no elements")
   check_equal(op("zero_fraction", {f32({0}, {})}), f64({}, {kNan}));
 }
 
+TEST_CASE("percentile picks the lower, the higher or the nearest element") {
+  const Tensor x = i32({5}, {30, 10, 50, 20, 40});
+  const auto at = [&](double percent, double method) { return op("percentile", {x}, {.floats = {percent, method}}); };
+  check_equal(at(45, 0), i32({}, {20}));
+  check_equal(at(30, 1), i32({}, {30}));
+  check_equal(at(45, 2), i32({}, {30}));
+  check_equal(at(37.5, 2), i32({}, {20}));
+  check_equal(at(0, 1), i32({}, {10}));
+  check_equal(at(100, 0), i32({}, {50}));
+  check_equal(op("percentile", {counting(DType::kFloat16, {3, 2})}, {.ints = {-2}, .floats = {50, 2, 1}}),
+              tensor(DType::kFloat16, {1, 2}, {2, 3}));
+  check_refused("percentile", {x}, {.floats = {kNan}}, "must be 0 to 100");
+  check_refused("percentile", {x}, {.floats = {5, 3}}, "must be 0, 1 or 2");
+  check_refused("percentile", {f32({0}, {})}, {.floats = {5}}, "no elements");
+}
+
 }  // namespace flatrun::test
