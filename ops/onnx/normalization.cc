@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/onnx/codes.h"
 #include "ops/onnx/call.h"
 
@@ -23,12 +25,55 @@ Value widened_input(const Call& op) {
   return cast(op.input(0), needs_double ? DType::kFloat64 : DType::kFloat32);
 }
 
-Value batch_normalization(const Call& op) {
-  op.ignore("momentum");
-  require_supported(!op.flag("training_mode") && !op.has_output(1), "training mode is not supported");
-  require_supported(op.flag("spatial", true), "spatial=0 is not supported");
-  return batch_norm(op.input(0), per_channel(op, 3), per_channel(op, 4), per_channel(op, 1), per_channel(op, 2),
-                    epsilon(op));
+// In float32 at least.
+struct Moments {
+  Moments(Value x, const Ints& axes) {
+    require_float(x.type());
+    if (is_half(x.dtype())) x = cast(x, DType::kFloat32);
+    centre = mean(x, axes);
+    variance = mean(square(x - centre), axes);
+  }
+
+  Value centre;
+  Value variance;
+};
+
+// In training, the results after the first are the new running mean and variance, then those of the batch.
+Values batch_normalization(const Call& op) {
+  const Value x = op.input(0);
+  const bool is_spatial = op.flag("spatial", true);
+  const auto parameter = [&](std::size_t index) {
+    if (is_spatial) return per_channel(op, index);
+    const Value given = op.input(index);
+    require(join({x.extent(0)}, given.shape()) == x.shape(),
+            "input {} must have the shape of one sample of {}, found {}", index, x.shape(), given.shape());
+    return given;
+  };
+  const double momentum = op.float_attr("momentum", 0.9F);
+  const bool has_statistics = std::ranges::any_of(Ints{1, 2, 3, 4}, [&](Int index) { return op.has_output(index); });
+  if (const bool is_training = op.opset() >= 14 ? op.flag("training_mode") : has_statistics; !is_training) {
+    require(!has_statistics, "only training mode has more than one output");
+    return {batch_norm(x, parameter(3), parameter(4), parameter(1), parameter(2), epsilon(op))};
+  }
+
+  const Ints axes = is_spatial ? other_axes({1}, x.rank()) : Ints{0};
+  const auto [centre, variance] = Moments(x, axes);
+  const auto like_input = [&](std::size_t index, Value statistic) {
+    return cast(reshape(statistic, op.input(index).shape()), op.input(index).dtype());
+  };
+  const auto running = [&](std::size_t index, Value current) {
+    return like_input(index, momentum * cast(parameter(index), current.dtype()) + (1 - momentum) * current);
+  };
+  return {batch_norm(x, centre, variance, parameter(1), parameter(2), epsilon(op)), running(3, centre),
+          running(4, variance), like_input(3, centre), like_input(4, variance)};
+}
+
+Value mean_variance_normalization(const Call& op) {
+  constexpr double kEpsilon = 1e-9;
+  const Value x = op.input(0);
+  const Ints axes = op.ints_attr("axes", Ints{0, 2, 3});
+  const auto [centre, variance] = Moments(x, axes.empty() ? all_axes(x) : axes);
+  return cast((cast(x, centre.dtype()) - centre) / (sqrt(variance) + kEpsilon), x.dtype());
 }
 
 Values layer_normalization(const Call& op) {
@@ -38,10 +83,9 @@ Values layer_normalization(const Call& op) {
   if (op.has_input(2)) y = y + op.input(2);
   require(y.shape() == x.shape(), "the scale and bias must broadcast to {}", x.shape());
   if (op.output_count() == 1) return {y};
-  const Ints axes = axis_range(axis, x.rank());
-  const Value centre = mean(x, axes);
+  const auto [centre, variance] = Moments(x, axis_range(axis, x.rank()));
   const DType stash = graph::dtype_from_onnx(op.int_attr("stash_type", 1));
-  return {y, cast(centre, stash), cast(1 / sqrt(mean(square(x - centre), axes) + epsilon(op)), stash)};
+  return {y, cast(centre, stash), cast(1 / sqrt(variance + epsilon(op)), stash)};
 }
 
 Value rms_normalization(const Call& op) {
@@ -89,6 +133,7 @@ void add_normalization(Ops& ops) {
   ops.add("LayerNormalization", layer_normalization);
   ops.add("LpNormalization", lp_normalization);
   ops.add("LRN", local_response_normalization);
+  ops.add("MeanVarianceNormalization", mean_variance_normalization);
   ops.add("RMSNormalization", rms_normalization);
 }
 
