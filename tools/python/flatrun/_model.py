@@ -1,0 +1,192 @@
+"""Loading and running models."""
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Protocol, SupportsIndex
+
+import numpy as np
+
+from flatrun import _native
+from flatrun._arrays import Array, TensorLike, dtype_named, int64s
+from flatrun._custom_op import Adapter, CustomOp
+from flatrun._errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+
+class Event(Protocol):
+    def is_set(self) -> bool: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorInfo:
+    """What the file says of a tensor. None stands for what it leaves open."""
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: tuple[int | None, ...] | None
+    axis_names: tuple[str, ...]  # empty, or a name or "" for each axis
+    has_value: bool  # an input that has one need not be fed
+
+
+class Model:
+    """A graph, as `load` returns it. Any number of threads may use it at once. It pickles by value."""
+
+    def __init__(self, native: _native.Model, options: dict[str, Any]) -> None:
+        self._native = native
+        self._options = options
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return [tensor_info(*fields) for fields in self._native.inputs()]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        """A SameDiff file names no outputs, so there they are the tensors that no op reads."""
+        return [tensor_info(*fields) for fields in self._native.outputs()]
+
+    @property
+    def threads(self) -> int:
+        return self._native.threads()
+
+    def run(
+        self,
+        inputs: Mapping[str, TensorLike],
+        outputs: Iterable[str] | None = None,
+        *,
+        out: Mapping[str, Array] | None = None,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> dict[str, Array]:
+        """Computes the tensors named in `outputs` and in `out`, or the graph's outputs if none is named.
+
+        Any tensor may be fed or asked for. An input of another dtype is converted, unless that would change an integer.
+        The arrays in `out` receive their results, and must have exactly their dtypes and shapes. The run ends with an
+        error after `timeout` seconds, or soon after `cancel` is set.
+        """
+        if type(inputs) is not dict:
+            inputs = as_dict(inputs, "inputs")
+        return self._native.run(inputs, outputs, None if out is None else as_dict(out, "out"), timeout, cancel)
+
+    def warm_up(
+        self,
+        shapes: Mapping[str, Iterable[SupportsIndex]] | None = None,
+        outputs: Iterable[str] | None = None,
+        *,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> None:
+        """Runs on zeros, so that a later run with these shapes finds its plan, packed weights and memory ready.
+
+        An input that is not named has its declared shape, with 1 for an axis of any extent.
+        """
+        extents = {name: int64s(shape) for name, shape in as_dict(shapes or {}, "shapes").items()}
+        self._native.warm_up(extents, outputs, timeout, cancel)
+
+    def save(self, path: str | os.PathLike[Any]) -> None:
+        """Writes a FlatGraph whose weights can be mapped, leaving an earlier file whole if that fails."""
+        self._native.save(encode_path(path))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Model"], tuple[bytes]]:
+        return partial(load, **self._options), (self._native.to_bytes(),)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(signature, infos)) for infos in (self.inputs, self.outputs))
+        return f"<flatrun.Model ({inputs}) -> ({outputs}) on {self._options['device']}, threads={self.threads}>"
+
+
+def load(
+    source: "str | os.PathLike[Any] | Buffer",
+    *,
+    threads: int | None = None,
+    device: str = "cpu",
+    optimize: bool = True,
+    memory_limit: int | None = None,
+    precision: Literal["fp32", "tf32", "fp16"] = "fp32",
+    allow_unsupported_ops: bool = False,
+    custom_ops: Iterable[CustomOp] = (),
+) -> Model:
+    """Reads a FlatGraph or ONNX model from a path, or from a file's content in a bytes-like object.
+
+    Content is copied. A file stays mapped: while the model lives, replace it only by renaming another file over it.
+
+    Args:
+        threads: By default, as many as the affinity mask and the cgroup quota allow.
+        device: "cpu", "cuda" or "cuda:N". Inputs and results are host memory on any device.
+        optimize: False uses no rewrites and no tuned kernels. Slow, and a second opinion on any result.
+        memory_limit: The most bytes that packed weights, runs in flight and their results may take together.
+        precision: How a GPU computes float32 products and convolutions.
+        allow_unsupported_ops: Load a graph that has unsupported ops, and fail only the runs that need them.
+        custom_ops: Ops of your own.
+    """
+    custom_ops = tuple(custom_ops)
+    native = _native.load(
+        encode_path(source) if isinstance(source, str | os.PathLike) else content_of(source),
+        count(threads, "threads", bits=31),
+        device,
+        bool(optimize),
+        count(memory_limit, "memory_limit", bits=63),
+        precision,
+        bool(allow_unsupported_ops),
+        tuple(map(Adapter, custom_ops)),
+    )
+    options = {
+        "threads": threads,
+        "device": device,
+        "optimize": optimize,
+        "memory_limit": memory_limit,
+        "precision": precision,
+        "allow_unsupported_ops": allow_unsupported_ops,
+        "custom_ops": custom_ops,
+    }
+    return Model(native, options)
+
+
+def encode_path(path: str | os.PathLike[Any]) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise InvalidArgumentError(f"the path {path!r} has a zero byte")
+    return encoded
+
+
+def content_of(source: "Buffer") -> Array:
+    try:
+        view = memoryview(source)
+    except TypeError:
+        raise TypeError(f"expected a path or a bytes-like object, found {type(source).__name__}") from None
+    return np.frombuffer(view if view.c_contiguous else view.tobytes(), np.uint8)
+
+
+def count(value: int | None, what: str, bits: int) -> int:
+    """The library takes 0 for its default."""
+    number = 0 if value is None else operator.index(value)
+    if not 0 <= number < 2**bits:
+        raise InvalidArgumentError(f"{what} is out of range: {number}")
+    return number
+
+
+def as_dict(mapping: Mapping[str, Any], what: str) -> dict[str, Any]:
+    if not isinstance(mapping, Mapping):
+        raise TypeError(f"{what} must be a mapping from tensor names, found {type(mapping).__name__}")
+    return dict(mapping)
+
+
+def tensor_info(name: str, dtype: str | None, shape: list[int] | None, axes: list[str], has_value: bool) -> TensorInfo:
+    return TensorInfo(
+        name=name,
+        dtype=None if dtype is None else dtype_named(dtype),
+        shape=None if shape is None else tuple(None if extent < 0 else extent for extent in shape),
+        axis_names=tuple(axes),
+        has_value=has_value,
+    )
+
+
+def signature(info: TensorInfo) -> str:
+    """As in "'image': float32[?, 8, 8]"."""
+    extents = ", ".join("?" if extent is None else str(extent) for extent in info.shape or ())
+    declared = ("" if info.dtype is None else str(info.dtype)) + ("" if info.shape is None else f"[{extents}]")
+    return f"{info.name!r}: {declared}" if declared else repr(info.name)

@@ -1,0 +1,48 @@
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Never, TypeAlias, final, type_check_only
+
+from flatrun._arrays import Array
+from flatrun._custom_op import Adapter
+
+# A name, a dtype's name, a shape, the names of its axes, and whether the tensor has a value.
+_TensorInfo: TypeAlias = tuple[str, str | None, list[int] | None, list[str], bool]
+
+VERSION: str
+
+@type_check_only
+class _Metaclass(type): ...
+
+@type_check_only
+class _MadeNatively(metaclass=_Metaclass):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
+
+@final
+class Memory(_MadeNatively):
+    if sys.version_info >= (3, 12):
+        def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@final
+class Model(_MadeNatively):
+    def run(
+        self,
+        inputs: dict[str, Any],
+        outputs: Iterable[str] | None,
+        out: dict[str, Array] | None,
+        timeout: float | None,
+        cancel: object,
+        /,
+    ) -> dict[str, Array]: ...
+    def warm_up(
+        self, shapes: dict[str, list[int]], outputs: Iterable[str] | None, timeout: float | None, cancel: object, /
+    ) -> None: ...
+    def save(self, path: bytes, /) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    def inputs(self) -> list[_TensorInfo]: ...
+    def outputs(self) -> list[_TensorInfo]: ...
+    def threads(self) -> int: ...
+
+# nanobind's functions are callable objects. Their arguments are those of the package's functions of the same names.
+load: Callable[[bytes | Array, int, str, bool, int, str, bool, tuple[Adapter, ...]], Model]
+evaluate: Callable[[str, tuple[object, ...], list[int], list[float], list[bool], list[str]], list[Array]]
+supported_ops: Callable[[], list[tuple[str, str, list[str]]]]
