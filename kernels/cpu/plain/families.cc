@@ -18,6 +18,7 @@ void add_normalization(KernelTable& table);
 void add_random(KernelTable& table);
 void add_recurrent(KernelTable& table);
 void add_reduction(KernelTable& table);
+void add_regions(KernelTable& table);
 void add_searching(KernelTable& table);
 void add_special_functions(KernelTable& table);
 void add_svd(KernelTable& table);
@@ -40,6 +41,7 @@ void add_all(KernelTable& table) {
   add_random(table);
   add_recurrent(table);
   add_reduction(table);
+  add_regions(table);
   add_searching(table);
   add_special_functions(table);
   add_svd(table);

@@ -1,0 +1,190 @@
+#include "ops/primitives/regions.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "graph/check.h"
+#include "graph/dtype.h"
+#include "kernels/cpu/plain/kernels.h"
+
+namespace flatrun::kernels::cpu::plain {
+namespace {
+
+using ops::RegionOp;
+
+// One side of a bin: the `index`-th stretch of `length` from `origin` on, along an axis of `extent` cells.
+template <class T>
+struct Side {
+  // The two cells around a point. Too far from the image, neither has weight.
+  struct Sample {
+    std::array<Int, 2> cells{};
+    std::array<T, 2> weights{};
+  };
+
+  Int sample_count(Int asked) const {
+    if (asked > 0) return asked;
+    require(length <= ops::RegionPool::kMostSamples, "a region's bins cannot be {} cells long", length);
+    return static_cast<Int>(std::ceil(std::max<T>(length, 0)));
+  }
+
+  Sample sample(Int step, Int count) const {
+    const T point = origin + index * length + (step + T(0.5)) * length / count;
+    const bool is_near = point >= -1 && point <= extent;
+    if (!is_near) return {};
+    const Int first = std::clamp<Int>(static_cast<Int>(point), 0, extent - 1);
+    const T fraction = first == extent - 1 ? 0 : std::max<T>(point - first, 0);
+    return {{first, std::min(first + 1, extent - 1)}, {1 - fraction, fraction}};
+  }
+
+  // The cells that the bin touches. fmax drops a NaN.
+  Int clamped(T cell) const { return static_cast<Int>(std::fmin(std::fmax(double{cell}, 0), extent)); }
+  Int begin() const { return clamped(origin + std::floor(index * length)); }
+  Int end() const { return clamped(origin + std::ceil((index + 1) * length)); }
+
+  T origin;
+  T length;
+  Int index;
+  Int extent;
+};
+
+template <class T>
+struct Bin {
+  const T* pixel(Int row, Int column) const { return image + (row * across.extent + column) * channels; }
+
+  void pool_samples(const ops::RegionPool& pool, T* y) const {
+    const Int rows = down.sample_count(pool.samples);
+    const Int columns = across.sample_count(pool.samples);
+    const bool is_max = pool.op == RegionOp::kMaxOfSamples && rows * columns > 0;
+    std::fill_n(y, channels, is_max ? std::numeric_limits<T>::lowest() : 0);
+    const T share = is_max ? 1 : T(1) / std::max<Int>(rows * columns, 1);
+    for (Int i = 0; i < rows * columns; ++i) {
+      const auto row = down.sample(i / columns, rows);
+      const auto column = across.sample(i % columns, columns);
+      for (int corner = 0; corner < 4; ++corner) {
+        const T weight = row.weights[corner / 2] * column.weights[corner % 2] * share;
+        const T* x = pixel(row.cells[corner / 2], column.cells[corner % 2]);
+        if (is_max) {
+          for (Int c = 0; c < channels; ++c) y[c] = std::max(y[c], weight * x[c]);
+        } else if (weight != 0) {
+          for (Int c = 0; c < channels; ++c) y[c] += weight * x[c];
+        }
+      }
+    }
+  }
+
+  void pool_cells(T* y) const {
+    const bool is_empty = down.begin() >= down.end() || across.begin() >= across.end();
+    std::fill_n(y, channels, is_empty ? 0 : std::numeric_limits<T>::lowest());
+    for (Int row = down.begin(), last_row = down.end(); row < last_row; ++row) {
+      for (Int column = across.begin(), last_column = across.end(); column < last_column; ++column) {
+        const T* x = pixel(row, column);
+        for (Int c = 0; c < channels; ++c) y[c] = std::max(y[c], x[c]);
+      }
+    }
+  }
+
+  const T* image;
+  Int channels;
+  Side<T> down;
+  Side<T> across;
+};
+
+template <class T>
+Kernel region_pool_of(const ops::RegionPool& pool, const Request& request) {
+  const Shape& images = request.shape(0);
+  const Int channels = images[3];
+  const Int bins = pool.rows * pool.columns;
+  const auto pool_bin = [=](const Context& context, Int number) {
+    const T* region = context.input<T>(1) + number / bins * 4;
+    const Int which = context.input<Int>(2)[number / bins];
+    if (which < 0 || which >= images[0]) fail_on_index(which, images[0]);
+    const Bin<T> bin{context.input<T>(0) + which * images[1] * images[2] * channels,
+                     channels,
+                     {region[1], region[3] / pool.rows, number % bins / pool.columns, images[1]},
+                     {region[0], region[2] / pool.columns, number % pool.columns, images[2]}};
+    T* y = context.output<T>() + number * channels;
+    return pool.op == RegionOp::kMaxOfCells ? bin.pool_cells(y) : bin.pool_samples(pool, y);
+  };
+  const Int count = request.shape(1)[0] * bins;
+  return {"plain:region_pool", [=](const Context& context) {
+            context.threads.for_ranges(count, 16 * channels, [&](Int begin, Int end) {
+              for (Int number = begin; number < end; ++number) pool_bin(context, number);
+            });
+          }};
+}
+
+template <class T>
+T intersection_over_union(const T* a, const T* b) {
+  T area_a = 1;
+  T area_b = 1;
+  T shared = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto [low_a, high_a] = std::minmax(a[axis], a[axis + 2]);
+    const auto [low_b, high_b] = std::minmax(b[axis], b[axis + 2]);
+    area_a *= high_a - low_a;
+    area_b *= high_b - low_b;
+    shared *= std::max<T>(std::min(high_a, high_b) - std::max(low_a, low_b), 0);
+  }
+  return shared > 0 ? shared / (area_a + area_b - shared) : 0;
+}
+
+// For one class. The candidates wait in a heap, since few of them are usually visited.
+template <class T>
+void suppress(const ops::NonMaxSuppression& rule, const T* boxes, std::span<const T> scores, Int* heap, Int* kept) {
+  const Int count = std::ssize(scores);
+  const auto threshold = static_cast<T>(rule.threshold);
+  const auto comes_later = [&](Int a, Int b) { return scores[a] < scores[b] || (scores[a] == scores[b] && a > b); };
+  Int* heap_end = heap;
+  for (Int box = 0; box < count; ++box) {
+    if (!std::isnan(scores[box])) *heap_end++ = box;
+  }
+  std::make_heap(heap, heap_end, comes_later);
+  Int* kept_end = kept;
+  while (heap_end != heap && kept_end != kept + rule.limit) {
+    std::pop_heap(heap, heap_end--, comes_later);
+    const Int box = *heap_end;
+    const auto suppresses = [&](Int other) {
+      const T overlap = rule.given_overlaps ? boxes[box * count + other]
+                                            : intersection_over_union(boxes + 4 * box, boxes + 4 * other);
+      return rule.at_threshold ? overlap >= threshold : overlap > threshold;
+    };
+    if (std::none_of(kept, kept_end, suppresses)) *kept_end++ = box;
+  }
+  std::fill(kept_end, kept + rule.limit, -1);
+}
+
+template <class T>
+Kernel non_max_suppression_of(const ops::NonMaxSuppression& rule, const Request& request) {
+  const AxisSplit scores = split_at(request.shape(1), 1);
+  const Int count = scores.inner;
+  const Int sample_size = count * request.shape(0)[2];
+  const auto run = [=](const Context& context) {
+    context.threads.for_parts(scores.outer * scores.extent, count, [&](Int begin, Int end, Int part) {
+      for (Int row = begin; row < end; ++row) {
+        suppress(rule, context.input<T>(0) + row / scores.extent * sample_size,
+                 std::span(context.input<T>(1) + row * count, count), context.scratch_as<Int>() + part * count,
+                 context.output<Int>() + row * rule.limit);
+      }
+    });
+  };
+  return {"plain:non_max_suppression", run, byte_size({DType::kInt64, {request.threads, count}})};
+}
+
+Kernel region_pool(const ops::RegionPool& primitive, const Request& request) {
+  return dispatch_float(request.dtype(), [&]<class T> { return region_pool_of<T>(primitive, request); });
+}
+
+Kernel non_max_suppression(const ops::NonMaxSuppression& primitive, const Request& request) {
+  return dispatch_float(request.dtype(), [&]<class T> { return non_max_suppression_of<T>(primitive, request); });
+}
+
+}  // namespace
+
+void add_regions(KernelTable& table) {
+  table.add(region_pool);
+  table.add(non_max_suppression);
+}
+
+}  // namespace flatrun::kernels::cpu::plain
