@@ -1,122 +1,267 @@
-#include "ops/samediff/call.h"
+#include <algorithm>
+
+#include "ops/expr/windows.h"
+#include "ops/samediff/window.h"
 
 namespace flatrun::ops::samediff {
 namespace {
 
-// The integer arguments start with the window's size, strides, padding and dilations, each for every spatial axis.
-// What follows them is counted from here.
-std::size_t after_window(Int spatial_rank) { return 4 * spatial_rank; }
-
-enum Padding : std::uint8_t { kExplicit, kSame, kCausal };
-
-Window read_window(const Call& op, Value image, const Ints& size, Int padding) {
-  const Shape extents = spatial_extents(image.shape());
-  const std::size_t rank = extents.size();
-  const Ints pads = op.int_args(2 * rank, rank);
-  Window window{size, op.int_args(rank, rank), op.int_args(3 * rank, rank), pads, pads};
-  require(padding >= kExplicit && padding <= kCausal, "the padding mode must be 0, 1 or 2, found {}", padding);
-  if (padding != kExplicit) window.pad_same(extents);
-  for (std::size_t axis = 0; padding == kCausal && axis < rank; ++axis) {
-    window.before[axis] = window.span(axis) - 1;
-    window.after[axis] = 0;
+// How an op stores its images and weights.
+struct Storage : ImageLayout {
+  // From the two integer arguments at `first`.
+  Storage(const Call& op, Int rank, std::size_t first)
+      : ImageLayout{rank, op.int_arg(first, 0) != 0}, format(op.int_arg(first + 1, 0)) {
+    require(format >= 0 && format <= 2, "the weight format must be 0, 1 or 2, found {}", format);
   }
-  return window;
+  Storage(const Call& op, Int rank) : Storage(op, rank, after_window(rank) + 1) {}
+
+  // To [out, in, window...], from format 0 [window..., in, out], 1 (that already) or 2 [out, window..., in].
+  Ints weight_order() const {
+    if (format == 0) return join({spatial_rank + 1, spatial_rank}, axis_range(0, spatial_rank));
+    return format == 1 ? axis_range(0, spatial_rank + 2) : join({0, spatial_rank + 1}, axis_range(1, spatial_rank + 1));
+  }
+  Value read_weights(Value weights) const {
+    require(weights.rank() == spatial_rank + 2, "the weights must have rank {}, found {}", spatial_rank + 2,
+            weights.shape());
+    return transpose(weights, weight_order());
+  }
+  Value write_weights(Value weights) const { return transpose(weights, inverse_permutation(weight_order())); }
+
+  Int format;
+};
+
+// A convolution as the primitive takes it. `gradient` is that for its result.
+struct Layer {
+  Value apply(Value bias = {}) const { return grouped_conv(image, weights, bias, window, groups); }
+
+  Value image_gradient(Value gradient) const {
+    check(gradient);
+    return transposed_conv(gradient, weights, {}, window, spatial_extents(image.shape()), groups);
+  }
+  Value weights_gradient(Value gradient) const {
+    check(gradient);
+    return conv_weights_gradient(image, gradient, window, groups);
+  }
+  void check(Value gradient) const {
+    require_type(gradient.type(), Conv{window, groups}.infer({image.type(), weights.type()}),
+                 "the gradient, with its channels last,");
+  }
+
+  Value image;
+  Value weights;
+  Window window;
+  Int groups = 1;
+};
+
+Int padding_mode(const Call& op, Value image) { return op.int_arg(after_window(image.rank() - 2)); }
+
+Ints window_size(const Call& op, Value weights) {
+  Ints size = op.int_args(0, weights.rank() - 2);
+  for (Int axis = 0; axis < std::ssize(size); ++axis) {
+    if (size[axis] <= 0) size[axis] = weights.extent(axis + 2);
+  }
+  return size;
 }
 
-Value read_image(Value x, Int spatial_rank, bool channels_last) {
-  require(x.rank() == spatial_rank + 2, "the input must have rank {}, found {}", spatial_rank + 2, x.shape());
-  return channels_last ? x : to_channels_last(x);
+Layer dense_layer(const Call& op, Value image, Value weights) {
+  return {image, weights, read_window(op, image, window_size(op, weights), padding_mode(op, image))};
 }
 
-// To [out, in, window...], from format 0 [window..., in, out], 1 (that already) or 2 [out, window..., in].
-Value read_weights(Value weights, Int spatial_rank, Int format) {
-  require(weights.rank() == spatial_rank + 2, "the weights must have rank {}, found {}", spatial_rank + 2,
-          weights.shape());
-  require(format >= 0 && format <= 2, "the weight format must be 0, 1 or 2, found {}", format);
-  if (format == 0) return transpose(weights, join({-1, -2}, axis_range(0, spatial_rank)));
-  return format == 1 ? weights : move_axis(weights, -1, 1);
+Layer pointwise_layer(Value image, Value weights) { return {image, weights, {{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}}}; }
+
+// The weights are [multiplier, channels, window...], and the filters of one channel become neighbours.
+Layer depthwise_layer(const Call& op, Value image, Value weights) {
+  Layer layer = dense_layer(op, image, weights);
+  layer.groups = weights.extent(1);
+  const Shape filters{weights.extent(0) * layer.groups, 1, weights.extent(2), weights.extent(3)};
+  layer.weights = reshape(move_axis(weights, 1, 0), filters);
+  // Here the causal mode only says how much padding there is. The arguments say how much of it comes first.
+  for (std::size_t axis = 0; padding_mode(op, image) == kCausal && axis < 2; ++axis) {
+    layer.window.before[axis] = op.int_arg(4 + axis);
+    layer.window.after[axis] = layer.window.span(axis) - 1 - layer.window.before[axis];
+  }
+  return layer;
 }
+
+Value read_bias(Value bias, DType dtype) { return bias ? cast(flatten(bias), dtype) : bias; }
+
+// Adds the gradient for the bias, if there is one.
+Values with_bias_gradient(Values gradients, Value bias, Value gradient) {
+  if (!bias) return gradients;
+  require(bias.size() == gradient.extent(-1), "the bias must have {} elements, found {}", gradient.extent(-1),
+          bias.shape());
+  gradients.push_back(reshape(sum(gradient, axis_range(0, gradient.rank() - 1)), bias.shape()));
+  return gradients;
+}
+
+// The inputs x, weights and an optional bias, in the dtype of the weights.
+struct Forward {
+  Forward(const Call& op, const Storage& storage)
+      : weights(storage.read_weights(op.input(1))),
+        image(cast(storage.read(op.input(0)), weights.dtype())),
+        bias(read_bias(op.optional_input(2), weights.dtype())) {}
+
+  Value weights;
+  Value image;
+  Value bias;
+};
+
+// The same and then the gradient, in its dtype.
+struct Backward {
+  Backward(const Call& op, const Storage& storage)
+      : gradient(storage.read(op.input(op.input_count() > 3 ? 3 : 2), "the gradient")),
+        weights(cast(storage.read_weights(op.input(1)), gradient.dtype())),
+        image(cast(storage.read(op.input(0)), gradient.dtype())),
+        bias(op.input_count() > 3 ? op.optional_input(2) : Value()) {}
+
+  Value gradient;
+  Value weights;
+  Value image;
+  Value bias;
+};
 
 template <Int kRank>
 Value convolution(const Call& op) {
-  const std::size_t rest = after_window(kRank);
-  const bool channels_last = op.int_arg(rest + 1, 0) != 0;
-  const Value weights = read_weights(op.input(1), kRank, op.int_arg(rest + 2, 0));
-  const Value image = cast(read_image(op.input(0), kRank, channels_last), weights.dtype());
-  const Value bias = op.has_input(2) ? cast(op.input(2), weights.dtype()) : Value();
-  Ints size = op.int_args(0, kRank);
-  for (Int axis = 0; axis < kRank; ++axis) {
-    if (size[axis] <= 0) size[axis] = weights.extent(axis + 2);
+  const Storage storage(op, kRank);
+  const auto [weights, image, bias] = Forward(op, storage);
+  return storage.write(dense_layer(op, image, weights).apply(bias));
+}
+
+template <Int kRank>
+Values convolution_bp(const Call& op) {
+  const Storage storage(op, kRank);
+  const auto [g, weights, image, bias] = Backward(op, storage);
+  const Layer layer = dense_layer(op, image, weights);
+  return with_bias_gradient({storage.write(layer.image_gradient(g)), storage.write_weights(layer.weights_gradient(g))},
+                            bias, g);
+}
+
+// Inputs: the shape of the image, the weights, the gradient.
+Value image_gradient(const Call& op, DType dtype) {
+  const Storage storage(op, 2);
+  const Value unread_image = storage.read(full(op.program(), {dtype, op.input(0).read_ints()}, 0), "the result");
+  const Layer layer = dense_layer(op, unread_image, cast(storage.read_weights(op.input(1)), dtype));
+  return storage.write(layer.image_gradient(cast(storage.read(op.input(2)), dtype)));
+}
+
+Value pointwise_conv2d(const Call& op) {
+  const Storage storage(op, 2, 0);
+  const auto [weights, image, bias] = Forward(op, storage);
+  return storage.write(pointwise_layer(image, weights).apply(bias));
+}
+
+// The inputs of a separable convolution from `first` on: pointwise weights and a bias, each optional.
+std::pair<Value, Value> read_second_stage(const Call& op, std::size_t first) {
+  const Value input = op.optional_input(first);
+  if (input && input.rank() != 4 && !op.has_input(first + 1)) return {Value(), input};
+  return {input, op.optional_input(first + 1)};
+}
+
+Value separable(const Call& op, Value pointwise, Value bias) {
+  const Storage storage(op, 2);
+  const Value weights = storage.read_weights(op.input(1));
+  const DType dtype = weights.dtype();
+  Layer layer = depthwise_layer(op, cast(storage.read(op.input(0)), dtype), weights);
+  if (pointwise) layer = pointwise_layer(layer.apply(), cast(storage.read_weights(pointwise), dtype));
+  return storage.write(layer.apply(read_bias(bias, dtype)));
+}
+
+Value sconv2d(const Call& op) {
+  const auto [pointwise, bias] = read_second_stage(op, 2);
+  return separable(op, pointwise, bias);
+}
+
+// For the image and the weights, as they are stored.
+Values depthwise_gradients(const Storage& storage, const Layer& layer, Value g) {
+  const Value filters = layer.weights_gradient(g);
+  const Value by_channel = reshape(filters, join({layer.groups, g.extent(-1) / layer.groups}, layer.window.size));
+  return {storage.write(layer.image_gradient(g)), storage.write_weights(move_axis(by_channel, 0, 1))};
+}
+
+Values depthwise_conv2d_bp(const Call& op) {
+  const Storage storage(op, 2);
+  const auto [g, weights, image, bias] = Backward(op, storage);
+  return with_bias_gradient(depthwise_gradients(storage, depthwise_layer(op, image, weights), g), bias, g);
+}
+
+// Here the gradient is the second input.
+Values sconv2d_bp(const Call& op) {
+  const Storage storage(op, 2);
+  const Value g = storage.read(op.input(1), "the gradient");
+  const auto [pointwise, bias] = read_second_stage(op, 3);
+  const Layer first = depthwise_layer(op, cast(storage.read(op.input(0)), g.dtype()),
+                                      cast(storage.read_weights(op.input(2)), g.dtype()));
+  if (!pointwise) return with_bias_gradient(depthwise_gradients(storage, first, g), bias, g);
+  const Layer second = pointwise_layer(first.apply(), cast(storage.read_weights(pointwise), g.dtype()));
+  Values gradients = depthwise_gradients(storage, first, second.image_gradient(g));
+  gradients.push_back(storage.write_weights(second.weights_gradient(g)));
+  return with_bias_gradient(gradients, bias, g);
+}
+
+// A transposed convolution's window, and the extents of its result. SAME pads by less than nothing if the stride
+// exceeds the window.
+std::pair<Window, Shape> read_transposed_window(const Call& op, Value image, Value weights) {
+  const bool same = padding_mode(op, image) != kExplicit;
+  Window window = read_window(op, image, window_size(op, weights), same ? kSame : kExplicit);
+  Shape extents = spatial_extents(image.shape());
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    const Int excess = window.span(axis) - window.strides[axis];
+    if (same) window.before[axis] = excess / 2;
+    if (same) window.after[axis] = excess - excess / 2;
+    extents[axis] = checked_add(checked_multiply(extents[axis], window.strides[axis]),
+                                excess - window.before[axis] - window.after[axis]);
+    require(extents[axis] > 0, "the padding {} leaves no result", window.before);
   }
-  const Value result = conv(image, weights, bias, read_window(op, image, size, op.int_arg(rest)));
-  return channels_last ? result : to_channels_first(result);
-}
-
-Value pool(const Call& op, Int spatial_rank, PoolOp kind) {
-  const std::size_t rest = after_window(spatial_rank);
-  const bool channels_last = op.int_arg(rest + 2, 0) != 0;
-  const Value image = read_image(op.input(0), spatial_rank, channels_last);
-  const Window window = read_window(op, image, op.int_args(0, spatial_rank), op.int_arg(rest) != 0 ? kSame : kExplicit);
-  const Value result = emit(Pool{kind, window}, {image});
-  return channels_last ? result : to_channels_first(result);
+  return {window, extents};
 }
 
 template <Int kRank>
-Value max_pool(const Call& op) {
-  return pool(op, kRank, PoolOp::kMax);
+Value deconvolution(const Call& op) {
+  const Storage storage(op, kRank);
+  const auto [weights, image, bias] = Forward(op, storage);
+  const auto [window, extents] = read_transposed_window(op, image, weights);
+  return storage.write(transposed_conv(image, weights, bias, window, extents));
 }
 
+// A convolution of the gradient, in which the image has the role of the gradient.
 template <Int kRank>
-Value average_pool(const Call& op) {
-  const Int divisor = op.int_arg(after_window(kRank) + 1);
-  if (divisor == 0) return pool(op, kRank, PoolOp::kMean);
-  return pool(op, kRank, divisor == 1 ? PoolOp::kPaddedMean : PoolOp::kSum);
-}
-
-// [positions, window size]: the cells that the window covers along one axis, padding included.
-Value window_cells(Program& program, const Window& window, Int axis, Int positions) {
-  const Value starts = iota(program, positions) * window.strides[axis] - window.before[axis];
-  return unsqueeze(starts, {1}) + iota(program, window.size[axis]) * window.dilations[axis];
-}
-
-// Also gives where in its [channels, height, width] sample each maximum first lies, or -1 for a window of padding.
-Values max_pool_with_argmax(const Call& op) {
-  const DType index_dtype = op.dtype_arg(0, DType::kInt64);
-  require(index_dtype == DType::kInt32 || index_dtype == DType::kInt64, "the indices must be int32 or int64, found {}",
-          index_dtype);
-  const Value x = op.input(0);
-  const Value image = read_image(x, 2, false);
-  const Padding padding = op.int_arg(after_window(2)) != 0 ? kSame : kExplicit;
-  const Window window = read_window(op, image, op.int_args(0, 2), padding);
-  const Value maxima = to_channels_first(emit(Pool{PoolOp::kMax, window}, {image}));
-
-  const Int height = x.extent(2);
-  const Int width = x.extent(3);
-  const Value rows = unsqueeze(window_cells(op.program(), window, 0, maxima.extent(2)), {1, 3});
-  const Value columns = unsqueeze(window_cells(op.program(), window, 1, maxima.extent(3)), {0, 2});
-  const Value planes = along_axis(iota(op.program(), x.extent(1)) * (height * width), 0, 5);
-  const Value inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width);
-  const Shape windows = join(pick(maxima.shape(), {1, 2, 3}), {element_count(window.size)});
-  const Value cells = reshape(where(inside, planes + rows * width + columns, -1), windows);
-
-  const Value holds_maximum = equal(gather(as_matrix(x, 1), cells, 1, Negatives::kWrap), unsqueeze(maxima, {-1}));
-  // Any cell inside beats the padding, even in a window of NaN.
-  const Value merit = where(cells >= 0, cast(holds_maximum, DType::kInt8), -1);
-  const Value indices = gather_elements(broadcast_to(cells, merit.shape()), emit(ArgExtreme{4}, {merit}), 4);
-  return {maxima, cast(squeeze(indices, {4}), index_dtype)};
+Values deconvolution_bp(const Call& op) {
+  const Storage storage(op, kRank);
+  const auto [g, weights, image, bias] = Backward(op, storage);
+  const auto [window, extents] = read_transposed_window(op, image, weights);
+  require(spatial_extents(g.shape()) == extents, "the gradient must have the extents {}, found {}", extents,
+          spatial_extents(g.shape()));
+  Layer layer{g, weights, window};
+  for (Int axis = 0; axis < kRank; ++axis) {
+    const Int skipped = std::max<Int>(-window.before[axis], 0);
+    layer.image = slice(layer.image, axis + 1, skipped, extents[axis] - skipped);
+    layer.window.before[axis] += skipped;
+    layer.window.after[axis] = std::max<Int>(window.after[axis], 0);
+  }
+  return with_bias_gradient({storage.write(layer.apply()), storage.write_weights(layer.weights_gradient(image))}, bias,
+                            g);
 }
 
 }  // namespace
 
 void add_convolution(Ops& ops) {
   ops.add("conv1d", convolution<1>);
+  ops.add("conv1d_bp", convolution_bp<1>);
   ops.add("conv2d", convolution<2>);
+  ops.add("conv2d_bp", convolution_bp<2>);
+  ops.add("conv2d_input_bp", [](const Call& op) { return image_gradient(op, op.input(2).dtype()); });
   ops.add("conv3dnew", convolution<3>);
-  ops.add({"maxpool2d", "MaxPool2D", "MaxPool", "maxpool"}, max_pool<2>);
-  ops.add("max_pool_with_argmax", max_pool_with_argmax);
-  ops.add("maxpool3dnew", max_pool<3>);
-  ops.add({"avgpool2d", "AvgPool2D", "AvgPool", "avgpool"}, average_pool<2>);
-  ops.add("avgpool3dnew", average_pool<3>);
+  ops.add("conv3dnew_bp", convolution_bp<3>);
+  ops.add("deconv2d", deconvolution<2>);
+  ops.add("deconv2d_bp", deconvolution_bp<2>);
+  ops.add("deconv2d_tf", [](const Call& op) { return image_gradient(op, op.input(1).dtype()); });
+  ops.add("deconv3d", deconvolution<3>);
+  ops.add("deconv3d_bp", deconvolution_bp<3>);
+  ops.add("depthwise_conv2d", [](const Call& op) { return separable(op, {}, op.optional_input(2)); });
+  ops.add("depthwise_conv2d_bp", depthwise_conv2d_bp);
+  ops.add("pointwise_conv2d", pointwise_conv2d);
+  ops.add("sconv2d", sconv2d);
+  ops.add("sconv2d_bp", sconv2d_bp);
 }
 
 }  // namespace flatrun::ops::samediff

@@ -20,6 +20,7 @@ void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
 void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
+void add_pooling(Ops& ops);
 void add_products(Ops& ops);
 void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
@@ -54,6 +55,7 @@ Ops named_ops() {
   add_lstm(ops);
   add_neighbours(ops);
   add_normalization(ops);
+  add_pooling(ops);
   add_products(ops);
   add_random(ops);
   add_recurrent(ops);
