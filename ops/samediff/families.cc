@@ -20,6 +20,7 @@ void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
 void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
+void add_patches(Ops& ops);
 void add_pooling(Ops& ops);
 void add_products(Ops& ops);
 void add_random(Ops& ops);
@@ -55,6 +56,7 @@ Ops named_ops() {
   add_lstm(ops);
   add_neighbours(ops);
   add_normalization(ops);
+  add_patches(ops);
   add_pooling(ops);
   add_products(ops);
   add_random(ops);
