@@ -27,6 +27,7 @@ void add_products(Ops& ops);
 void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
+void add_resizing(Ops& ops);
 void add_scans(Ops& ops);
 void add_scattering(Ops& ops);
 void add_searching(Ops& ops);
@@ -64,6 +65,7 @@ Ops named_ops() {
   add_random(ops);
   add_recurrent(ops);
   add_reductions(ops);
+  add_resizing(ops);
   add_scans(ops);
   add_scattering(ops);
   add_searching(ops);
