@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/expr/windows.h"
 #include "ops/onnx/call.h"
 #include "ops/onnx/window.h"
 
@@ -23,11 +24,8 @@ Window read_window(const Call& op, const Shape& extents, const Ints& size) {
 Value convolution(const Call& op) {
   const Value image = to_channels_last(op.input(0));
   const Value weights = op.input(1);
-  require(weights.rank() == image.rank(), "weights of shape {} do not suit an input of {}", weights.shape(),
-          op.input(0).shape());
-  const Ints size = op.ints_attr("kernel_shape", Ints(weights.shape().begin() + 2, weights.shape().end()));
-  const Window window = read_window(op, spatial_extents(image.shape()), size);
-  return to_channels_first(conv(image, weights, op.optional_input(2), window, op.int_attr("group", 1)));
+  const Window window = read_window(op, spatial_extents(image.shape()), read_kernel_shape(op, image, weights));
+  return to_channels_first(grouped_conv(image, weights, op.optional_input(2), window, op.int_attr("group", 1)));
 }
 
 // Rounding up adds a last window that hangs over the padding, unless it would start past the image.
@@ -41,28 +39,57 @@ Ints ceiling_overhang(const Window& window, const Shape& extents) {
   return overhang;
 }
 
-Value pool(const Call& op, PoolOp kind, Value x) {
-  const Value image = to_channels_last(x);
+Pool read_pool(const Call& op, PoolOp kind, Value image) {
   const Shape extents = spatial_extents(image.shape());
-  Pool primitive{kind, read_window(op, extents, op.ints_attr("kernel_shape"))};
+  Pool pool{kind, read_window(op, extents, op.ints_attr("kernel_shape"))};
   if (op.flag("ceil_mode") && op.string_attr("auto_pad", "NOTSET") != "VALID") {
-    primitive.overhang = ceiling_overhang(primitive.window, extents);
-    std::ranges::transform(primitive.window.after, primitive.overhang, primitive.window.after.begin(), std::plus());
+    pool.overhang = ceiling_overhang(pool.window, extents);
+    std::ranges::transform(pool.window.after, pool.overhang, pool.window.after.begin(), std::plus());
   }
-  return to_channels_first(emit(primitive, {image}));
+  return pool;
 }
 
-Value max_pool(const Call& op) {
-  require_supported(!op.has_output(1), "the output Indices is not supported");
-  op.ignore("storage_order");
+// The indices count through the whole input. Within a channel, they may do so in column-major order.
+Values max_pool(const Call& op) {
   const Value x = op.input(0);
-  return cast(pool(op, PoolOp::kMax, to_float(x)), x.dtype());
+  const Value image = to_channels_last(to_float(x));
+  const Pool pool = read_pool(op, PoolOp::kMax, image);
+  const Value maxima = emit(pool, {image});
+  const Value y = cast(to_channels_first(maxima), x.dtype());
+  const bool column_major = op.flag("storage_order");
+  if (!op.has_output(1)) return {y};
+
+  const Shape extents = spatial_extents(image.shape());
+  const Int area = element_count(extents);
+  const Value pixels = to_channels_first(pixels_of_maxima(image, pool.window, spatial_extents(maxima.shape())));
+  Value places = pixels;
+  if (column_major) {
+    Ints backwards = axis_range(0, std::ssize(extents));
+    std::ranges::reverse(backwards);
+    const Value numbers = transpose(reshape(iota(op.program(), area), pick(extents, backwards)), backwards);
+    places = gather(flatten(numbers), pixels, 0, Negatives::kWrap);
+  }
+  const Shape planes = join(pick(x.shape(), {0, 1}), Ints(extents.size(), 1));
+  return {y, where(pixels < 0, -1, reshape(iota(op.program(), element_count(planes)) * area, planes) + places)};
+}
+
+Value average_pool(const Call& op) {
+  const Value image = to_channels_last(op.input(0));
+  const PoolOp kind = op.flag("count_include_pad") ? PoolOp::kPaddedMean : PoolOp::kMean;
+  return to_channels_first(emit(read_pool(op, kind, image), {image}));
 }
 
 Value lp_pool(const Call& op) {
-  const auto p = static_cast<double>(op.int_attr("p", 2));
-  require(p > 0, "p must be above 0, found {}", p);
-  return pow(pool(op, PoolOp::kSum, pow(abs(op.input(0)), p)), 1 / p);
+  const Value image = to_channels_last(op.input(0));
+  return to_channels_first(norm_pool(image, read_pool(op, PoolOp::kSum, image), op.int_attr("p", 2)));
+}
+
+Value global_lp_pool(const Call& op) {
+  const Value image = to_channels_last(op.input(0));
+  const Shape extents = spatial_extents(image.shape());
+  const Ints ones(extents.size(), 1);
+  const Ints zeros(extents.size(), 0);
+  return to_channels_first(norm_pool(image, {PoolOp::kSum, {extents, ones, ones, zeros, zeros}}, op.int_attr("p", 2)));
 }
 
 template <ReduceOp kOp>
@@ -76,9 +103,8 @@ void add_convolution(Ops& ops) {
   ops.add("Conv", convolution);
   ops.add("MaxPool", max_pool);
   ops.add("LpPool", lp_pool);
-  ops.add("AveragePool", [](const Call& op) {
-    return pool(op, op.flag("count_include_pad") ? PoolOp::kPaddedMean : PoolOp::kMean, op.input(0));
-  });
+  ops.add("AveragePool", average_pool);
+  ops.add("GlobalLpPool", global_lp_pool);
   ops.add("GlobalAveragePool", global_pool<ReduceOp::kMean>);
   ops.add("GlobalMaxPool", global_pool<ReduceOp::kMax>);
 }

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.ops.onnx.case import Case, f32, integers, uniform
+from tests.ops.onnx.case import INF, NAN, Case, f32, i64, integers, uniform
 
 IMAGE = uniform(2, 4, 7, 6)
 WEIGHTS = uniform(6, 4, 3, 2)
@@ -46,7 +46,34 @@ CASES = [
     Case("MaxPool", ROW, kernel_shape=[6], strides=[2], ceil_mode=1, expect=row(5)),
     # Rounding up would add a window that starts in the padding.
     Case("MaxPool", ROW, kernel_shape=[2], strides=[2], pads=[1, 1], ceil_mode=1, expect=row(1, 3, 5)),
-    Case("MaxPool", ROW, kernel_shape=[2], outputs=2, error="Indices is not supported"),
+    # The indices count through the batch and the channels too.
+    Case(
+        "MaxPool",
+        f32([[[1, 3, 2]], [[5, 4, 5]]]),
+        kernel_shape=[2],
+        strides=[2],
+        ceil_mode=1,
+        outputs=2,
+        expect=[f32([[[3, 2]], [[5, 5]]]), i64([[[1, 2]], [[3, 5]]])],
+    ),
+    *(
+        Case(
+            "MaxPool",
+            f32([[[[1, 9, 2], [3, 4, 5]], [[0, 0, 0], [0, 0, 7]]]]),
+            kernel_shape=[2, 3],
+            storage_order=order,
+            outputs=2,
+            expect=[f32([[[[9]], [[7]]]]), i64([[[[first]], [[11]]]])],
+        )
+        for order, first in [(0, 1), (1, 2)]
+    ),
+    Case(
+        "MaxPool",
+        row(NAN, 2, 2, -INF),
+        kernel_shape=[2],
+        outputs=2,
+        expect=[row(2, 2, 2), i64([[[1, 1, 2]]])],
+    ),
     Case("MaxPool", ROW, error="the attribute 'kernel_shape' is missing"),
     Case("AveragePool", IMAGE, kernel_shape=[3, 2], strides=[2, 1], opset=7),
     Case("AveragePool", IMAGE, kernel_shape=[3, 3], pads=[2, 0, 1, 1]),
@@ -68,6 +95,9 @@ CASES = [
     Case("LpPool", IMAGE, kernel_shape=[2, 3], strides=[2, 1]),
     Case("LpPool", -ROW, kernel_shape=[2], p=1, pads=[1, 0], expect=row(1, 3, 5, 7, 9)),
     Case("LpPool", ROW, kernel_shape=[2], p=0, error="p must be"),
+    Case("LpPool", row(300, 400).astype(np.float16), kernel_shape=[2], expect=row(500).astype(np.float16)),
+    Case("GlobalLpPool", row(3, -4), expect=row(5)),
+    Case("GlobalLpPool", IMAGE, p=3, expect=np.cbrt((abs(IMAGE) ** 3).sum((2, 3), keepdims=True))),
     Case("GlobalAveragePool", IMAGE),
     Case("GlobalAveragePool", ROW, expect=row(3)),
     Case("GlobalMaxPool", IMAGE),
