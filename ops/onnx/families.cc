@@ -19,6 +19,7 @@ void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
+void add_resizing(Ops& ops);
 void add_shapes(Ops& ops);
 void add_signals(Ops& ops);
 void add_transposed_convolution(Ops& ops);
@@ -41,6 +42,7 @@ Ops named_ops() {
   add_optimizers(ops);
   add_recurrent(ops);
   add_reductions(ops);
+  add_resizing(ops);
   add_shapes(ops);
   add_signals(ops);
   add_transposed_convolution(ops);

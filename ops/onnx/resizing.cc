@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "ops/expr/interpolation.h"
+#include "ops/expr/widening.h"
+#include "ops/onnx/call.h"
+
+namespace flatrun::ops::onnx {
+namespace {
+
+// Up to here, float32 holds every position and half position.
+constexpr Int kLongestInFloat32 = 1 << 22;
+
+// What becomes of one axis.
+struct Stretch {
+  Int axis = 0;
+  Int from = 0;
+  Int to = 0;
+  double scale = 1;  // may differ from to / from, since `to` is rounded
+  Value start;       // with `end`, the part that is cropped, as fractions of the axis
+  Value end;
+
+  bool crops() const { return start && (start.known_scalar() != 0 || end.known_scalar() != 1); }
+  bool changes_nothing() const { return from == to && scale == 1 && !crops(); }
+};
+using Stretches = std::vector<Stretch>;
+
+// The defaults are the meaning up to opset 10.
+struct Method {
+  std::string mode;
+  std::string coordinates = "asymmetric";
+  std::string rounding;  // empty: down when enlarging, up when shrinking
+  double cubic_slope = 0;
+  bool antialias = false;
+  bool exclude_outside = false;
+  double extrapolation = 0;
+};
+
+Stretches by_scales(Value x, const Ints& axes, const std::vector<double>& scales) {
+  require(scales.size() == axes.size(), "expected {} scales, found {}", axes.size(), scales.size());
+  Stretches stretches;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Int from = x.extent(axes[i]);
+    const double exact = scales[i] * static_cast<double>(from);
+    require(scales[i] > 0 && exact < 0x1p60, "an extent of {} cannot be scaled by {}", from, scales[i]);
+    // The scale was rounded to float32, so 0.7 times 10 must be too.
+    const double extent = exact < kLongestInFloat32 ? static_cast<float>(exact) : exact;
+    stretches.push_back({x.axis(axes[i]), from, static_cast<Int>(extent), scales[i]});
+  }
+  return stretches;
+}
+
+Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::string& policy) {
+  require(sizes.size() == axes.size(), "expected {} sizes, found {}", axes.size(), sizes);
+  element_count(sizes);
+  Stretches stretches;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Int from = x.extent(axes[i]);
+    const double scale = from == 0 ? 1 : static_cast<double>(sizes[i]) / static_cast<double>(from);
+    stretches.push_back({x.axis(axes[i]), from, sizes[i], scale});
+  }
+  if (policy == "stretch") return stretches;
+  require(policy == "not_larger" || policy == "not_smaller", "keep_aspect_ratio_policy cannot be '{}'", policy);
+  const auto [least, greatest] = std::ranges::minmax(stretches | std::views::transform(&Stretch::scale));
+  for (Stretch& stretch : stretches) {
+    stretch.scale = policy == "not_larger" ? least : greatest;
+    stretch.to = std::llround(std::min(stretch.scale * static_cast<double>(stretch.from), 0x1p62));
+  }
+  return stretches;
+}
+
+// Where in the input each cell of the result lies.
+Value source_positions(Program& program, const std::string& coordinates, const Stretch& stretch, DType dtype) {
+  const auto from = static_cast<double>(stretch.from);
+  const auto to = static_cast<double>(stretch.to);
+  const double scale = stretch.scale;
+  const Value i = cast(iota(program, stretch.to), dtype);
+  if (coordinates == "asymmetric") return i / scale;
+  if (coordinates == "tf_half_pixel_for_nn") return (i + 0.5) / scale;
+  if (coordinates == "half_pixel") return (i + 0.5) / scale - 0.5;
+  if (coordinates == "pytorch_half_pixel") return to == 1 ? i : (i + 0.5) / scale - 0.5;
+  if (coordinates == "half_pixel_symmetric") return (from - to / scale) / 2 + (i + 0.5) / scale - 0.5;
+  if (coordinates == "align_corners") return to == 1 ? i : i * (from - 1) / (to - 1);
+  require(coordinates == "tf_crop_and_resize", "coordinate_transformation_mode cannot be '{}'", coordinates);
+  const Value start = cast(stretch.start, dtype);
+  const Value end = cast(stretch.end, dtype);
+  return to == 1 ? (start + end) * 0.5 * (from - 1) : start * (from - 1) + i * (end - start) * (from - 1) / (to - 1);
+}
+
+Value rounded(Value positions, const std::string& rounding, double scale) {
+  if (rounding == "floor" || (rounding.empty() && scale >= 1)) return floor(positions);
+  if (rounding == "ceil" || rounding.empty()) return unary(UnaryOp::kCeil, positions);
+  if (rounding == "round_prefer_floor") return unary(UnaryOp::kCeil, positions - 0.5);
+  require(rounding == "round_prefer_ceil", "nearest_mode cannot be '{}'", rounding);
+  return floor(positions + 0.5);
+}
+
+Taps taps_at(Value positions, const Method& method, const Stretch& stretch) {
+  if (method.mode == "nearest") return single_taps(rounded(positions, method.rounding, stretch.scale));
+  const Filter filter = method.mode == "linear" ? linear_filter() : cubic_filter(method.cubic_slope);
+  const double widening = method.antialias ? std::max(1 / stretch.scale, 1.0) : 1;
+  const Taps taps = filter_taps(positions, filter, widening);
+  if (method.exclude_outside) return normalized_inside(taps, stretch.from);
+  return widening > 1 ? normalized(taps) : taps;
+}
+
+// `shift` is how far the axes have moved in x.
+Value stretch_axes(Value x, const Method& method, const Stretches& stretches, Int shift) {
+  Value outside;
+  // Along an outer axis, whole rows are moved. So that comes last, when enlarging has made more to do.
+  for (const Stretch& stretch : std::views::reverse(stretches)) {
+    const bool needs_double = std::max(stretch.from, stretch.to) > kLongestInFloat32 ||
+                              (x.dtype() == DType::kFloat64 && method.mode != "nearest");
+    const Value positions =
+        source_positions(x.program(), method.coordinates, stretch, needs_double ? DType::kFloat64 : DType::kFloat32);
+    x = resample(x, stretch.axis + shift, taps_at(positions, method, stretch));
+    if (!stretch.crops()) continue;
+    const Value beyond = along_axis((positions < 0) | (positions > stretch.from - 1), stretch.axis + shift, x.rank());
+    outside = outside ? outside | beyond : beyond;
+  }
+  return outside ? where(outside, method.extrapolation, x) : x;
+}
+
+Value resized(Value x, const Method& method, Stretches stretches) {
+  require(method.mode == "nearest" || method.mode == "linear" || method.mode == "cubic", "the mode cannot be '{}'",
+          method.mode);
+  Shape shape = x.shape();
+  for (const Stretch& stretch : stretches) shape[stretch.axis] = stretch.to;
+  if (element_count(shape) == 0) return full(x.program(), {x.dtype(), shape}, 0);
+  std::erase_if(stretches, std::mem_fn(&Stretch::changes_nothing));
+  std::ranges::sort(stretches, {}, &Stretch::axis);
+  if (method.mode == "nearest" || stretches.empty()) return stretch_axes(x, method, stretches, 0);
+
+  const Value wide = is_integer(x.dtype()) && size_of(x.dtype()) >= 4 ? cast(x, DType::kFloat64) : at_least_float32(x);
+  const bool is_image = stretches[0].axis >= 2;
+  const Value y = is_image ? to_channels_first(stretch_axes(to_channels_last(wide), method, stretches, -1))
+                           : stretch_axes(wide, method, stretches, 0);
+  return cast(is_float(x.dtype()) ? y : unary(UnaryOp::kRoundToEven, y), x.dtype());
+}
+
+Value upsample(const Call& op) {
+  const Value x = op.input(0);
+  const graph::Attribute* listed = op.opset() < 9 ? op.attribute("scales") : nullptr;
+  require(listed != nullptr || op.opset() >= 9, "the attribute 'scales' is missing");
+  const std::vector<double> scales = listed != nullptr ? listed->floats : op.input(1).read_floats();
+  return resized(x, {op.string_attr("mode", "nearest")}, by_scales(x, all_axes(x), scales));
+}
+
+Value resize(const Call& op) {
+  if (op.opset() < 11) return upsample(op);
+  const Value x = op.input(0);
+  const Method method{op.string_attr("mode", "nearest"),
+                      op.string_attr("coordinate_transformation_mode", "half_pixel"),
+                      op.string_attr("nearest_mode", "round_prefer_floor"),
+                      op.float_attr("cubic_coeff_a", -0.75),
+                      op.flag("antialias"),
+                      op.flag("exclude_outside"),
+                      op.float_attr("extrapolation_value", 0)};
+  const Ints axes = op.ints_attr("axes", all_axes(x));
+  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
+  const std::string policy = op.string_attr("keep_aspect_ratio_policy", "stretch");
+  // Before opset 13, an input is left out by giving an empty one.
+  const auto is_given = [&](std::size_t index) { return op.has_input(index) && op.input(index).size() > 0; };
+  require(is_given(2) != is_given(3), "expected either scales or sizes");
+  Stretches stretches =
+      is_given(2) ? by_scales(x, axes, op.input(2).read_floats()) : by_sizes(x, axes, op.input(3).read_ints(), policy);
+  if (method.coordinates == "tf_crop_and_resize") {
+    const Int count = std::ssize(axes);
+    require(op.has_input(1) && op.input(1).shape() == Shape{2 * count}, "the roi must have {} entries", 2 * count);
+    for (Int i = 0; i < count; ++i) {
+      stretches[i].start = slice(op.input(1), 0, i, 1);
+      stretches[i].end = slice(op.input(1), 0, count + i, 1);
+    }
+  }
+  return resized(x, method, stretches);
+}
+
+// An odd cell is cut off or added at the end.
+Value center_crop_pad(const Call& op) {
+  const Value x = op.input(0);
+  const Ints sizes = op.input(1).read_ints();
+  const Ints axes = op.ints_attr("axes", all_axes(x));
+  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
+  require(sizes.size() == axes.size(), "expected {} sizes, found {}", axes.size(), sizes);
+  element_count(sizes);
+  std::vector<Range> kept = whole_ranges(x);
+  Ints before(x.rank(), 0);
+  Ints after(x.rank(), 0);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Int axis = x.axis(axes[i]);
+    const Int count = std::min(sizes[i], x.extent(axis));
+    kept[axis] = {(x.extent(axis) - count) / 2, count};
+    before[axis] = (sizes[i] - count) / 2;
+    after[axis] = sizes[i] - count - before[axis];
+  }
+  return pad(slice(x, kept), before, after, scalar_like(x, 0));
+}
+
+}  // namespace
+
+void add_resizing(Ops& ops) {
+  ops.add("CenterCropPad", center_crop_pad);
+  ops.add("Resize", resize);
+  ops.add("Upsample", upsample);
+}
+
+}  // namespace flatrun::ops::onnx
