@@ -23,6 +23,7 @@ void add_resizing(Ops& ops);
 void add_shapes(Ops& ops);
 void add_signals(Ops& ops);
 void add_transposed_convolution(Ops& ops);
+void add_warping(Ops& ops);
 
 Ops named_ops() {
   Ops ops;
@@ -46,6 +47,7 @@ Ops named_ops() {
   add_shapes(ops);
   add_signals(ops);
   add_transposed_convolution(ops);
+  add_warping(ops);
   return ops;
 }
 
