@@ -19,6 +19,7 @@ void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
+void add_regions(Ops& ops);
 void add_resizing(Ops& ops);
 void add_shapes(Ops& ops);
 void add_signals(Ops& ops);
@@ -43,6 +44,7 @@ Ops named_ops() {
   add_optimizers(ops);
   add_recurrent(ops);
   add_reductions(ops);
+  add_regions(ops);
   add_resizing(ops);
   add_shapes(ops);
   add_signals(ops);
