@@ -12,7 +12,7 @@ using ops::Attention;
 using Sizes = jobs::AttentionSizes;
 
 Sizes::Rows rows_of(const Attention::View& view) {
-  return {{pick(view.shape, {0, 1}), view.strides, view.offset},
+  return {{{view.shape[0], view.shape[1] / view.group, view.group}, {view.strides[0], view.strides[1], 0}, view.offset},
           static_cast<Index>(view.shape[2] == 1 ? 0 : view.strides[2])};
 }
 
@@ -30,13 +30,16 @@ Kernel attention(const Attention& primitive, const Request& request) {
               .depth = static_cast<Index>(keys.shape[3]),
               .value_depth = static_cast<Index>(values.shape[3]),
               .scale = static_cast<float>(primitive.scale),
+              .hidden_score = static_cast<float>(primitive.hidden_score),
               .masked = request.inputs.size() > Attention::kMask,
+              .selects = request.inputs.size() > Attention::kSeen,
               .zero_for_nan = primitive.zero_for_nan};
   if (sizes.masked) {
     const Attention::View mask = primitive.mask(request.shape(Attention::kMask));
     sizes.rows[Sizes::kMask] = rows_of(mask);
     sizes.mask_step = static_cast<Index>(mask.strides[3]);
   }
+  if (sizes.selects) sizes.rows[Sizes::kSeen] = rows_of(primitive.mask(request.shape(Attention::kSeen)));
   // Tall tiles read the keys less often, but there must be enough of them to fill the device.
   constexpr Int kEnoughQueries = 1 << 14;
   const Int heads = queries.shape[0] * queries.shape[1];

@@ -10,10 +10,14 @@ void check_view(const Attention::View& view, const TensorType& input) {
   require(view.shape.size() == 4 && view.strides.size() == 4 && element_count(view.shape) > 0 &&
               view.shape[3] <= Attention::kMostDepth && view.strides[3] == 1,
           "attention cannot take {} with the strides {}", view.shape, view.strides);
+  require(view.group > 0 && view.shape[1] % view.group == 0, "{} heads cannot form groups of {}", view.shape[1],
+          view.group);
+  Shape stored = view.shape;
+  stored[1] /= view.group;
   Int last = view.offset;
   for (std::size_t axis = 0; axis < 4; ++axis) {
     require(view.strides[axis] >= 0, "attention cannot take the strides {}", view.strides);
-    last = checked_add(last, checked_multiply(view.shape[axis] - 1, view.strides[axis]));
+    last = checked_add(last, checked_multiply(stored[axis] - 1, view.strides[axis]));
   }
   require(view.offset >= 0 && last < element_count(input.shape), "a view of {} leaves {}", view.shape, input.shape);
 }
@@ -39,6 +43,11 @@ TensorType Attention::infer(const Types& inputs) const {
   if (inputs.size() > kMask) {
     require(inputs[kMask].dtype == DType::kFloat32 && broadcasts_to(inputs[kMask].shape, scores()),
             "the mask {} does not suit scores of {}", inputs[kMask], scores());
+  }
+  if (inputs.size() > kSeen) {
+    const auto& [dtype, shape] = inputs[kSeen];
+    require(dtype == DType::kBool && broadcasts_to(shape, scores()) && !shape.empty() && shape.back() == scores()[3],
+            "the selection {} does not suit scores of {}", inputs[kSeen], scores());
   }
   return {DType::kFloat32, heads_inside ? pick(result().shape, {0, 2, 1, 3}) : result().shape};
 }

@@ -27,25 +27,56 @@ Value before_regrouping(Value x) {
   return regroups ? before_regrouping(before) : x;
 }
 
+// where(seen, product, hidden_score) + mask. Both `seen` and `mask` may be absent.
 struct Scores {
   Value product;
+  Shape shape;  // that the two masks broadcast to
   Value mask;
-  Shape shape;  // that the mask broadcasts to
+  Value seen;
+  double hidden_score = 0;
 };
 
-std::optional<Scores> find_scores(Value logits) {
+// `maskings` is how many sums and selections may lie between the product and the logits.
+std::optional<Scores> find_scores(Value logits, int maskings = 2) {
   if (!logits.is_used_once()) return std::nullopt;
   if (const auto* matmul = logits.made_by<MatMul>()) {  // a mask may have been fused as a bias or a residual
     if (matmul->epilogue.has_activation() || operands(logits).size() > 3) return std::nullopt;
-    return Scores{logits, operands(logits).size() == 3 ? logits.operand(2) : Value(), logits.shape()};
+    return Scores{logits, logits.shape(), operands(logits).size() == 3 ? logits.operand(2) : Value()};
   }
-  for (int side = 0; side < 2 && is_binary(logits, BinaryOp::kAdd); ++side) {
-    const Value product = before_regrouping(logits.operand(side));
-    if (bare_product(product) != nullptr && product.is_used_once() && product.size() == logits.size()) {
-      return Scores{product, logits.operand(1 - side), logits.shape()};
+  const auto scores_in = [&](int operand) -> std::optional<Scores> {
+    const Value x = logits.operand(operand);
+    std::optional<Scores> scores =
+        x.size() == logits.size() ? find_scores(before_regrouping(x), maskings - 1) : std::nullopt;
+    if (!scores || ((scores->mask || scores->seen) && scores->shape != logits.shape())) return std::nullopt;
+    scores->shape = logits.shape();
+    return scores;
+  };
+  for (int side = 0; side < 2 && maskings > 0; ++side) {
+    if (is_binary(logits, BinaryOp::kAdd)) {
+      std::optional<Scores> scores = scores_in(side);
+      if (!scores || scores->mask) continue;
+      scores->mask = logits.operand(1 - side);
+      return scores;
+    }
+    if (logits.made_by<ops::Select>() != nullptr) {
+      std::optional<Scores> scores = scores_in(1 + side);
+      const std::optional<double> hidden_score = logits.operand(2 - side).known_scalar();
+      if (!scores || scores->seen || !hidden_score) continue;
+      scores->seen = side == 0 ? logits.operand(0) : ~logits.operand(0);
+      scores->hidden_score = *hidden_score;
+      if (scores->mask) scores->mask = where(scores->seen, scores->mask, 0);
+      return scores;
     }
   }
   return std::nullopt;
+}
+
+// The optional inputs of Attention.
+Values masks_of(const Scores& scores) {
+  if (!scores.seen) return scores.mask ? Values{scores.mask} : Values();
+  const Shape keys{scores.shape.back()};
+  return {scores.mask ? scores.mask : full(scores.seen.program(), {DType::kFloat32, keys}, 0),
+          broadcast_to(scores.seen, broadcast_shapes(scores.seen.shape(), keys))};
 }
 
 // A factor of `product` as [batch, heads, rows, depth]. `heads` has the first two extents.
@@ -56,18 +87,35 @@ Value as_heads(Value product, int side, bool swap, const Shape& heads) {
                  join(heads, matrix));
 }
 
-Strided in_rows(Value x, const Strided::Substitutes& substitutes) {
-  Strided view = Strided::trace(x, substitutes);
+// A view in which each run of `group` heads is one head, repeated.
+struct Heads {
+  Strided view;
+  Int group = 1;
+};
+
+// Heads are repeated by broadcasting to [batch, groups, heads of a group, rows, depth], which no four strides can say.
+Heads trace_heads(Value x, const Strided::Substitutes& substitutes) {
+  const Strided view = Strided::trace(x, substitutes);
+  if (!view.source.is(x) || x.made_by<ops::Reshape>() == nullptr || x.operand(0).rank() != 5) return {view};
+  const Strided groups = Strided::trace(x.operand(0), substitutes);
+  if (pick(groups.shape, {0, 3, 4}) != pick(x.shape(), {0, 2, 3}) || groups.strides[2] != 0) return {view};
+  return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset,
+           groups.is_only_reader && x.is_used_once()},
+          groups.shape[2]};
+}
+
+Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
+  auto [view, group] = trace_heads(x, substitutes);
   if (view.shape[3] == 1) view.strides[3] = 1;
   const bool usable = view.strides[3] == 1 && std::ranges::min(view.strides) >= 0;
-  return usable ? view : Strided::whole(x);
+  return usable ? Heads{view, group} : Heads{Strided::whole(x)};
 }
 
 // Products of one input with constant weights are faster as one wide product.
 Strided::Substitutes merge_projections(const Values& parts) {
   Values sources;
   for (const Value part : parts) {
-    const Strided view = in_rows(part, {});
+    const Strided view = in_rows(part, {}).view;
     const auto* matmul = view.source.made_by<MatMul>();
     if (matmul == nullptr || !view.is_only_reader) return {};
     sources.push_back(view.source);
@@ -117,7 +165,8 @@ Value find_attention(Value y) {
                 as_heads(scores->product, 1, !inner->transpose_b, heads), as_heads(y, 1, outer->transpose_b, heads)};
   attention.scale = inner->scale;
   for (int i = 0; i < 3; ++i) attention.views[i] = {inputs[i].shape(), row_major_strides(inputs[i].shape())};
-  if (scores->mask) inputs.push_back(scores->mask);
+  attention.hidden_score = scores->hidden_score;
+  for (const Value mask : masks_of(*scores)) inputs.push_back(mask);
   return reshape(emit(attention, inputs), y.shape());
 }
 
@@ -128,15 +177,15 @@ Value absorb_views(Value y) {
   Values inputs = operands(y);
   for (int i = 0; i < 3; ++i) {
     const Attention::View& view = original->views[i];
-    if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape)) return {};
+    if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape) || view.group != 1) return {};
   }
   Attention attention = *original;
   const Strided::Substitutes substitutes = merge_projections({inputs[0], inputs[1], inputs[2]});
   bool changed = false;
   for (int i = 0; i < 3; ++i) {
-    const Strided view = in_rows(inputs[i], substitutes);
+    const auto [view, group] = in_rows(inputs[i], substitutes);
     changed |= !view.source.is(inputs[i]);
-    attention.views[i] = {view.shape, view.strides, view.offset};
+    attention.views[i] = {view.shape, view.strides, view.offset, group};
     inputs[i] = view.source;
   }
   return changed ? emit(attention, inputs) : Value();

@@ -23,12 +23,12 @@ struct Sizes {
 // For two samples of three heads, which lie side by side in rows with an unused element at each end.
 Outcome check_attention(Random& random, const Sizes& sizes, const std::vector<Tensor>& mask = {},
                         bool zero_for_nan = false, int threads = 3) {
-  Attention attention{.scale = 0.4, .zero_for_nan = zero_for_nan, .heads_inside = random.coin()};
+  Attention attention{.scale = 0.4, .zero_for_nan = zero_for_nan, .heads_inside = random.coin(), .hidden_score = -1};
   std::vector<Tensor> inputs;
   for (const auto& [rows, depth] :
        {std::pair{sizes.queries, sizes.depth}, {sizes.keys, sizes.depth}, {sizes.keys, sizes.value_depth}}) {
     const Int row = 3 * depth + 2;
-    attention.views[inputs.size()] = {{2, 3, rows, depth}, {rows * row, depth, row, 1}, 1};
+    attention.views[inputs.size()] = {{2, 3, rows, depth}, {rows * row, depth, row, 1}, 1, random.coin() ? 1 : 3};
     inputs.push_back(random.f32({2, rows, row}));
   }
   inputs.insert(inputs.end(), mask.begin(), mask.end());
@@ -72,6 +72,17 @@ TEST_CASE("a mask may broadcast along any axes") {
     CAPTURE(shape);
     const Tensor mask = random.tensor(DType::kFloat32, shape, -5, 5);
     CHECK(check_attention(random, {queries, 70}, {mask}).ran_simd("attention") == (kept >= 8));
+  }
+}
+
+TEST_CASE("a selection hides keys, to which the mask is still added") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  const Int queries = GENERATE(2, 37);
+  Random random(5);
+  for (const Shape& shape : {Shape{1}, {queries, 16}, {2, 1, 1, 35}, {2, 3, queries, 7}}) {
+    const Tensor seen = random.tensor(DType::kInt32, shape, 0, 2).to(DType::kBool);
+    const Int keys = shape.back();
+    CHECK(check_attention(random, {queries, keys}, {random.f32({queries, keys}), seen}).ran_simd("attention"));
   }
 }
 

@@ -132,14 +132,38 @@ TEST_CASE("operands may have fewer axes, broadcast, or lie in any order") {
 }
 
 TEST_CASE("groups of heads may share their keys and values") {
-  const Int groups = GENERATE(1, 2);
+  const Int groups = GENERATE(1, 2, 3);
   const Outcome outcome = on_shapes({{2, 6, 5, 4}, {2, groups, 1, 7, 4}, {2, groups, 1, 7, 4}}, [&](const Values& x) {
     const auto repeated = [&](Value y) {
       return reshape(broadcast_to(y, {2, groups, 6 / groups, 7, 4}), {2, 6, 7, 4});
     };
     return attend({x[0], repeated(x[1]), repeated(x[2])});
   });
-  CHECK((groups == 1 ? is_one_kernel(outcome) : is_fused(outcome)));
+  CHECK(is_one_kernel(outcome));
+}
+
+TEST_CASE("heads that repeat in turn are copied, and a group may be some of its source's heads") {
+  const auto as_heads = [](Value y, const Shape& shape) { return reshape(broadcast_to(y, shape), {2, 6, 7, 4}); };
+  CHECK(is_fused(on_shapes({{2, 6, 5, 4}, {2, 1, 2, 7, 4}}, [&](const Values& x) {
+    return attend({x[0], as_heads(x[1], {2, 3, 2, 7, 4}), as_heads(x[1], {2, 3, 2, 7, 4})});
+  })));
+  CHECK(is_one_kernel(on_shapes({{2, 6, 5, 4}, {2, 6, 7, 4}}, [&](const Values& x) {
+    return attend({x[0], as_heads(unsqueeze(slice(x[1], 1, 1, 2), {2}), {2, 2, 3, 7, 4}), x[1]});
+  })));
+}
+
+TEST_CASE("a mask that selects is absorbed, with a mask that adds before or after it") {
+  const Shape mask = GENERATE(Shape{8, 8}, Shape{2, 1, 1, 8}, Shape{8, 1}, heads);
+  for (int index = 0; const Spelling& logits : std::vector<Spelling>{
+                          [](const Values& x) { return where(x[3] < 0.9, scores(x) * 0.3, -kInf); },
+                          [](const Values& x) { return where(x[3] < 0, -1e9, scores(x)); },
+                          [](const Values& x) { return where(x[3] < 0, scores(x), 0.5) + x[3]; },
+                          [](const Values& x) { return where(x[3] < 0, 0.5, x[3] + scores(x)); },
+                      }) {
+    CAPTURE(mask, index++);
+    CHECK(is_fused(on_heads([&](const Values& x) { return mix(logits(x), x[2]); }, mask)));
+  }
+  CHECK(is_left(on_heads([](const Values& x) { return mix(where(x[3] < 0, scores(x), x[3]), x[2]); }, mask)));
 }
 
 TEST_CASE("queries, keys and values come from one product") {
@@ -207,6 +231,7 @@ TEST_CASE("a mask that selects hides a NaN score, which a mask that adds would n
     const Value seen = unsqueeze(iota(x[0].program(), 8) < 7, {1});
     return mix(where(transposed(seen), scores({x[0], where(seen, x[1], kNan)}), -kInf), x[2]);
   });
+  CHECK(is_fused(outcome));
   CHECK(std::ranges::none_of(numbers(outcome.results[0]), [](double y) { return std::isnan(y); }));
 }
 

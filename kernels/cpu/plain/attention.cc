@@ -18,6 +18,8 @@ Kernel attention(const Attention& primitive, const Request& request) {
   const Attention::View result = primitive.result();
   const bool masked = request.inputs.size() > Attention::kMask;
   const Attention::View mask = primitive.mask(masked ? request.shape(Attention::kMask) : Shape());
+  const bool selects = request.inputs.size() > Attention::kSeen;
+  const Attention::View seen = primitive.mask(selects ? request.shape(Attention::kSeen) : Shape());
 
   const auto attend = [=](const Context& context, Int head, Int query, double* weights) {
     const auto& [queries, keys, values] = primitive.views;
@@ -27,8 +29,9 @@ Kernel attention(const Attention& primitive, const Request& request) {
       const float* k = context.input<float>(Attention::kKeys) + keys.row(head, key);
       double product = 0;
       for (Int i = 0; i < keys.shape[3]; ++i) product += static_cast<double>(q[i]) * k[i];
+      const bool hidden = selects && !context.input<bool>(Attention::kSeen)[seen.row(head, query) + key];
       // In float32, where a mask of the lowest float swallows the score.
-      auto score = static_cast<float>(product * primitive.scale);
+      auto score = static_cast<float>(hidden ? primitive.hidden_score : product * primitive.scale);
       if (masked) score += context.input<float>(Attention::kMask)[mask.row(head, query) + key * mask.strides[3]];
       peak = std::max(peak, weights[key] = score);
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 
 #include "graph/memory.h"
 #include "kernels/cpu/simd/kernels.h"
@@ -18,6 +19,18 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
+
+// scores = where(seen, scores, hidden_score + mask), for one row.
+HWY_FLATTEN void hide(float* scores, Int count, const bool* seen, const float* mask, float hidden_score) {
+  const hn::Rebind<std::uint8_t, Tag> bytes;
+  const hn::RebindToSigned<Tag> words;
+  for_vectors(count, [&](Int at, auto io) HWY_ATTR {
+    const auto flags =
+        hn::PromoteTo(words, hn::LoadN(bytes, reinterpret_cast<const std::uint8_t*>(seen + at), count - at));
+    const auto hidden = hn::RebindMask(kTag, hn::Eq(flags, hn::Zero(words)));
+    io.store(hn::IfThenElse(hidden, splat(hidden_score) + io.load(mask + at), io.load(scores + at)), scores + at);
+  });
+}
 
 // Replaces each row of scores by exp(score - the row's highest), and notes the row's total.
 HWY_FLATTEN void weigh(float* scores, Int rows, Int count, Int stride, float* totals) {
@@ -78,6 +91,7 @@ namespace {
 
 using ops::Attention;
 
+HWY_EXPORT(hide);
 HWY_EXPORT(weigh);
 HWY_EXPORT(normalize);
 HWY_EXPORT(score_one);
@@ -90,6 +104,8 @@ class BlockedAttention {
         result_(primitive.result()),
         masked_(request.inputs.size() > Attention::kMask),
         mask_(primitive.mask(masked_ ? request.shape(Attention::kMask) : Shape())),
+        selects_(request.inputs.size() > Attention::kSeen),
+        seen_(primitive.mask(selects_ ? request.shape(Attention::kSeen) : Shape())),
         key_panels_(cut_into_panels(key_count(), tiles_)),
         value_panels_(cut_into_panels(value_depth(), tiles_)),
         score_stride_(padded_columns(key_panels_)) {}
@@ -180,6 +196,11 @@ class BlockedAttention {
                                       start(context, Attention::kKeys, head), key_count(), depth(),
                                       stride(Attention::kKeys), finish_for(i), scores + i * score_stride_);
     }
+    for (Int i = 0; i < rows.size() && selects_; ++i) {
+      HWY_DYNAMIC_DISPATCH(hide)(scores + i * score_stride_, key_count(),
+                                 context.input<bool>(Attention::kSeen) + seen_.row(head, rows.begin + i),
+                                 finish_for(rows.begin + i).addend, static_cast<float>(attention_.hidden_score));
+    }
     std::array<float, kMostRows> totals{};
     HWY_DYNAMIC_DISPATCH(weigh)(scores, rows.size(), key_count(), score_stride_, totals.data());
     if (packed) {
@@ -200,6 +221,8 @@ class BlockedAttention {
   Attention::View result_;
   bool masked_;
   Attention::View mask_;
+  bool selects_;
+  Attention::View seen_;
   Panels key_panels_;
   Panels value_panels_;
   Int score_stride_;

@@ -13,21 +13,23 @@
 namespace flatrun::kernels::gpu::jobs {
 
 struct AttentionSizes {
-  enum Operand : int { kResult, kQueries, kKeys, kValues, kMask };
+  enum Operand : int { kResult, kQueries, kKeys, kValues, kMask, kSeen };
 
   struct Rows {
     View head;  // from a position in [batch, heads]
     Index stride = 0;
   };
 
-  std::array<Rows, 5> rows;  // by operand
+  std::array<Rows, 6> rows;  // by operand
   Index queries = 0;
   Index keys = 0;
   Index depth = 0;
   Index value_depth = 0;
   Index mask_step = 0;  // from key to key
   float scale = 1;
+  float hidden_score = 0;
   bool masked = false;
+  bool selects = false;
   bool zero_for_nan = false;
   Divisor query_tiles;
 };
@@ -72,9 +74,10 @@ struct Attention : AttentionSizes {
     const Divisor::Result at = query_tiles.divide(item);
     const Index first_query = at.remainder * kQueryTile;
     const Index query_count = queries - first_query;
-    const auto start = [&](Operand operand, Index row) {
-      return data.at<float>(operand) + rows[operand].head(at.quotient) + row * rows[operand].stride;
+    const auto offset = [&](Operand operand, Index row) {
+      return rows[operand].head(at.quotient) + row * rows[operand].stride;
     };
+    const auto start = [&](Operand operand, Index row) { return data.at<float>(operand) + offset(operand, row); };
     Shared& tiles = *shared<Shared>(team);
     PerLane<Team, Lane> lanes;
 
@@ -86,9 +89,10 @@ struct Attention : AttentionSizes {
     });
     for (Index key = 0; key < keys; key += kKeyTile) {
       const float* mask = masked ? start(kMask, first_query) + key * mask_step : nullptr;
+      const bool* seen = selects ? data.at<bool>(kSeen) + offset(kSeen, first_query) + key : nullptr;
       team.each(
           [&](int lane) { load(lane, tiles.key_or_value, start(kKeys, key), rows[kKeys].stride, keys - key, depth); });
-      team.each([&](int lane) { score(lane, lanes[lane], tiles, mask, query_count, keys - key); });
+      team.each([&](int lane) { score(lane, lanes[lane], tiles, mask, seen, query_count, keys - key); });
       team.each([&](int lane) {
         weigh(lane, lanes[lane], tiles);
         load(lane, tiles.key_or_value, start(kValues, key), rows[kValues].stride, keys - key, value_depth);
@@ -117,7 +121,8 @@ struct Attention : AttentionSizes {
     for (int i = 0; i < kRows; ++i) tiles.partial[at.row + i * kSide][at.column] = numbers[i];
   }
 
-  FLATRUN_PORTABLE void score(int lane, Lane& mine, Shared& tiles, const float* mask, Index height, Index width) const {
+  FLATRUN_PORTABLE void score(int lane, Lane& mine, Shared& tiles, const float* mask, const bool* seen, Index height,
+                              Index width) const {
     const Place at(lane);
     mine.score = {};
     FLATRUN_UNROLL_BY(2)
@@ -137,7 +142,9 @@ struct Attention : AttentionSizes {
       const int key = at.column + n % 4 * kSide;
       float& x = mine.score[n / 4][n % 4];
       x = key < width ? x * scale : -kInfinity;
-      if (masked && row < height && key < width) x += mask[row * rows[kMask].stride + key * mask_step];
+      const bool inside = row < height && key < width;
+      if (selects && inside && !seen[row * rows[kSeen].stride + key]) x = hidden_score;
+      if (masked && inside) x += mask[row * rows[kMask].stride + key * mask_step];
       peaks[n / 4] = std::fmax(peaks[n / 4], x);
     }
     publish(at, peaks, tiles);
