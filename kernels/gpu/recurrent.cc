@@ -9,23 +9,39 @@
 namespace flatrun::kernels::gpu {
 namespace {
 
+using ops::Gru;
 using ops::Lstm;
 using ops::Recurrence;
 
-template <class P>
-Call cell_call(const P& primitive, const Request& request, Int batch, Int units) {
+// The attributes of all three primitives.
+struct Form {
+  bool reverse;
+  ops::Activations activations;
+  bool reset_first = false;
+  double cell_clip = 0;
+  bool coupled = false;
+  bool keeps_cells = false;
+};
+
+Call cell_call(const Form& form, const Request& request, bool only_resets) {
+  const Int units = request.result().shape[2];
+  const auto& [gate, candidate, output, clip] = form.activations;
   return dispatch_float(request.dtype(), [&]<class T> {
-    jobs::Cell<T> job{static_cast<int>(request.shape(0)[2] / units), units};
-    if constexpr (std::is_same_v<P, Lstm>) {
-      job = {job.gates, units, primitive.gate, primitive.candidate, primitive.output, convert<T>(primitive.cell_clip)};
-    }
-    return Call(job, batch * units);
+    const jobs::Cell<T> job{static_cast<int>(request.shape(0)[2] / units),
+                            units,
+                            gate,
+                            candidate,
+                            output,
+                            convert<T>(clip),
+                            convert<T>(form.cell_clip),
+                            form.coupled,
+                            form.reset_first,
+                            only_resets};
+    return Call(job, request.shape(0)[1] * units);
   });
 }
 
-template <class P>
-std::optional<Kernel> recurrence(const P& primitive, const Request& request) {
-  constexpr bool kHasMemory = std::is_same_v<P, Lstm>;
+std::optional<Kernel> recurrence(std::string_view name, const Form& form, const Request& request) {
   const Int steps = request.shape(0)[0];
   const Int batch = request.shape(0)[1];
   const Int width = request.shape(0)[2];
@@ -39,36 +55,64 @@ std::optional<Kernel> recurrence(const P& primitive, const Request& request) {
                                                                                     .tf32 = allows_tf32(request)});
   if (!routine) return std::nullopt;
 
-  Kernel kernel{kernel_name(P::kName)};
+  Kernel kernel{kernel_name(name)};
   const Call multiply(*routine, kernel);
-  const Call cell = cell_call(primitive, request, batch, units);
+  const Call cell = cell_call(form, request, false);
+  const Call reset = cell_call(form, request, true);
   const Call copy_state = copy_call(dtype, {.shape = {batch * units}, .to = {{1}}, .from = {{1}}});
   const std::size_t products_at = reserve_scratch(kernel, byte_size({dtype, {batch, width}}));
+  const std::size_t candidates_at =
+      form.reset_first ? reserve_scratch(kernel, byte_size({dtype, {batch, width}})) : products_at;
   const std::size_t step_bytes = batch * size_of(dtype);
-  kernel.run = [=, reverse = primitive.reverse](const Context& context) {
+  const bool has_memory = name == Lstm::kName;
+  const bool has_bias = name == Gru::kName;
+  kernel.run = [=](const Context& context) {
     const std::byte* products = context.scratch + products_at;
     const std::byte* hidden = context.output(1);
-    const std::byte* memory = kHasMemory ? context.output(2) : nullptr;
-    const std::byte* peepholes = kHasMemory ? context.input(Lstm::kPeepholes) : nullptr;
+    // A cell's last two operands.
+    const std::byte* state = has_memory ? context.output(2) : context.scratch + candidates_at;
+    const std::byte* parameters = has_bias ? context.input(Gru::kBias) : nullptr;
     copy_state(context, {hidden, context.input(Recurrence::kHidden)});
-    if (kHasMemory) copy_state(context, {memory, context.input(Lstm::kCell)});
+    if (has_memory) {
+      parameters = context.input(Lstm::kPeepholes);
+      copy_state(context, {state, context.input(Lstm::kCell)});
+    }
     for (Int i = 0; i < steps; ++i) {
-      const Int step = reverse ? steps - 1 - i : i;
+      const Int step = form.reverse ? steps - 1 - i : i;
+      const std::byte* result = context.output(0) + step * units * step_bytes;
+      const std::byte* projected = context.input(Recurrence::kProjected) + step * width * step_bytes;
+      const std::byte* active = context.input(Recurrence::kActive) + step * batch;
       multiply(context, {products, context.input(Recurrence::kRecurrent), hidden});
-      cell(context, {context.output(0) + step * units * step_bytes, hidden, products,
-                     context.input(Recurrence::kProjected) + step * width * step_bytes,
-                     context.input(Recurrence::kActive) + step * batch, memory, peepholes});
+      if (form.reset_first) {  // the step's result holds the reset h meanwhile
+        reset(context, {result, hidden, products, projected, active});
+        multiply(context, {state, context.input(Recurrence::kRecurrent), result});
+      }
+      cell(context, {result, hidden, products, projected, active, state, parameters});
+      if (form.keeps_cells) copy_state(context, {context.output(3) + step * units * step_bytes, state});
     }
   };
   return kernel;
 }
 
+std::optional<Kernel> rnn(const ops::Rnn& primitive, const Request& request) {
+  return recurrence(ops::Rnn::kName, {primitive.reverse, primitive.activations}, request);
+}
+
+std::optional<Kernel> gru(const Gru& primitive, const Request& request) {
+  return recurrence(Gru::kName, {primitive.reverse, primitive.activations, primitive.reset_first}, request);
+}
+
+std::optional<Kernel> lstm(const Lstm& primitive, const Request& request) {
+  const auto& [reverse, activations, cell_clip, coupled, keeps_cells] = primitive;
+  return recurrence(Lstm::kName, {reverse, activations, false, cell_clip, coupled, keeps_cells}, request);
+}
+
 }  // namespace
 
 void add_recurrent(KernelTable& table) {
-  table.add(recurrence<ops::Rnn>);
-  table.add(recurrence<ops::Gru>);
-  table.add(recurrence<Lstm>);
+  table.add(rnn);
+  table.add(gru);
+  table.add(lstm);
 }
 
 }  // namespace flatrun::kernels::gpu

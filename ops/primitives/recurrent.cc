@@ -25,9 +25,17 @@ Types recurrence(const Types& inputs, Int gates) {
 
 }  // namespace
 
+bool Activations::are_usual() const {
+  return gate.op == UnaryOp::kSigmoid && candidate.op == UnaryOp::kTanh && output.op == UnaryOp::kTanh && clip == 0;
+}
+
 Types Rnn::infer(const Types& inputs) { return recurrence(inputs, 1); }
 
-Types Gru::infer(const Types& inputs) { return recurrence(inputs, 3); }
+Types Gru::infer(const Types& inputs) {
+  Types results = recurrence(inputs, 3);
+  require_type(inputs.at(kBias), {results[1].dtype, {results[1].shape[1]}}, "the candidate's bias");
+  return results;
+}
 
 Types GruGradient::infer(const Types& inputs) {
   Types results = sequence_and_state(inputs, 3);
@@ -36,12 +44,29 @@ Types GruGradient::infer(const Types& inputs) {
   return results;
 }
 
-Types Lstm::infer(const Types& inputs) {
+Types Lstm::infer(const Types& inputs) const {
   const Types results = recurrence(inputs, 4);
   const TensorType& state = results[1];
   require_type(inputs.at(kCell), state, "the initial c");
   require_type(inputs.at(kPeepholes), {state.dtype, {3 * state.shape[1]}}, "the peepholes");
-  return {results[0], state, state};
+  return keeps_cells ? Types{results[0], state, state, results[0]} : Types{results[0], state, state};
+}
+
+Types LstmGradient::infer(const Types& inputs) {
+  const Types like = recurrence(inputs, 4);
+  require_type(inputs.at(kCell), like[1], "the gradient of the last c");
+  for (const Input input : {kCellSlope, kRetained, kGradient}) require_type(inputs.at(input), like[0], "a sequence");
+  return {inputs[kSlopes], like[1], like[1]};
+}
+
+TensorType LinearRecurrence::infer(const Types& inputs) {
+  const TensorType& factors = inputs.at(kFactors);
+  require_float(factors);
+  require_axis(0, factors);
+  require_type(inputs.at(kTerms), factors, "the terms");
+  require_type(inputs.at(kInitial), {factors.dtype, {factors.shape.begin() + 1, factors.shape.end()}},
+               "the initial value");
+  return factors;
 }
 
 }  // namespace flatrun::ops

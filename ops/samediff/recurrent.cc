@@ -1,19 +1,12 @@
-// Plain RNNs, GRUs and SRUs.
+// Plain RNNs and GRUs.
 #include "ops/primitives/recurrent.h"
 
 #include "ops/samediff/call.h"
 #include "ops/samediff/operands.h"
+#include "ops/samediff/sequences.h"
 
 namespace flatrun::ops::samediff {
 namespace {
-
-// bool [steps, batch] for a time-first x. Without lengths, every step is taken.
-Value active_steps(Value x, Value lengths = {}) {
-  if (!lengths) return full(x.program(), {DType::kBool, pick(x.shape(), {0, 1})}, 1);
-  require(lengths.size() == x.extent(1), "expected a length for each of {} samples, found {}", x.extent(1),
-          lengths.shape());
-  return unsqueeze(iota(x.program(), x.extent(0)), {1}) < flatten(cast(lengths, DType::kInt64));
-}
 
 // Inputs: x; for each direction, the input weights, the recurrent weights and two biases in one; then, optionally,
 // the initial h of each direction; then, optionally, the lengths.
@@ -42,11 +35,6 @@ Values rnn(const Call& op, std::size_t directions, bool time_first) {
   return results;
 }
 
-Values cast_all(Values values, DType dtype) {
-  for (Value& value : values) value = cast(value, dtype);
-  return values;
-}
-
 Values static_rnn(const Call& op) { return rnn(op, 1, true); }
 
 Values dynamic_rnn(const Call& op) { return cast_all(rnn(op, 1, op.int_arg(0, 0) != 0), op.input(2).dtype()); }
@@ -57,12 +45,6 @@ Values static_bidirectional_rnn(const Call& op) {
 }
 
 Values dynamic_bidirectional_rnn(const Call& op) { return rnn(op, 2, op.int_arg(0, 0) != 0); }
-
-// The gradients of the weights and of the bias in y = x * weights + bias, where every axis but the last is a batch.
-Value weight_gradient(Value x, Value dy) {
-  return matmul(transposed(as_matrix(x, x.rank() - 1)), as_matrix(dy, dy.rank() - 1));
-}
-Value bias_gradient(Value dy) { return flatten(sum(dy, axis_range(0, dy.rank() - 1))); }
 
 // Here, unlike in `gru`, the reset gate acts before the recurrent product.
 struct GruCell {
@@ -111,7 +93,8 @@ struct GruLayer {
     weights = shaped_input(op, 2, {x.extent(2), 3 * units}, "the input weights");
     recurrent = shaped_input(op, 3, {units, 3 * units}, "the recurrent weights");
     projected = matmul(x, weights) + shaped_input(op, 4, {3 * units}, "the bias");
-    sequence = op.program().emit(Gru{}, {projected, recurrent, initial, active_steps(x)})[0];
+    const Value no_bias = full(op.program(), {x.dtype(), {units}}, 0);
+    sequence = emit(Gru{}, {projected, recurrent, initial, active_steps(x), no_bias});
   }
 
   Value x, initial, weights, recurrent, projected, sequence;
@@ -123,7 +106,7 @@ Value gru(const Call& op) { return cast(GruLayer(op).sequence, op.input(1).dtype
 Values gru_bp(const Call& op) {
   const auto [x, initial, weights, recurrent, projected, sequence] = GruLayer(op);
   const Value gradient = shaped_input(op, 5, sequence.shape(), "the gradient");
-  const Value h = slice(concat({unsqueeze(initial, {0}), sequence}, 0), 0, 0, x.extent(0));
+  const Value h = delayed(initial, sequence);
   const Values from_x = split_evenly(projected, 2, 3);
   const Values from_h = split_evenly(matmul(h, recurrent), 2, 3);
   const Value reset = sigmoid(from_x[0] + from_h[0]);
@@ -145,17 +128,6 @@ Values gru_bp(const Call& op) {
       op.input(5).dtype());
 }
 
-Values sru_cell(const Call& op) {
-  const Value x = float_input(op, 0, 2, "the input");
-  const Int units = x.extent(1);
-  const Values z = split_evenly(matmul(x, shaped_input(op, 2, {units, 3 * units}, "the weights")), 1, 3);
-  const Values biases = split_evenly(shaped_input(op, 3, {2 * units}, "the bias"), 0, 2);
-  const Value forget = sigmoid(z[1] + biases[0]);
-  const Value reset = sigmoid(z[2] + biases[1]);
-  const Value cell = forget * shaped_input(op, 1, x.shape(), "c") + (1 - forget) * z[0];
-  return cast_all({reset * tanh(cell) + (1 - reset) * x, cell}, op.input(1).dtype());
-}
-
 }  // namespace
 
 void add_recurrent(Ops& ops) {
@@ -167,7 +139,6 @@ void add_recurrent(Ops& ops) {
   ops.add("gruCell_bp", gru_cell_bp);
   ops.add("gru", gru);
   ops.add("gru_bp", gru_bp);
-  ops.add("sruCell", sru_cell);
 }
 
 }  // namespace flatrun::ops::samediff

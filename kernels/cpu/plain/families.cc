@@ -17,6 +17,7 @@ void add_movement(KernelTable& table);
 void add_normalization(KernelTable& table);
 void add_random(KernelTable& table);
 void add_recurrent(KernelTable& table);
+void add_recurrent_gradients(KernelTable& table);
 void add_reduction(KernelTable& table);
 void add_regions(KernelTable& table);
 void add_searching(KernelTable& table);
@@ -40,6 +41,7 @@ void add_all(KernelTable& table) {
   add_normalization(table);
   add_random(table);
   add_recurrent(table);
+  add_recurrent_gradients(table);
   add_reduction(table);
   add_regions(table);
   add_searching(table);

@@ -14,6 +14,7 @@ struct CellData {
   const float* previous;  // h
   float* next;
   float* result;
+  const float* bias;  // for a GRU
   // For an LSTM.
   float* memory;
   const float* peepholes;
@@ -23,6 +24,8 @@ struct CellData {
 using CellFunction = void (*)(const CellData&);
 
 CellFunction lstm_cell();
-CellFunction gru_cell();
+CellFunction gru_cell(bool reset_first);
+// For a GRU that resets first, what precedes the candidate's product: next = reset gate * previous.
+CellFunction reset_cell();
 
 }  // namespace flatrun::kernels::cpu::simd

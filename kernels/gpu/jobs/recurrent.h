@@ -7,8 +7,10 @@ namespace flatrun::kernels::gpu::jobs {
 
 template <class T>
 struct Cell {
-  // All of this step alone. Only an LSTM has the last two.
-  enum Operand : int { kResult, kHidden, kProducts, kProjected, kActive, kMemory, kPeepholes };
+  // All of this step alone. The last two are an LSTM's or a GRU's, whose candidate may have products of its own.
+  enum Operand : int { kResult, kHidden, kProducts, kProjected, kActive };
+  enum LstmOperand : int { kMemory = kActive + 1, kPeepholes };
+  enum GruOperand : int { kCandidateProducts = kActive + 1, kBias };
   enum Gates : int { kRnn = 1, kGru = 3, kLstm = 4 };
 
   FLATRUN_PORTABLE void operator()(const Operands& data, Index item) const {
@@ -22,23 +24,36 @@ struct Cell {
     const T* projected = data.at<T>(kProjected) + sample * gates * n + unit;
     const auto logit = [&](int block) { return products[block * n] + projected[block * n]; };
     T& hidden = data.at<T>(kHidden)[item];
-    if (gates == kRnn) {
-      hidden = std::tanh(logit(0));
-    } else if (gates == kGru) {
-      const auto sigmoid = [](T x) { return apply<ops::UnaryOp::kSigmoid, T>(x, 0, 0); };
-      const T update = sigmoid(logit(1));
-      hidden = update * hidden + (1 - update) * std::tanh(projected[2 * n] + sigmoid(logit(0)) * products[2 * n]);
-    } else {
-      const T* peepholes = data.at<T>(kPeepholes) + unit;
-      T& memory = data.at<T>(kMemory)[item];
-      std::array opened{logit(0) + memory * peepholes[0], logit(1) + memory * peepholes[n]};
+    std::array<T, 2> opened{};
+    if (gates != kRnn) {
+      for (int i = 0; i < 2; ++i) {
+        const T peeped = gates == kLstm ? data.at<T>(kMemory)[item] * data.at<T>(kPeepholes)[i * n + unit] : 0;
+        opened[i] = clipped(logit(i) + peeped, clip);
+      }
       gate(opened);
-      T next = opened[1] * memory + opened[0] * candidate(logit(2));
-      if (clip > 0) next = apply<ops::UnaryOp::kClip>(next, -clip, clip);
-      memory = next;
-      hidden = gate(logit(3) + next * peepholes[2 * n]) * output(next);
+    }
+    if (only_resets) {
+      data.at<T>(kResult)[item] = opened[0] * hidden;
+      return;
+    }
+    T argument = logit(gates == kRnn ? 0 : 2);
+    if (gates == kGru) {
+      const T sum = data.at<T>(kCandidateProducts)[(sample * kGru + 2) * n + unit] + data.at<T>(kBias)[unit];
+      argument = projected[2 * n] + (reset_first ? sum : opened[0] * sum);
+    }
+    const T proposed = candidate(clipped(argument, clip));
+    if (gates == kLstm) {
+      T& memory = data.at<T>(kMemory)[item];
+      memory = clipped((coupled ? 1 - opened[0] : opened[1]) * memory + opened[0] * proposed, cell_clip);
+      hidden = gate(clipped(logit(3) + memory * data.at<T>(kPeepholes)[2 * n + unit], clip)) * output(memory);
+    } else {
+      hidden = gates == kGru ? opened[1] * hidden + (1 - opened[1]) * proposed : proposed;
     }
     data.at<T>(kResult)[item] = hidden;
+  }
+
+  FLATRUN_PORTABLE static T clipped(T x, T limit) {
+    return limit > 0 ? apply<ops::UnaryOp::kClip>(x, -limit, limit) : x;
   }
 
   int gates;
@@ -47,6 +62,10 @@ struct Cell {
   Function<T> candidate;
   Function<T> output;
   T clip = 0;
+  T cell_clip = 0;
+  bool coupled = false;
+  bool reset_first = false;
+  bool only_resets = false;  // the result is the reset gate times h, which stays
 };
 
 }  // namespace flatrun::kernels::gpu::jobs

@@ -21,6 +21,7 @@ void check_recurrence(Random& random, const P& primitive, Int gates, DType dtype
   if (std::is_same_v<P, Lstm>) {
     inputs.insert(inputs.end(), {random.tensor(dtype, {batch, units}), random.tensor(dtype, {3 * units})});
   }
+  if (std::is_same_v<P, Gru>) inputs.push_back(random.tensor(dtype, {units}));
   const Comparison how{tolerance_for(dtype, 2e-5), random.coin() ? 1 : SIZE_MAX};
   CHECK(check_on_device(just(primitive), inputs, how).count("gpu:" + std::string(P::kName)) == 1);
 }
@@ -68,8 +69,11 @@ TEST_CASE("recurrences agree in both directions, with steps left out") {
       check_recurrence(random, Rnn{reverse}, 1, dtype, steps);
       check_recurrence(random, Gru{reverse}, 3, dtype, steps);
       check_recurrence(random, Lstm{.reverse = reverse}, 4, dtype, steps);
-      check_recurrence(random, Lstm{{kHardSigmoid, 0.2, 0.5}, {kSoftsign}, {kScaledTanh, 0.5, 2}, 0.4, !reverse}, 4,
-                       dtype, steps);
+      const Activations unusual{{kHardSigmoid, 0.2, 0.5}, {kSoftsign}, {kScaledTanh, 0.5, 2}, 0.7};
+      check_recurrence(random, Rnn{!reverse, unusual}, 1, dtype, steps);
+      check_recurrence(random, Gru{!reverse, unusual, /*reset_first=*/true}, 3, dtype, steps);
+      check_recurrence(random, Lstm{!reverse, unusual, 0.4, /*coupled=*/steps == 5, /*keeps_cells=*/true}, 4, dtype,
+                       steps);
     }
   }
 }
@@ -107,6 +111,19 @@ TEST_CASE("attention survives masks that hide whole tiles, or all of a query's k
       check_attention(random, {.zero_for_nan = zero_for_nan}, {{1, 2}, 5, kKeys, 8, 8}, f32({5, kKeys}, mask));
     }
   }
+}
+
+TEST_CASE("attention shares keys within groups of heads, and hides those that are not seen") {
+  Random random(6);
+  Attention attention{.scale = 0.3, .hidden_score = -1};
+  std::vector inputs{random.f32({2, 6, 19, 8}), random.f32({2, 2, 70, 8}), random.f32({2, 3, 70, 5})};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Shape& shape = inputs[i].shape();
+    attention.views[i] = {{2, 6, shape[2], shape[3]}, row_major_strides(shape), 0, 6 / shape[1]};
+  }
+  inputs.push_back(random.f32({70}));
+  inputs.push_back(random.tensor(DType::kInt32, {2, 1, 19, 70}, 0, 2).to(DType::kBool));
+  CHECK(check_on_device(just(attention), inputs, {1e-5}).count("gpu:attention") == 1);
 }
 
 TEST_CASE("attention reads its heads from one packed tensor") {

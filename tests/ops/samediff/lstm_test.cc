@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tests/support/gradients.h"
 #include "tests/support/rows.h"
 
 namespace flatrun::test {
 namespace {
-
-using Tensors = std::vector<Tensor>;
 
 constexpr int kSteps = 4;
 constexpr int kBatch = 3;
@@ -46,7 +45,7 @@ struct Layer {
 
   bool has(std::size_t input) const { return (given >> input & 1) != 0; }
 
-  Tensors run(int layout, const Shape& order, double limit) const {
+  std::pair<Tensors, OpArguments> call(int layout, const Shape& order, double limit) const {
     Tensors inputs{permuted(in[kX], order)};
     OpArguments arguments{{layout, direction, 2, 0, 0}, {limit}};
     for (std::size_t i = kWeights; i < in.size(); ++i) {
@@ -54,7 +53,7 @@ struct Layer {
       if (i >= kBias) arguments.bools.push_back(has(i));
     }
     arguments.bools.resize(8, true);
-    return evaluate("lstmLayer", inputs, arguments);
+    return {inputs, arguments};
   }
 
   Tensors one_direction(int side, double limit) const {
@@ -107,7 +106,8 @@ TEST_CASE("lstmLayer follows its formula in every direction and layout, with any
       const double limit = optional % 5 < 2 ? 0.3 : 0;
       CAPTURE(direction, optional, layout, limit);
       const Layer layer(direction, optional);
-      const Tensors found = layer.run(layout, orders[layout % 3], limit);
+      const auto [inputs, arguments] = layer.call(layout, orders[layout % 3], limit);
+      const Tensors found = evaluate("lstmLayer", inputs, arguments);
       const Tensors expected = layer.expected(limit);
       check_close(found.at(0), direction == 4 ? expected[0] : permuted(expected[0], orders[layout]), 1e-12);
       check_close(found.at(1), expected[1], 1e-12);
@@ -133,6 +133,104 @@ TEST_CASE("lstmLayer refuses bad arguments") {
   check_error([&] { single_step(0, {{0, 0, 2, 0, 0}, {-1}, sequence}); }, "must not be negative");
   check_error([&] { single_step(0, {{0, 2, 2, 0, 0}, {0}, sequence}); }, "weights must have shape");
   check_error([&] { single_step(0, {{0, 0, 2, 0, 0}, {0}, std::vector(8, false)}); }, "ask for no output");
+}
+
+TEST_CASE("lstmLayer_bp is the gradient in every direction and layout, from any of the results") {
+  const std::vector<Shape> orders{{0, 1, 2}, {1, 0, 2}, {1, 2, 0}};
+  for (int trial = 0; trial < 10; ++trial) {
+    const int direction = trial % 5;
+    const int layout = direction == 4 ? 3 : trial % 3;
+    CAPTURE(trial);
+    auto [inputs, arguments] =
+        Layer(direction, trial < 5 ? 31 : 3 * trial).call(layout, orders[layout % 3], trial % 2 * 0.3);
+    if (trial >= 5) arguments.bools[5 + trial % 3] = false;
+    check_gradients("lstmLayer", inputs, arguments);
+  }
+}
+
+TEST_CASE("lstmLayerCell is one step of lstmLayer, and has a gradient for every activation") {
+  Random random(2);
+  for (int id = 0; id <= 10; ++id) {
+    CAPTURE(id);
+    const bool is_full = id % 2 == 0;
+    const Shape state = id % 3 == 0 ? Shape{kUnits} : Shape{1, kUnits};
+    Tensors in{random.f64(state), random.f64({kUnits, 8}), random.f64({kUnits, 8}), random.f64(state),
+               random.f64(state)};
+    Tensors as_layer{in[0].reshaped({1, 1, kUnits}), in[1], in[2], in[3].reshaped({1, kUnits}),
+                     in[4].reshaped({1, kUnits})};
+    if (is_full) {
+      as_layer.insert(as_layer.begin() + 3, *in.insert(in.begin() + 3, random.f64({8})));
+      as_layer.push_back(in.emplace_back(random.f64({6})));
+    }
+    const OpArguments arguments{{id, id, id}, {0, -0.5, -0.75, -1.5, 0.25, 0.5, 2}, {is_full, is_full}};
+    const Tensors expected =
+        evaluate("lstmLayer", as_layer,
+                 {{0, 0, id, id, id}, arguments.floats, {is_full, false, true, true, is_full, false, true, true}});
+    const Tensors found = evaluate("lstmLayerCell", in, arguments);
+    for (const int result : {0, 1}) check_close(found.at(result), expected[result].reshaped(state), 1e-12);
+    check_gradients([&](const Tensors& x) { return Tensors{evaluate("lstmLayerCell", x, arguments)[0]}; },
+                    [&](Tensors x, const Tensors& gradients) {
+                      x.push_back(gradients[0]);
+                      return evaluate("lstmLayerCellBp", x, arguments);
+                    },
+                    in);
+  }
+}
+
+TEST_CASE("lstm repeats lstmCell, with or without a projection") {
+  Random random(3);
+  Tensors in;
+  for (const Shape& shape :
+       {Shape{kSteps, 1, 3}, {1, kUnits}, {1, kUnits}, {3, 8}, {kUnits, 8}, {6}, {kUnits, kUnits}, {8}}) {
+    in.push_back(random.f64(shape, -2, 2));
+  }
+  for (const int projects : {0, 1}) {
+    std::vector h{row(in[1])};
+    std::vector c{row(in[2])};
+    for (int step = 0; step < kSteps; ++step) {
+      const Row z = times(part(row(in[0]), step, 3), row(in[3])) + times(h.back(), row(in[4])) + row(in[7]);
+      const Row output = lstm_step(z, c.emplace_back(c.back()), row(in[5]), 0.5, 1);
+      h.push_back(projects == 1 ? clipped(times(output, row(in[6])), 0.2) : output);
+    }
+    const Tensors found = evaluate("lstm", in, {{1, projects}, {0.5, 0.2, 1}});
+    check_close(found.at(0), joined({kSteps, 1, kUnits}, {h.begin() + 1, h.end()}), 1e-12);
+    check_close(found.at(1), joined({kSteps, 1, kUnits}, {c.begin() + 1, c.end()}), 1e-12);
+  }
+}
+
+TEST_CASE("lstmBlock and its cell give every gate, in every layout") {
+  Random random(4);
+  Tensors in;
+  for (const Shape& shape :
+       {Shape{kSteps, 1, kUnits}, {1, kUnits}, {1, kUnits}, {2 * kUnits, 8}, {kUnits}, {kUnits}, {kUnits}, {8}}) {
+    in.push_back(random.f64(shape, -2, 2));
+  }
+  std::vector<std::vector<Row>> expected(7);
+  Row c = row(in[1]);
+  Row y = row(in[2]);
+  for (int step = 0; step < kSteps; ++step) {
+    const Row m =
+        times(part(row(in[0]), step, kUnits), part(row(in[3]), 0, 16)) + times(y, part(row(in[3]), 1, 16)) + row(in[7]);
+    const Row input = sigmoid(part(m, 0, kUnits) + c * row(in[4]));
+    const Row candidate = std::tanh(part(m, 1, kUnits));
+    const Row forget = sigmoid(part(m, 2, kUnits) + c * row(in[5]) + 1.0);
+    c = clipped(candidate * input + forget * c, 0.6);
+    const Row output = sigmoid(part(m, 3, kUnits) + c * row(in[6]));
+    y = output * std::tanh(c);
+    for (int i = 0; const Row& result : {input, c, forget, output, candidate, Row(std::tanh(c)), y})
+      expected[i++].push_back(result);
+  }
+  for (int layout = 0; const Shape& order : {Shape{0, 1, 2}, {1, 2, 0}, {1, 0, 2}}) {
+    Tensors inputs{i64({}, {1}), permuted(in[0], order)};
+    inputs.insert(inputs.end(), in.begin() + 1, in.end());
+    const Tensors found = evaluate("lstmBlock", inputs, {{1, layout++}, {1, 0.6}});
+    for (int i = 0; i < 7; ++i)
+      check_close(found.at(i), permuted(joined({kSteps, 1, kUnits}, expected[i]), order), 1e-12);
+    check_refused("lstmBlock", inputs, {{1, 3}, {1, 0}}, "the layout must be");
+  }
+  in[0] = joined({1, kUnits}, {part(row(in[0]), 0, kUnits)});
+  const Tensors first = evaluate("lstmBlockCell", in, {{1}, {1, 0.6}});
+  for (int i = 0; i < 7; ++i) check_close(first.at(i), joined({1, kUnits}, {expected[i][0]}), 1e-12);
 }
 
 TEST_CASE("lstmCell applies its peepholes, forget bias, projection and clips") {

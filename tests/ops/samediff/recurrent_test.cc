@@ -150,15 +150,4 @@ TEST_CASE("gru_bp is the gradient through time") {
   check_gradients("gru", random_tensors(1, {{4, 2, 2}, {2, 3}, {2, 9}, {3, 9}, {9}}));
 }
 
-TEST_CASE("sruCell mixes its cell with its input") {
-  const Tensors in = random_tensors(1, {{1, 2}, {1, 2}, {2, 6}, {4}});
-  const Row z = times(row(in[0]), row(in[2]));
-  const Row forget = sigmoid(part(z, 1, 2) + part(row(in[3]), 0, 2));
-  const Row reset = sigmoid(part(z, 2, 2) + part(row(in[3]), 1, 2));
-  const Row cell = forget * row(in[1]) + (1 - forget) * part(z, 0, 2);
-  const Tensors found = evaluate("sruCell", in);
-  check_close(found.at(0), joined({1, 2}, {reset * std::tanh(cell) + (1 - reset) * row(in[0])}), 1e-12);
-  check_close(found.at(1), joined({1, 2}, {cell}), 1e-12);
-}
-
 }  // namespace flatrun::test
