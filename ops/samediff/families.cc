@@ -20,6 +20,7 @@ void add_joining(Ops& ops);
 void add_linear_algebra(Ops& ops);
 void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
+void add_lstm_layer(Ops& ops);
 void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
 void add_patches(Ops& ops);
@@ -59,6 +60,7 @@ Ops named_ops() {
   add_linear_algebra(ops);
   add_losses(ops);
   add_lstm(ops);
+  add_lstm_layer(ops);
   add_neighbours(ops);
   add_normalization(ops);
   add_patches(ops);
