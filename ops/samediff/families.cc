@@ -37,6 +37,7 @@ void add_segments(Ops& ops);
 void add_shapes(Ops& ops);
 void add_slicing(Ops& ops);
 void add_special_functions(Ops& ops);
+void add_sru(Ops& ops);
 void add_statistics(Ops& ops);
 void add_unreduced_losses(Ops& ops);
 void add_updaters(Ops& ops);
@@ -77,6 +78,7 @@ Ops named_ops() {
   add_shapes(ops);
   add_slicing(ops);
   add_special_functions(ops);
+  add_sru(ops);
   add_statistics(ops);
   add_unreduced_losses(ops);
   add_updaters(ops);
