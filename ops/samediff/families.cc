@@ -7,6 +7,7 @@ void add_activations(Ops& ops);
 void add_arithmetic(Ops& ops);
 void add_arithmetic_gradients(Ops& ops);
 void add_assertions(Ops& ops);
+void add_attention(Ops& ops);
 void add_boxes(Ops& ops);
 void add_colors(Ops& ops);
 void add_comparisons(Ops& ops);
@@ -48,6 +49,7 @@ Ops named_ops() {
   add_arithmetic(ops);
   add_arithmetic_gradients(ops);
   add_assertions(ops);
+  add_attention(ops);
   add_boxes(ops);
   add_colors(ops);
   add_comparisons(ops);
