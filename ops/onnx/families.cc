@@ -12,6 +12,7 @@ void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
 void add_linear_algebra(Ops& ops);
 void add_losses(Ops& ops);
+void add_microsoft_attention(Ops& ops);
 void add_microsoft_layers(Ops& ops);
 void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
@@ -38,6 +39,7 @@ Ops named_ops() {
   add_indexing(ops);
   add_linear_algebra(ops);
   add_losses(ops);
+  add_microsoft_attention(ops);
   add_microsoft_layers(ops);
   add_ml_features(ops);
   add_ml_linear(ops);

@@ -1,0 +1,238 @@
+// ONNX Runtime's attention ops.
+#include <algorithm>
+
+#include "ops/expr/attention.h"
+#include "ops/onnx/call.h"
+
+namespace flatrun::ops::onnx {
+namespace {
+
+void refuse_inputs_from(const Call& op, std::size_t first) {
+  for (std::size_t index = first; index < op.input_count(); ++index) {
+    require_supported(!op.has_input(index), "input {} is not supported", index);
+  }
+}
+
+// From a mask of [batch, keys] or [batch, queries, keys], each sample's end, or all the ends and then all the starts.
+Value unpadded_keys(Value given, Value scores) {
+  const Value mask = as_indices(given);
+  if (mask.rank() == 2) return unsqueeze(mask > 0, {1, 2});
+  if (mask.rank() == 3) return unsqueeze(mask > 0, {1});
+  const Int batch = scores.extent(0);
+  require_supported(mask.shape() == Shape{batch} || mask.shape() == Shape{2 * batch},
+                    "a mask of shape {} is not supported", mask.shape());
+  const Value keys = iota(mask.program(), scores.extent(3));
+  const Value before_end = keys < along_axis(slice(mask, 0, 0, batch), 0, 4);
+  return mask.size() == batch ? before_end : before_end & (keys >= along_axis(slice(mask, 0, batch, batch), 0, 4));
+}
+
+// The masked scores of Attention and MultiHeadAttention. `past` of the keys come before the first query.
+Value logits_of(const Call& op, Value queries, Value keys, Int past, Value padding, Value bias) {
+  const Value scores = attention_scores(queries, keys, op.float_attr("scale", 0));
+  const double penalty = op.float_attr("mask_filter_value", -10000);
+  if (bias) bias = cast(bias, scores.dtype());
+  if (padding) {
+    const Value penalties = where(unpadded_keys(padding, scores), scalar_like(scores, 0), penalty);
+    bias = bias ? bias + penalties : penalties;
+  }
+  const bool causal = op.flag("unidirectional") && scores.extent(2) > 1;
+  return add_to_scores(causal ? hide_scores(scores, causal_mask(scores, past)) : scores, bias);
+}
+
+Value tokens_of(Value weights, Value values) { return cast(join_heads(mix_values(weights, values)), values.dtype()); }
+
+// With its own projections. The cache has the keys and the values in one tensor.
+Values attention(const Call& op) {
+  enum Input : std::uint8_t { kX, kWeights, kBias, kPadding, kPast, kScoreBias, kPastLength };
+  refuse_inputs_from(op, kPastLength);
+  require_supported(!op.flag("past_present_share_buffer"), "past_present_share_buffer is not supported");
+  require_supported(!op.flag("do_rotary"), "do_rotary is not supported");
+  op.ignore("rotary_embedding_dim");
+  const Value weights = op.input(kWeights);
+  require(weights.rank() == 2, "the weights must have 2 axes, found {}", weights.shape());
+  Value projected = matmul(op.input(kX), weights);
+  if (op.has_input(kBias)) projected = projected + reshape(op.input(kBias), {weights.extent(1)});
+  const Ints sizes = op.ints_attr("qkv_hidden_sizes", Ints(3, weights.extent(1) / 3));
+  require(sizes.size() == 3, "there must be 3 qkv_hidden_sizes, found {}", sizes);
+
+  Values heads = split(projected, -1, sizes);
+  for (Value& part : heads) part = split_heads(part, op.int_attr("num_heads"));
+  if (op.has_input(kPast)) {
+    const Value past = op.input(kPast);
+    require(past.rank() == 5 && past.extent(0) == 2, "past must be [2, batch, heads, steps, depth], found {}",
+            past.shape());
+    for (const int part : {1, 2}) heads[part] = after_past(take(past, 0, part - 1), heads[part]);
+  }
+  const Value logits = logits_of(op, heads[0], heads[1], heads[1].extent(2) - heads[0].extent(2),
+                                 op.optional_input(kPadding), op.optional_input(kScoreBias));
+  const Value y = tokens_of(softmax(logits, -1), heads[2]);
+  return op.has_output(1) ? Values{y, stack({heads[1], heads[2]}, 0)} : Values{y};
+}
+
+// The queries, keys and values of MultiHeadAttention. Each may be packed into the one before it, as [batch, rows,
+// heads, parts, depth]. Keys and values that come as heads are a cache, and have had their bias.
+Values given_heads(const Call& op) {
+  const Int count = op.int_attr("num_heads");
+  Values parts;
+  while (parts.size() < 3) {
+    const Value x = op.input(parts.size());
+    require(x.rank() != 5 || (x.extent(2) == count && x.extent(3) == 3 - std::ssize(parts)),
+            "packed input {} cannot have shape {}", parts.size(), x.shape());
+    if (x.rank() != 5) parts.push_back(x);
+    for (Int i = 0; x.rank() == 5 && i < x.extent(3); ++i) {
+      parts.push_back(reshape(take(x, 3, i), {x.extent(0), x.extent(1), count * x.extent(4)}));
+    }
+  }
+  Ints widths;
+  for (const Value part : parts) widths.push_back(part.extent(-1) * (part.rank() == 4 ? part.extent(1) : 1));
+  const Values biases = op.has_input(3) ? split(flatten(op.input(3)), 0, widths) : Values();
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i == 0 || parts[i].rank() != 4) parts[i] = split_heads(biases.empty() ? parts[i] : parts[i] + biases[i], count);
+  }
+  return parts;
+}
+
+Values multi_head_attention(const Call& op) {
+  enum Input : std::uint8_t { kPadding = 4, kScoreBias, kPastKeys, kPastValues, kPastLength };
+  refuse_inputs_from(op, kPastLength);
+  require(op.has_input(kPastKeys) == op.has_input(kPastValues), "past_key and past_value must be given together");
+  const Values heads = given_heads(op);
+  const Value keys = after_past(op.optional_input(kPastKeys), heads[1]);
+  const Value values = after_past(op.optional_input(kPastValues), heads[2]);
+  const Value logits = logits_of(op, heads[0], keys, keys.extent(2) - heads[1].extent(2), op.optional_input(kPadding),
+                                 op.optional_input(kScoreBias));
+  return {tokens_of(softmax(logits, -1), values), keys, values, cast(logits, values.dtype())};
+}
+
+// Each sample has a length of its own, in a cache that may have room to spare.
+class GroupQueryAttention {
+ public:
+  explicit GroupQueryAttention(const Call& op) : op_(op), total_(op.input(kTotalLength).read_int()) {
+    refuse_inputs_from(op, kKeyScale);
+    require_supported(!op.flag("sliding_window_cache") && op.string_attr("k_quant_type", "NONE") == "NONE" &&
+                          op.string_attr("v_quant_type", "NONE") == "NONE",
+                      "sliding and quantised caches are not supported");
+    op.ignore("qk_norm_epsilon");
+    require(op.has_input(kPastKeys) == op.has_input(kPastValues), "past_key and past_value must be given together");
+    const Value queries = op.input(kQueries);
+    require(queries.rank() == 3, "the query must have 3 axes, found {}", queries.shape());
+    const Int steps = queries.extent(1);
+    require(total_ >= steps, "total_sequence_length must be at least {}, found {}", steps, total_);
+    last_ = reshape(as_indices(op.input(kLastPositions)), {queries.extent(0), 1});
+    // A first prompt starts at 0, and is padded at its end.
+    const Value first = total_ == steps ? full_like(last_, 0) : last_ + 1 - steps;
+    positions_ = first + iota(op.program(), steps);
+  }
+
+  Values results() const {
+    const Values heads = new_heads();
+    const Value keys = cached(kPastKeys, heads[1]);
+    const Value values = cached(kPastValues, heads[2]);
+    const Value scores = attention_scores(heads[0], slice(keys, 2, 0, total_), op_.float_attr("scale", 0));
+    const Value logits = masked(cap_scores(scores, op_.float_attr("softcap", 0)));
+    require_supported(op_.int_attr("qk_output", 0) == 0, "qk_output is not supported");
+    return {tokens_of(weights_of(logits), slice(values, 2, 0, total_)), keys, values};
+  }
+
+ private:
+  enum Input : std::uint8_t {
+    kQueries,
+    kKeys,
+    kValues,
+    kPastKeys,
+    kPastValues,
+    kLastPositions,
+    kTotalLength,
+    kCos,
+    kSin,
+    kRotaryPositions,
+    kScoreBias,
+    kSinks,
+    kKeyScale
+  };
+
+  Values new_heads() const {
+    const Ints counts{op_.int_attr("num_heads"), op_.int_attr("kv_num_heads"), op_.int_attr("kv_num_heads")};
+    Values heads;
+    if (op_.has_input(kKeys)) {
+      for (const Int count : counts) heads.push_back(split_heads(op_.input(heads.size()), count));
+    } else {
+      heads =
+          split(split_heads(op_.input(kQueries), checked_add(counts[0], checked_multiply(2, counts[1]))), 1, counts);
+    }
+    const bool interleaved = op_.flag("rotary_interleaved");
+    if (!op_.flag("do_rotary")) return heads;
+    const Rotation rotation = at_positions({op_.input(kCos), op_.input(kSin), interleaved},
+                                           op_.has_input(kRotaryPositions) ? op_.input(kRotaryPositions) : positions_);
+    return {rotate_heads(heads[0], rotation), rotate_heads(heads[1], rotation), heads[2]};
+  }
+
+  // The past, grown if it is too short, with the new rows at their positions.
+  Value cached(Input input, Value heads) const {
+    Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
+    require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
+            "a past of shape {} does not suit {}", past.shape(), heads.shape());
+    past = pad(past, Ints(4, 0), {0, 0, std::max<Int>(total_ - past.extent(2), 0), 0}, scalar_like(past, 0));
+    const Shape rows = pick(heads.shape(), {0, 1, 2});
+    const auto along = [&](Int axis) {
+      return broadcast_to(along_axis(iota(op_.program(), rows[axis]), axis, 3), rows);
+    };
+    return scatter_nd(past, stack({along(0), along(1), broadcast_to(unsqueeze(positions_, {1}), rows)}, -1), heads);
+  }
+
+  Value masked(Value scores) const {
+    const Value keys = iota(op_.program(), total_);
+    const Value own = unsqueeze(positions_, {1, 3});
+    Value seen = keys <= unsqueeze(last_, {1, 3});
+    if (op_.flag("causal", true)) seen = seen & (keys <= own);
+    if (const Int window = op_.int_attr("local_window_size", -1); window != -1) {
+      require(window > 0, "local_window_size must be -1 or above 0, found {}", window);
+      seen = seen & (keys > minimum(own, unsqueeze(last_, {1, 3})) - window);
+    }
+    return add_to_scores(hide_scores(scores, seen), op_.optional_input(kScoreBias));
+  }
+
+  // A sink is one more score, which takes its share of the weight and has no value.
+  Value weights_of(Value logits) const {
+    const bool smooth = op_.int_attr("smooth_softmax", 0) == 1;
+    if (!smooth && !op_.has_input(kSinks)) return softmax(logits, -1);
+    const Value sinks =
+        op_.has_input(kSinks) ? along_axis(cast(op_.input(kSinks), logits.dtype()), 1, 4) : scalar_like(logits, 0);
+    const Value column = broadcast_to(sinks, join(pick(logits.shape(), {0, 1, 2}), {1}));
+    return slice(softmax(concat({logits, column}, 3), -1), 3, 0, total_);
+  }
+
+  const Call& op_;
+  Int total_;        // of the longest sample
+  Value last_;       // [batch, 1]: the position of the last key
+  Value positions_;  // [batch, steps]: of the new tokens
+};
+
+// A single position is that of the first token.
+Value rotary_embedding(const Call& op) {
+  const Value x = op.input(0);
+  require(x.rank() == 3 || x.rank() == 4, "the input must have 3 or 4 axes, found {}", x.shape());
+  require_supported(!op.flag("is_packed_batching"), "is_packed_batching is not supported");
+  require_supported(op.float_attr("scale", 1) == 1, "a scale is not supported");
+  const Int turning = 2 * op.input(2).extent(-1);
+  const Int asked = op.int_attr("rotary_embedding_dim", 0);
+  require(turning > 0 && (asked == 0 || asked == turning), "rotary_embedding_dim must be {}, twice the caches' columns",
+          turning);
+  Value positions = as_indices(op.input(1));
+  if (positions.rank() < 2) positions = reshape(positions, {1, 1}) + iota(op.program(), x.extent(-2));
+  const Rotation rotation = at_positions({op.input(2), op.input(3), op.flag("interleaved")}, positions);
+  const Int heads = op.int_attr("num_heads", 0);
+  return x.rank() == 4 ? rotate_heads(x, rotation)
+                       : rotate_tokens(x, heads == 0 ? x.extent(2) / turning : heads, rotation);
+}
+
+}  // namespace
+
+void add_microsoft_attention(Ops& ops) {
+  ops.add("com.microsoft.Attention", attention);
+  ops.add("com.microsoft.MultiHeadAttention", multi_head_attention);
+  ops.add("com.microsoft.GroupQueryAttention", [](const Call& op) { return GroupQueryAttention(op).results(); });
+  ops.add("com.microsoft.RotaryEmbedding", rotary_embedding);
+}
+
+}  // namespace flatrun::ops::onnx
