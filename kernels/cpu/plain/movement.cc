@@ -7,6 +7,7 @@
 #include "graph/loop_nest.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/placed_copy.h"
+#include "ops/primitives/reinterpret.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
@@ -108,16 +109,33 @@ std::optional<Kernel> concat_in_order(const ops::Concat& primitive, const Reques
   return Kernel{"plain:concat", run};
 }
 
+// Strings are never in the arena, so this only hands a result over to the caller.
+std::optional<Kernel> copy_strings(const ops::Reshape& primitive, const Request& request) {
+  if (request.dtype() != DType::kString) return std::nullopt;
+  return Kernel{"plain:copy", [count = element_count(primitive.shape)](const Context& context) {
+                  std::copy_n(context.input<std::string>(0), count, context.output<std::string>());
+                }};
+}
+
+Kernel reinterpret(const ops::Reinterpret& primitive, const Request& /*request*/) {
+  const auto run = [size = byte_size(primitive.type)](const Context& context) {
+    if (context.output() != context.input(0)) std::memcpy(context.output(), context.input(0), size);
+  };
+  return {.name = "plain:reinterpret", .run = run, .overwritable = {0}};
+}
+
 }  // namespace
 
 void add_movement(KernelTable& table) {
   table.add(concat_in_order);
+  table.add(copy_strings);
   table.add(rearrange<ops::Reshape>);
   table.add(rearrange<ops::Transpose>);
   table.add(rearrange<ops::Broadcast>);
   table.add(rearrange<ops::Slice>);
   table.add(rearrange<ops::Concat>);
   table.add(rearrange<ops::Pad>);
+  table.add(reinterpret);
 }
 
 }  // namespace flatrun::kernels::cpu::plain
