@@ -7,8 +7,49 @@
 #include "graph/check.h"
 #include "graph/dtype.h"
 #include "ops/primitives/elementwise.h"
+#include "ops/primitives/indexing.h"
+#include "ops/primitives/searching.h"
 
 namespace flatrun::ops {
+namespace {
+
+bool only_moves_or_compares(const Primitive& primitive) {
+  if (const auto* binary = primitive.as<Binary>()) return is_comparison(binary->op);
+  if (const auto* scatter = primitive.as<Scatter>()) return !scatter->combines;
+  if (primitive.as<Unique>() != nullptr || primitive.as<TopK>() != nullptr) return true;
+  return primitive.takes_any_dtype() && primitive.as<Cast>() == nullptr;
+}
+
+// No kernel takes strings. So the primitive is evaluated now, on each string's place in a sorted table of them all.
+std::vector<Tensor> evaluate_on_strings(const Evaluator& evaluate, const Primitive& primitive, const Values& operands,
+                                        const Types& results) {
+  std::vector<Tensor> inputs;
+  std::vector<std::string> table;
+  for (const Value operand : operands) {
+    const Tensor& input = inputs.emplace_back(operand.read());
+    if (input.dtype() == DType::kString) std::ranges::copy(input.values<std::string>(), std::back_inserter(table));
+  }
+  std::ranges::sort(table);
+  for (Tensor& input : inputs) {
+    if (input.dtype() != DType::kString) continue;
+    Tensor places(DType::kInt64, input.shape());
+    std::ranges::transform(input.values<std::string>(), places.values<Int>().begin(), [&](const std::string& string) {
+      return std::ranges::lower_bound(table, string) - table.begin();
+    });
+    input = places;
+  }
+  std::vector<Tensor> outputs = evaluate(primitive, inputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (results[i].dtype != DType::kString) continue;
+    Tensor strings(DType::kString, results[i].shape);
+    std::ranges::transform(outputs[i].values<Int>(), strings.values<std::string>().begin(),
+                           [&](Int place) { return table[place]; });
+    outputs[i] = strings;
+  }
+  return outputs;
+}
+
+}  // namespace
 
 Definition& Value::definition() const {
   require(definition_ != nullptr, "a required input is left out");
@@ -64,13 +105,19 @@ Value Program::constant(ConstantPtr constant) {
 
 Values Program::emit(const Primitive& primitive, const Values& operands) {
   Types types;
-  for (const Value operand : operands) {
-    require_supported(operand.dtype() != DType::kString, "computing on strings is not supported");
-    types.push_back(operand.type());
-  }
+  for (const Value operand : operands) types.push_back(operand.type());
+  const bool on_strings = std::ranges::count(types, DType::kString, &TensorType::dtype) > 0;
+  require_supported(!on_strings || only_moves_or_compares(primitive), "computing on strings is not supported");
   const Types results = primitive.infer(types);
   for (const TensorType& result : results) element_count(result.shape);
 
+  if (on_strings) {
+    Values constants;
+    for (const Tensor& result : evaluate_on_strings(evaluator_, primitive, operands, results)) {
+      constants.push_back(constant(result));
+    }
+    return constants;
+  }
   const auto half = std::ranges::find_if(types, is_half, &TensorType::dtype);
   if (half != types.end() && !primitive.takes_any_dtype()) return emit_widened(primitive, operands, half->dtype);
   if (folds(primitive, operands, results)) return fold(primitive, operands, results);

@@ -5,6 +5,7 @@
 #include "graph/dtype.h"
 #include "ops/expr/indexing.h"
 #include "ops/expr/shapes.h"
+#include "ops/expr/strings.h"
 
 namespace flatrun::ops {
 namespace {
@@ -60,7 +61,11 @@ Value progression(Value start, Value step, Int count) {
   return cast(cast(reshape(start, {}), wide) + offsets, start.dtype());
 }
 
-Value cast(Value x, DType dtype) { return x.dtype() == dtype ? x : emit(Cast{dtype}, {x}); }
+Value cast(Value x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  if (x.dtype() == DType::kString) return strings_to_numbers(x, dtype);
+  return dtype == DType::kString ? numbers_to_strings(x) : emit(Cast{dtype}, {x});
+}
 
 Value to_float(Value x) { return is_float(x.dtype()) ? x : cast(x, DType::kFloat32); }
 
