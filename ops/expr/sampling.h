@@ -1,0 +1,28 @@
+// Expressions that draw random numbers.
+#pragma once
+
+#include <optional>
+
+#include "ops/program.h"
+
+namespace flatrun::ops {
+
+// Draws float64 if the type asks for that, and otherwise float32.
+class Sampler {
+ public:
+  // Without a seed, it draws from the model's random state.
+  explicit Sampler(Program& program, std::optional<double> seed = std::nullopt) : program_(program), seed_(seed) {}
+
+  // In [0, 1).
+  Value uniform(const TensorType& type) const;
+  // Of mean 0 and variance 1.
+  Value normal(const TensorType& type) const;
+  // For each row of `logits`, `count` int64 column numbers, drawn in proportion to exp(logit).
+  Value categorical(Value logits, Int count) const;
+
+ private:
+  Program& program_;
+  std::optional<double> seed_;
+};
+
+}  // namespace flatrun::ops

@@ -1,0 +1,27 @@
+// Expressions that find, match and count elements. Positions are int64.
+#pragma once
+
+#include "ops/program.h"
+
+namespace flatrun::ops {
+
+// The row-major positions of the elements that are not 0. It reads the mask, which decides how many there are.
+Value true_positions(Value mask);
+// The same as [count, rank] coordinates.
+Value true_coordinates(Value mask);
+
+// For each row of a matrix, the position of the first row that equals it. NaN equals nothing.
+Value first_equal_rows(Value matrix);
+// The positions of a matrix's rows in ascending lexicographic order.
+Value ascending_rows(Value matrix);
+
+// For each of `bins` bins, the sum of the weights whose index names it. A single weight stands for all.
+Value tally(Value indices, Value weights, Int bins);
+
+// Adds an axis of extent `depth`, with `on` where the index says and `off` elsewhere. Any index is allowed.
+Value one_hot(Value indices, Int depth, Int axis, Value on, Value off);
+
+// Turns round the first lengths[b] steps of each sample b.
+Value reverse_sequences(Value x, Value lengths, Int time_axis, Int batch_axis);
+
+}  // namespace flatrun::ops
