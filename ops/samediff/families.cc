@@ -24,6 +24,7 @@ void add_lstm(Ops& ops);
 void add_lstm_layer(Ops& ops);
 void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
+void add_padding(Ops& ops);
 void add_patches(Ops& ops);
 void add_pooling(Ops& ops);
 void add_products(Ops& ops);
@@ -66,6 +67,7 @@ Ops named_ops() {
   add_lstm_layer(ops);
   add_neighbours(ops);
   add_normalization(ops);
+  add_padding(ops);
   add_patches(ops);
   add_pooling(ops);
   add_products(ops);

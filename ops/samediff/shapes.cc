@@ -1,6 +1,8 @@
-// Ops that rearrange, repeat or pad the elements of one tensor.
+// Ops that rearrange or repeat the elements of one tensor.
 #include <algorithm>
 
+#include "ops/expr/blocks.h"
+#include "ops/primitives/searching.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 
@@ -79,79 +81,52 @@ Value tile_to_shape_bp(const Call& op) {
   return unbroadcast(gradient, x);
 }
 
-struct Margins {
-  Ints before;
-  Ints after;
-};
-
-// From a table with a row for each of `axes` axes.
-Margins read_margins(Value table, Int axes) {
-  require(table.size() == 2 * axes && (axes == 0 || table.shape().back() == 2),
-          "expected a [{}, 2] table of amounts before and after, found {}", axes, table.shape());
-  const Ints amounts = table.read_ints();
-  require(std::ranges::all_of(amounts, [](Int amount) { return amount >= 0; }), "the amounts {} must not be negative",
-          amounts);
-  Margins margins;
-  for (Int axis = 0; axis < axes; ++axis) {
-    margins.before.push_back(amounts[2 * axis]);
-    margins.after.push_back(amounts[2 * axis + 1]);
-  }
-  return margins;
-}
-
-Value pad_op(const Call& op) {
-  enum Mode : std::uint8_t { kConstant, kReflect, kSymmetric };
+// The integer arguments are one count or a count for each slice, and then the axis.
+Value repeat(const Call& op) {
   const Value x = op.input(0);
-  const Int mode = op.int_arg(0, kConstant);
-  require(mode >= kConstant && mode <= kSymmetric, "the padding mode must be 0 to 2, found {}", mode);
-  const auto [before, after] = read_margins(op.input(1), x.rank());
-  if (mode != kConstant) return pad(x, before, after, mode == kReflect ? Border::kReflect : Border::kSymmetric);
-  const Value fill = op.has_input(2) ? take(flatten(op.input(2)), 0, 0) : scalar_like(x, op.float_arg(0, 0));
-  return pad(x, before, after, cast(fill, x.dtype()));
+  Ints counts = op.int_args();
+  require(counts.size() >= 2, "expected the counts and then the axis, found {}", counts);
+  const Int axis = x.axis(counts.back());
+  counts.pop_back();
+  require((counts.size() == 1 || std::ssize(counts) == x.extent(axis)) && std::ranges::min(counts) >= 0,
+          "cannot repeat the {} slices along axis {} by the counts {}", x.extent(axis), axis, counts);
+  const auto steps = [&](Int count) { return iota(op.program(), count); };
+  if (counts.size() == 1) return gather(x, steps(checked_multiply(x.extent(axis), counts[0])) / counts[0], axis);
+  Ints ends;
+  for (const Int count : counts) ends.push_back(checked_add(ends.empty() ? 0 : ends.back(), count));
+  const Values bounds_and_places{cast(int64s(op.program(), ends), DType::kFloat64),
+                                 cast(steps(ends.back()), DType::kFloat64)};
+  return gather(x, emit(Bucketize{}, bounds_and_places), axis);
 }
 
-Int block_size(const Call& op) {
-  require(op.input(0).rank() == 4, "expected [batch, height, width, channels], found {}", op.input(0).shape());
-  require(op.int_arg(0) > 0, "the block size must be positive, found {}", op.int_arg(0));
-  return op.int_arg(0);
+Value rolled(Value x, Int axis, Value shift) {
+  const Int extent = x.extent(axis);
+  if (extent <= 1) return x;
+  const auto wrapped = [extent](Value places) { return binary(BinaryOp::kFloorMod, places, extent); };
+  return gather(x, wrapped(iota(x.program(), extent) - wrapped(shift)), axis);
 }
 
-Value space_to_batch(const Call& op) {
-  const Int block = block_size(op);
-  const auto [before, after] = read_margins(op.input(1), 2);
-  const Value x =
-      pad(op.input(0), {0, before[0], before[1], 0}, {0, after[0], after[1], 0}, scalar_like(op.input(0), 0));
-  require(x.extent(1) % block == 0 && x.extent(2) % block == 0,
-          "the block size {} must divide the height and width of the padded image {}", block, x.shape());
-  const Int height = x.extent(1) / block;
-  const Int width = x.extent(2) / block;
-  const Value blocks = reshape(x, {x.extent(0), height, block, width, block, x.extent(3)});
-  return reshape(transpose(blocks, {2, 4, 0, 1, 3, 5}), {x.extent(0) * block * block, height, width, x.extent(3)});
+// The shifts and the axes are inputs, or one shift and the axes are arguments. No axes roll the flattened tensor.
+Value roll(const Call& op) {
+  Value x = op.input(0);
+  const Value shifts = op.has_input(1) ? as_indices(flatten(op.input(1))) : int64s(op.program(), {op.int_arg(0)});
+  const Ints axes = op.ints_input_or_args(2, 1);
+  require(shifts.size() == 1 || (!axes.empty() && shifts.size() == std::ssize(axes)),
+          "{} shifts do not match the axes {}", shifts.size(), axes);
+  if (axes.empty()) return reshape(rolled(flatten(x), 0, shifts), x.shape());
+  for (Int i = 0; i < std::ssize(axes); ++i) x = rolled(x, axes[i], take(shifts, 0, i % shifts.size()));
+  return x;
 }
 
-Value batch_to_space(const Call& op) {
-  const Value x = op.input(0);
-  const Int block = block_size(op);
-  require(x.extent(0) % checked_multiply(block, block) == 0, "the square of the block size {} must divide the batch {}",
-          block, x.extent(0));
-  const Int batch = x.extent(0) / (block * block);
-  const Value blocks = reshape(x, {block, block, batch, x.extent(1), x.extent(2), x.extent(3)});
-  Value image =
-      reshape(transpose(blocks, {2, 3, 0, 4, 1, 5}), {batch, x.extent(1) * block, x.extent(2) * block, x.extent(3)});
-  const auto [before, after] = read_margins(op.input(1), 2);
-  for (const Int side : {0, 1}) {
-    const Int extent = image.extent(side + 1);
-    const Int cropped = checked_add(before[side], after[side]);
-    require(cropped <= extent, "cannot crop {} from an extent of {}", cropped, extent);
-    image = slice(image, side + 1, before[side], extent - cropped);
-  }
-  return image;
-}
+Blocks read_blocks(const Call& op) { return {.size = op.int_arg(0), .channels_last = op.int_arg(1, 0) == 1}; }
 
 }  // namespace
 
 void add_shapes(Ops& ops) {
   ops.add("reshape", reshape_op);
+  ops.add({"reshapeas", "reshape_as"},
+          [](const Call& op) { return cast(reshape(op.input(0), op.input(1).shape()), op.input(1).dtype()); });
+  ops.add("flatten_2d", [](const Call& op) { return as_matrix(op.input(0), op.int_arg(0)); });
   ops.add("permute", permute);
   ops.add("transpose", permute);
   ops.add("order", [](const Call& op) { return op.input(0); });  // every tensor is row-major
@@ -161,9 +136,11 @@ void add_shapes(Ops& ops) {
   ops.add("tile_bp", tile_bp);
   ops.add("tile_to_shape", [](const Call& op) { return broadcast_to(op.input(0), op.int_args()); });
   ops.add("tile_to_shape_bp", tile_to_shape_bp);
-  ops.add("pad", pad_op);
-  ops.add("space_to_batch", space_to_batch);
-  ops.add("batch_to_space", batch_to_space);
+  ops.add("broadcast_to", [](const Call& op) { return broadcast_to(op.input(0), op.input(1).read_ints()); });
+  ops.add("repeat", repeat);
+  ops.add("roll", roll);
+  ops.add("space_to_depth", [](const Call& op) { return space_to_depth(op.input(0), read_blocks(op)); });
+  ops.add("depth_to_space", [](const Call& op) { return depth_to_space(op.input(0), read_blocks(op)); });
 }
 
 }  // namespace flatrun::ops::samediff

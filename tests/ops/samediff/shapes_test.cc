@@ -69,35 +69,43 @@ TEST_CASE("the gradients of tiling add up the copies") {
   check_refused("tile_to_shape_bp", {random.f64({2}), random.f64({3})}, {.ints = {3}}, "does not broadcast");
 }
 
-TEST_CASE("pad fills with a constant or mirrors the edge") {
-  const Tensor x = i32({3}, {1, 2, 3});
-  const Tensor amounts = i32({1, 2}, {2, 1});
-  check_equal(op("pad", {x, amounts}, {.ints = {0}}), i32({6}, {0, 0, 1, 2, 3, 0}));
-  check_equal(op("pad", {x, amounts}, {.ints = {0}, .floats = {7}}), i32({6}, {7, 7, 1, 2, 3, 7}));
-  check_equal(op("pad", {x, amounts, i32({}, {9})}, {.ints = {0}, .floats = {7}}), i32({6}, {9, 9, 1, 2, 3, 9}));
-  check_equal(op("pad", {x, amounts}, {.ints = {1}}), i32({6}, {3, 2, 1, 2, 3, 2}));
-  check_equal(op("pad", {x, amounts}, {.ints = {2}}), i32({6}, {2, 1, 1, 2, 3, 3}));
-  check_equal(op("pad", {i32({0}, {}), amounts}, {.ints = {0}}), i32({3}, {0, 0, 0}));
-  check_refused("pad", {x, amounts}, {.ints = {3}}, "mode must be 0 to 2");
-  check_refused("pad", {x, i32({1, 2}, {-1, 0})}, {.ints = {0}}, "must not be negative");
-  check_refused("pad", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {0}}, "[1, 2] table");
+TEST_CASE("reshapeas, flatten_2d and broadcast_to") {
+  const Tensor x = counting(kInt32, {2, 1, 2});
+  check_equal(op("reshape_as", {x, f32({4}, {9, 9, 9, 9})}), f32({4}, {0, 1, 2, 3}));
+  check_equal(op("flatten_2d", {x}, {.ints = {0}}), counting(kInt32, {1, 4}));
+  check_equal(op("broadcast_to", {x, i32({3}, {2, 2, 2})}), i32({2, 2, 2}, {0, 1, 0, 1, 2, 3, 2, 3}));
+  check_refused("broadcast_to", {x, i32({3}, {1, 1, 2})}, {}, "cannot broadcast");
 }
 
-TEST_CASE("space_to_batch makes the offset in the block the major part of the batch") {
-  const Tensor x = i32({2, 1, 2, 1}, {1, 2, 3, 4});
-  check_equal(op("space_to_batch", {x, i32({2, 2}, {1, 0, 0, 0})}, {.ints = {2}}),
-              i32({8, 1, 1, 1}, {0, 0, 0, 0, 1, 3, 2, 4}));
-  check_refused("space_to_batch", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {2}}, "must divide the height and width");
-  check_refused("space_to_batch", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {0}}, "must be positive");
+TEST_CASE("repeat takes one count, or one for each slice") {
+  const Tensor x = counting(kInt32, {1, 3});
+  check_equal(op("repeat", {x}, {.ints = {2, -1}}), i32({1, 6}, {0, 0, 1, 1, 2, 2}));
+  check_equal(op("repeat", {x}, {.ints = {2, 0, 1, 1}}), i32({1, 3}, {0, 0, 2}));
+  check_equal(op("repeat", {x}, {.ints = {0, 0}}), i32({0, 3}, {}));
+  check_refused("repeat", {x}, {.ints = {1, 2, 1}}, "cannot repeat");
+  check_refused("repeat", {x}, {.ints = {-1, 1}}, "cannot repeat");
 }
 
-TEST_CASE("batch_to_space undoes space_to_batch") {
-  const Tensor x = counting(kFloat16, {2, 3, 5, 2});
-  const Tensor margins = i32({2, 2}, {1, 2, 0, 1});
-  const Tensor batched = op("space_to_batch", {x, margins}, {.ints = {3}});
-  check_equal(op("batch_to_space", {batched, margins}, {.ints = {3}}), x);
-  check_refused("batch_to_space", {batched, margins}, {.ints = {2}}, "must divide the batch");
-  check_refused("batch_to_space", {batched, i32({2, 2}, {4, 3, 0, 0})}, {.ints = {3}}, "cannot crop 7");
+TEST_CASE("roll rotates along axes, or the flattened tensor") {
+  const Tensor x = counting(kInt32, {2, 3});
+  check_equal(op("roll", {counting(kInt32, {5})}, {.ints = {3}}), i32({5}, {2, 3, 4, 0, 1}));
+  check_equal(op("roll", {x}, {.ints = {-7}}), i32({2, 3}, {1, 2, 3, 4, 5, 0}));
+  check_equal(op("roll", {x}, {.ints = {1, 0, 1}}), i32({2, 3}, {5, 3, 4, 2, 0, 1}));
+  check_equal(op("roll", {x, i32({2}, {2, 4}), i32({2}, {-1, 0})}), i32({2, 3}, {1, 2, 0, 4, 5, 3}));
+  check_equal(op("roll", {f32({0}, {})}, {.ints = {1}}), f32({0}, {}));
+  check_refused("roll", {x, i32({2}, {1, 1}), i32({1}, {0})}, {}, "do not match");
+}
+
+TEST_CASE("space_to_depth makes the offset in the block the major part of the channel, and depth_to_space undoes it") {
+  check_equal(op("space_to_depth", {counting(kInt32, {1, 2, 2, 2})}, {.ints = {2, 0}}),
+              i32({1, 8, 1, 1}, {0, 4, 1, 5, 2, 6, 3, 7}));
+  check_equal(op("space_to_depth", {counting(kInt32, {1, 2, 4, 1})}, {.ints = {2, 1}}),
+              i32({1, 1, 2, 4}, {0, 1, 4, 5, 2, 3, 6, 7}));
+  const Tensor x = counting(kInt32, {2, 6, 3, 9});
+  for (const std::int64_t layout : {0, 1}) {
+    check_equal(op("depth_to_space", {op("space_to_depth", {x}, {.ints = {3, layout}})}, {.ints = {3, layout}}), x);
+  }
+  check_refused("depth_to_space", {x}, {.ints = {2, 0}}, "cannot fill blocks of 2");
 }
 
 }  // namespace flatrun::test
