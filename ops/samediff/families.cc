@@ -8,6 +8,7 @@ void add_arithmetic(Ops& ops);
 void add_arithmetic_gradients(Ops& ops);
 void add_assertions(Ops& ops);
 void add_attention(Ops& ops);
+void add_bits(Ops& ops);
 void add_boxes(Ops& ops);
 void add_colors(Ops& ops);
 void add_comparisons(Ops& ops);
@@ -51,6 +52,7 @@ Ops named_ops() {
   add_arithmetic_gradients(ops);
   add_assertions(ops);
   add_attention(ops);
+  add_bits(ops);
   add_boxes(ops);
   add_colors(ops);
   add_comparisons(ops);
