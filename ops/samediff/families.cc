@@ -37,6 +37,7 @@ void add_scans(Ops& ops);
 void add_scattering(Ops& ops);
 void add_searching(Ops& ops);
 void add_segments(Ops& ops);
+void add_selection(Ops& ops);
 void add_shapes(Ops& ops);
 void add_slicing(Ops& ops);
 void add_special_functions(Ops& ops);
@@ -81,6 +82,7 @@ Ops named_ops() {
   add_scattering(ops);
   add_searching(ops);
   add_segments(ops);
+  add_selection(ops);
   add_shapes(ops);
   add_slicing(ops);
   add_special_functions(ops);
