@@ -23,6 +23,7 @@ void add_linear_algebra(Ops& ops);
 void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
 void add_lstm_layer(Ops& ops);
+void add_merging(Ops& ops);
 void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
 void add_padding(Ops& ops);
@@ -68,6 +69,7 @@ Ops named_ops() {
   add_losses(ops);
   add_lstm(ops);
   add_lstm_layer(ops);
+  add_merging(ops);
   add_neighbours(ops);
   add_normalization(ops);
   add_padding(ops);
