@@ -33,6 +33,7 @@ void add_products(Ops& ops);
 void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
+void add_rescaling(Ops& ops);
 void add_resizing(Ops& ops);
 void add_scans(Ops& ops);
 void add_scattering(Ops& ops);
@@ -79,6 +80,7 @@ Ops named_ops() {
   add_random(ops);
   add_recurrent(ops);
   add_reductions(ops);
+  add_rescaling(ops);
   add_resizing(ops);
   add_scans(ops);
   add_scattering(ops);
