@@ -15,6 +15,7 @@ void add_comparisons(Ops& ops);
 void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_diagonals(Ops& ops);
+void add_distributions(Ops& ops);
 void add_embeddings(Ops& ops);
 void add_fake_quantization(Ops& ops);
 void add_gathering(Ops& ops);
@@ -62,6 +63,7 @@ Ops named_ops() {
   add_convolution(ops);
   add_creation(ops);
   add_diagonals(ops);
+  add_distributions(ops);
   add_embeddings(ops);
   add_fake_quantization(ops);
   add_gathering(ops);
