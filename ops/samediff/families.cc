@@ -46,6 +46,7 @@ void add_slicing(Ops& ops);
 void add_special_functions(Ops& ops);
 void add_sru(Ops& ops);
 void add_statistics(Ops& ops);
+void add_strings(Ops& ops);
 void add_unreduced_losses(Ops& ops);
 void add_updaters(Ops& ops);
 
@@ -94,6 +95,7 @@ Ops named_ops() {
   add_special_functions(ops);
   add_sru(ops);
   add_statistics(ops);
+  add_strings(ops);
   add_unreduced_losses(ops);
   add_updaters(ops);
   return ops;
