@@ -67,15 +67,6 @@ Value hardmax(Value x, Int axis) {
   return cast(equal(emit(ArgExtreme{x.axis(axis)}, {x}), positions), x.dtype());
 }
 
-Values dropout(const Call& op) {
-  const Value x = op.input(0);
-  op.ignore("ratio");
-  op.ignore("seed");
-  const bool training = op.has_input(2) && op.input(2).read_int() != 0;
-  require_supported(!training || (op.has_input(1) && op.input(1).read_float() == 0), "training mode is not supported");
-  return {x, full(op.program(), {op.opset() < 10 ? x.dtype() : DType::kBool, x.shape()}, 1)};
-}
-
 }  // namespace
 
 void add_activations(Ops& ops) {
@@ -103,7 +94,6 @@ void add_activations(Ops& ops) {
   ops.add("Softmax", along_classes<softmax>);
   ops.add("LogSoftmax", along_classes<log_softmax>);
   ops.add("Hardmax", along_classes<hardmax>);
-  ops.add("Dropout", dropout);
 }
 
 }  // namespace flatrun::ops::onnx

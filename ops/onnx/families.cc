@@ -19,6 +19,7 @@ void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
 void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
+void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
 void add_regions(Ops& ops);
@@ -46,6 +47,7 @@ Ops named_ops() {
   add_ml_trees(ops);
   add_normalization(ops);
   add_optimizers(ops);
+  add_random(ops);
   add_recurrent(ops);
   add_reductions(ops);
   add_regions(ops);

@@ -59,10 +59,4 @@ CASES = [
     Case("Hardmax", f32([[[1, 3], [3, 2]]]), opset=11, expect=f32([[[0, 1], [0, 0]]])),
     Case("Hardmax", CUBE, axis=-2),
     Case("Hardmax", uniform(2, 0), expect=uniform(2, 0)),
-    # The mask became bool in opset 10, and the ratio an input in 12.
-    Case("Dropout", X, opset=7, outputs=2, ratio=0.3, expect=[X, np.ones_like(X)]),
-    Case("Dropout", X, opset=10, outputs=2, expect=[X, np.ones_like(X, bool)]),
-    Case("Dropout", X, f32(0.5), False, opset=12, seed=1, expect=X),
-    Case("Dropout", X, f32(0), True, expect=X),
-    Case("Dropout", X, f32(0.5), True, error="training mode is not supported"),
 ]
