@@ -24,6 +24,7 @@ void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
 void add_regions(Ops& ops);
 void add_resizing(Ops& ops);
+void add_searching(Ops& ops);
 void add_shapes(Ops& ops);
 void add_signals(Ops& ops);
 void add_transposed_convolution(Ops& ops);
@@ -52,6 +53,7 @@ Ops named_ops() {
   add_reductions(ops);
   add_regions(ops);
   add_resizing(ops);
+  add_searching(ops);
   add_shapes(ops);
   add_signals(ops);
   add_transposed_convolution(ops);
