@@ -17,6 +17,7 @@ void add_microsoft_layers(Ops& ops);
 void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
+void add_ngrams(Ops& ops);
 void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
 void add_random(Ops& ops);
@@ -46,6 +47,7 @@ Ops named_ops() {
   add_ml_features(ops);
   add_ml_linear(ops);
   add_ml_trees(ops);
+  add_ngrams(ops);
   add_normalization(ops);
   add_optimizers(ops);
   add_random(ops);
