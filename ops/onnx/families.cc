@@ -28,6 +28,7 @@ void add_resizing(Ops& ops);
 void add_searching(Ops& ops);
 void add_shapes(Ops& ops);
 void add_signals(Ops& ops);
+void add_strings(Ops& ops);
 void add_transposed_convolution(Ops& ops);
 void add_warping(Ops& ops);
 
@@ -58,6 +59,7 @@ Ops named_ops() {
   add_searching(ops);
   add_shapes(ops);
   add_signals(ops);
+  add_strings(ops);
   add_transposed_convolution(ops);
   add_warping(ops);
   return ops;
