@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "graph/onnx/codes.h"
+#include "ops/expr/bits.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -52,6 +53,11 @@ Value cast_to(const Call& op, DType dtype) {
   op.ignore("saturate");
   op.ignore("round_mode");
   return cast(op.input(0), dtype);
+}
+
+Value bit_cast(const Call& op) {
+  const Value x = op.input(0);
+  return reinterpret(x, {graph::dtype_from_onnx(op.int_attr("to")), x.shape()});
 }
 
 Value gemm(const Call& op) {
@@ -133,6 +139,7 @@ void add_arithmetic(Ops& ops) {
 
   ops.add("Cast", [](const Call& op) { return cast_to(op, graph::dtype_from_onnx(op.int_attr("to"))); });
   ops.add("CastLike", [](const Call& op) { return cast_to(op, op.input(1).dtype()); });
+  ops.add("BitCast", bit_cast);
 
   ops.add("MatMul", [](const Call& op) { return matmul(op.input(0), op.input(1)); });
   ops.add("Gemm", gemm);

@@ -1,5 +1,7 @@
 #include "graph/onnx/codes.h"
+#include "ops/expr/selection.h"
 #include "ops/expr/step_count.h"
+#include "ops/expr/strings.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -14,7 +16,11 @@ Value constant(const Call& op) {
     require(list->ints.empty() && list->strings.empty(), "the attribute 'value_floats' has the wrong type");
     return program.constant(Tensor::of({std::ssize(list->floats)}, list->floats).to(DType::kFloat32));
   }
-  require_supported(op.attribute("value") != nullptr, "only dense numeric constants are supported");
+  if (op.attribute("value_string") != nullptr) return string_constant(program, {}, {op.string_attr("value_string")});
+  if (const graph::Attribute* list = op.attribute("value_strings")) {
+    require(list->ints.empty() && list->floats.empty(), "the attribute 'value_strings' has the wrong type");
+    return string_constant(program, {std::ssize(list->strings)}, list->strings);
+  }
   return op.tensor_attr("value");
 }
 
@@ -60,14 +66,12 @@ Value triangle(const Call& op) {
   return where(op.flag("upper", true) ? diagonal_offsets(x) >= k : diagonal_offsets(x) <= k, x, 0);
 }
 
-Value one_hot(const Call& op) {
+Value one_hot_op(const Call& op) {
   const Int depth = op.input(1).read_int();
-  const Int axis = op.int_attr("axis", -1);
-  Value indices = unsqueeze(cast(op.input(0), DType::kInt64), {axis});
+  Value indices = cast(op.input(0), DType::kInt64);
   if (op.opset() >= 11) indices = where(indices < 0, indices + depth, indices);
-  const Value classes = along_axis(iota(op.program(), depth), axis, indices.rank());
   const Values off_and_on = split(flatten(op.input(2)), 0, {1, 1});
-  return where(equal(indices, classes), off_and_on[1], off_and_on[0]);
+  return one_hot(indices, depth, op.int_attr("axis", -1), off_and_on[1], off_and_on[0]);
 }
 
 }  // namespace
@@ -80,7 +84,7 @@ void add_creation(Ops& ops) {
   ops.add("Range", range);
   ops.add("EyeLike", eye_like);
   ops.add("Trilu", triangle);
-  ops.add("OneHot", one_hot);
+  ops.add("OneHot", one_hot_op);
 }
 
 }  // namespace flatrun::ops::onnx

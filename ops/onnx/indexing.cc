@@ -1,3 +1,4 @@
+#include "ops/expr/selection.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -37,6 +38,37 @@ Value slice_op(const Call& op) {
   return slice(x, ranges);
 }
 
+// Writes the update into the cache along `axis`, from each sample's own start on.
+Value tensor_scatter(const Call& op) {
+  const Value cache = op.input(0);
+  const Value update = op.input(1);
+  const Int axis = cache.axis(op.int_attr("axis", -2));
+  require(axis > 0, "the axis must not be that of the batch");
+  const std::string mode = op.string_attr("mode", "linear");
+  require_supported(mode == "linear" || mode == "circular", "the mode '{}' is not supported", mode);
+  const Ints others = other_axes({axis}, cache.rank());
+  require(update.rank() == cache.rank() && pick(update.shape(), others) == pick(cache.shape(), others) &&
+              update.extent(axis) <= cache.extent(axis),
+          "the update {} does not fit into the cache {} along axis {}", update.shape(), cache.shape(), axis);
+  const Int batch = cache.extent(0);
+  const Value starts = op.has_input(2) ? as_indices(op.input(2)) : full(op.program(), {DType::kInt64, {batch}}, 0);
+  require(starts.shape() == Shape{batch}, "expected {} write indices, found {}", batch, starts.shape());
+  if (update.size() == 0) return cache;
+
+  const auto [sequences, length, inner] = split_at(cache.shape(), axis);
+  const Shape steps{batch, sequences / batch, update.extent(axis)};
+  Value places = unsqueeze(starts, {1, 2}) + iota(op.program(), update.extent(axis));
+  if (mode == "circular") places = binary(BinaryOp::kFloorMod, places, length);
+  const Value owners = reshape(iota(op.program(), sequences), {batch, -1, 1});
+  const Value coordinates = stack({broadcast_to(owners, steps), broadcast_to(places, steps)}, -1);
+  const Value rows = reshape(cache, {sequences, length, inner});
+  return reshape(scatter_nd(rows, coordinates, reshape(update, join(steps, {inner}))), cache.shape());
+}
+
+Value reverse_sequence(const Call& op) {
+  return reverse_sequences(op.input(0), op.input(1), op.int_attr("time_axis", 0), op.int_attr("batch_axis", 1));
+}
+
 }  // namespace
 
 void add_indexing(Ops& ops) {
@@ -49,7 +81,9 @@ void add_indexing(Ops& ops) {
   ops.add("ScatterElements", scatter_along_axis);
   ops.add("ScatterND",
           [](const Call& op) { return scatter_nd(op.input(0), op.input(1), op.input(2), read_reduction(op), kWrap); });
+  ops.add("TensorScatter", tensor_scatter);
   ops.add("Slice", slice_op);
+  ops.add("ReverseSequence", reverse_sequence);
 }
 
 }  // namespace flatrun::ops::onnx

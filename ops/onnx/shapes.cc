@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/expr/blocks.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -28,6 +29,13 @@ Value transpose_op(const Call& op) {
   Ints reversed = all_axes(op.input(0));
   std::ranges::reverse(reversed);
   return transpose(op.input(0), op.ints_attr("perm", reversed));
+}
+
+// As in PyTorch, a part of shape [0] may join parts of any rank. It is how an empty cache starts.
+Value concat_op(const Call& op) {
+  Values parts = op.inputs();
+  std::erase_if(parts, [](Value part) { return part.shape() == Shape{0}; });
+  return concat(parts.empty() ? op.inputs() : parts, op.int_attr("axis"));
 }
 
 Values split_op(const Call& op) {
@@ -80,41 +88,10 @@ Value pad_op(const Call& op) {
   return pad(x, before, after, fill);
 }
 
-// What DepthToSpace and SpaceToDepth share.
-struct Blocks {
-  explicit Blocks(const Call& op) : x(op.input(0)), size(op.int_attr("blocksize")) {
-    const std::string mode = op.string_attr("mode", "DCR");
-    require(x.rank() == 4 && size > 0 && size <= INT32_MAX, "cannot cut {} into blocks of {}", x.shape(), size);
-    require(mode == "DCR" || mode == "CRD", "the mode must be DCR or CRD, found '{}'", mode);
-    offset_is_major = mode == "DCR";
-  }
-
-  Value x;
-  Int size;
-  bool offset_is_major = true;
-};
-
-Value depth_to_space(const Call& op) {
-  const auto [x, size, offset_is_major] = Blocks(op);
-  require(x.extent(1) % (size * size) == 0, "{} channels cannot fill blocks of {}", x.extent(1), size);
-  const Int n = x.extent(0);
-  const Int c = x.extent(1) / (size * size);
-  const Int h = x.extent(2);
-  const Int w = x.extent(3);
-  const Value spread = offset_is_major ? transpose(reshape(x, {n, size, size, c, h, w}), {0, 3, 4, 1, 5, 2})
-                                       : transpose(reshape(x, {n, c, size, size, h, w}), {0, 1, 4, 2, 5, 3});
-  return reshape(spread, {n, c, h * size, w * size});
-}
-
-Value space_to_depth(const Call& op) {
-  const auto [x, size, offset_is_major] = Blocks(op);
-  require(x.extent(2) % size == 0 && x.extent(3) % size == 0, "cannot cut {} into blocks of {}", x.shape(), size);
-  const Int n = x.extent(0);
-  const Int c = x.extent(1);
-  const Int h = x.extent(2) / size;
-  const Int w = x.extent(3) / size;
-  const Ints order = offset_is_major ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4};
-  return reshape(transpose(reshape(x, {n, c, h, size, w, size}), order), {n, c * size * size, h, w});
+Blocks read_blocks(const Call& op) {
+  const std::string mode = op.string_attr("mode", "DCR");
+  require(mode == "DCR" || mode == "CRD", "the mode must be DCR or CRD, found '{}'", mode);
+  return {.size = op.int_attr("blocksize"), .offset_is_major = mode == "DCR"};
 }
 
 }  // namespace
@@ -132,11 +109,11 @@ void add_shapes(Ops& ops) {
     return broadcast_to(op.input(0), broadcast_shapes(op.input(0).shape(), op.input(1).read_ints()));
   });
   ops.add("Tile", [](const Call& op) { return tile(op.input(0), op.input(1).read_ints()); });
-  ops.add("Concat", [](const Call& op) { return concat(op.inputs(), op.int_attr("axis")); });
+  ops.add("Concat", concat_op);
   ops.add("Split", split_op);
   ops.add("Pad", pad_op);
-  ops.add("DepthToSpace", depth_to_space);
-  ops.add("SpaceToDepth", space_to_depth);
+  ops.add("DepthToSpace", [](const Call& op) { return depth_to_space(op.input(0), read_blocks(op)); });
+  ops.add("SpaceToDepth", [](const Call& op) { return space_to_depth(op.input(0), read_blocks(op)); });
 }
 
 }  // namespace flatrun::ops::onnx

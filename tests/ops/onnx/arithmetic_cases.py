@@ -61,7 +61,6 @@ CASES = [
     Case("Cast", SPECIAL, to=TensorProto.BOOL),
     Case("Cast", X, to=TensorProto.FLOAT16, saturate=1),
     Case("Cast", X, to=TensorProto.COMPLEX64, error="element type 14 is not supported"),
-    Case("Cast", X, to=TensorProto.STRING, error="string"),
     Case("CastLike", integers(5), np.float64([])),
     Case("MatMul", uniform(5, 33), uniform(33, 17)),
     Case("MatMul", uniform(4), uniform(4, seed=1)),
@@ -80,4 +79,8 @@ CASES = [
     Case("Gemm", uniform(3, 4), uniform(4, 5), f32(NAN), beta=0.0),
     Case("Gemm", uniform(2, 3, 4), uniform(4, 5), error="expected matrices"),
     Case("Gemm", uniform(1, 4), uniform(4, 5), uniform(3, 5), error="does not broadcast to [1, 5]"),
+    Case("BitCast", f32([1, -0.0]), to=TensorProto.INT32, opset=26, expect=i32([0x3F800000, -(2**31)])),
+    Case("BitCast", np.uint16(0x3C00), to=TensorProto.FLOAT16, opset=26, expect=np.float16(1)),
+    Case("BitCast", f32([1, 2]), to=TensorProto.INT64, opset=26, error="cannot read the bits"),
+    Case("Cast", f32([0.1, INF]), to=TensorProto.STRING, expect=np.array([b"0.1", b"INF"])),
 ]

@@ -41,4 +41,13 @@ CASES = [
     Case("Slice", ROW, i64([0]), i64([1]), i64([0]), i64([0]), error="step"),
     Case("Slice", CUBE, i64([0, 0]), i64([1]), error="must be equally long"),
     Case("Slice", CUBE, i64([0, 1]), i64([1, 2]), i64([2, -1]), error="repeat"),
+    Case("TensorScatter", uniform(2, 3, 5, 2), uniform(2, 3, 2, 2), i64([3, 1]), opset=24),
+    Case("TensorScatter", CUBE, uniform(3, 4, 2), axis=-1, opset=24),
+    Case("TensorScatter", CUBE, uniform(3, 3, 5), i64([3, 0, 6]), mode="circular", opset=24),
+    Case("TensorScatter", CUBE, uniform(3, 3, 5), i64([2, 0, 0]), opset=24, error="index 4"),
+    Case("TensorScatter", CUBE, uniform(3, 2, 4), opset=24, error="does not fit"),
+    Case("TensorScatter", CUBE, CUBE, axis=0, opset=24, error="that of the batch"),
+    Case("ReverseSequence", CUBE, i64([3, 1, 2, 1])),
+    Case("ReverseSequence", f32([[1, 2, 3]]), i64([2]), time_axis=1, batch_axis=0, expect=f32([[2, 1, 3]])),
+    Case("ReverseSequence", CUBE, i64([4, 1, 2, 0]), error="index 4"),
 ]

@@ -70,4 +70,6 @@ CASES = [
     Case("SpaceToDepth", uniform(2, 3, 4, 6), blocksize=2),
     Case("SpaceToDepth", uniform(1, 1, 3, 4), blocksize=2, error="blocks of 2"),
     Case("SpaceToDepth", uniform(1, 1, 2, 2), blocksize=0, error="blocks of 0"),
+    Case("Concat", f32([]), CUBE, axis=-2, expect=CUBE),
+    Case("Concat", f32([]), f32([]), axis=0),
 ]
