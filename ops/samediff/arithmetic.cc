@@ -47,6 +47,11 @@ Value of_float(const Call& op) {
   return unary(kOp, op.input(0));
 }
 
+template <DType kDType>
+Value converted(const Call& op) {
+  return cast(op.input(0), kDType);
+}
+
 Value test_scalar(const Call& op) {
   require(op.input(0).size() > 0, "the input must not be empty");
   return reshape(take(flatten(op.input(0)), 0, 0), {1, 1}) + 2;
@@ -103,9 +108,18 @@ void add_arithmetic(Ops& ops) {
   ops.add("boolean_not", [](const Call& op) { return ~cast(op.input(0), DType::kBool); });
 
   ops.add({"Log1p", "log1p"}, of_float<UnaryOp::kLog1p>);
+  ops.add("square", [](const Call& op) { return square(op.input(0)); });
+  ops.add({"Floor", "floor"}, [](const Call& op) { return floor(op.input(0)); });
   ops.add("rint", [](const Call& op) { return unary(UnaryOp::kRoundToEven, op.input(0)); });
   ops.add({"cast", "Cast"},
           [](const Call& op) { return cast(op.input(0), graph::dtype_from_samediff(op.int_arg(0))); });
+  ops.add("to_float16", converted<DType::kFloat16>);
+  ops.add("to_float32", converted<DType::kFloat32>);
+  ops.add("to_double", converted<DType::kFloat64>);
+  ops.add("to_int32", converted<DType::kInt32>);
+  ops.add("to_int64", converted<DType::kInt64>);
+  ops.add("to_uint32", converted<DType::kUInt32>);
+  ops.add("to_uint64", converted<DType::kUInt64>);
   ops.add("test_scalar", test_scalar);
   ops.add({"broadcastgradientargs", "BroadcastGradientArgs"}, broadcast_gradient_args);
 }

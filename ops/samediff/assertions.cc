@@ -1,4 +1,4 @@
-// Ops that other nodes wait for, and whose results mean nothing.
+// Ops that check a value or mark a place in a graph, and compute nothing.
 #include <algorithm>
 
 #include "ops/samediff/call.h"
@@ -31,11 +31,22 @@ Value assertion(const Call& op) {
   fail(ErrorKind::kInvalidArgument, "the assertion failed{}", message);
 }
 
+Value check_numerics(const Call& op) {
+  const Value x = op.input(0);
+  require_float(x.type());
+  if (smallest(flatten(is_finite(x)), {0}).read_int() != 0) return x;
+  fail(ErrorKind::kInvalidArgument, "found NaN or infinity{}", op.has_input(1) ? ": " + describe(op.input(1)) : "");
+}
+
 }  // namespace
 
 void add_assertions(Ops& ops) {
   ops.add("Assert", assertion);
   ops.add("noop", [](const Call& op) { return op.input_count() == 0 ? Values{nothing(op)} : op.inputs(); });
+  ops.add("check_numerics", check_numerics);
+  ops.add({"expose", "Enter"}, [](const Call& op) { return op.inputs(); });
+  // The library never prints.
+  ops.add("print_variable", [](const Call& op) { return scalar(op.program(), DType::kInt32, 0); });
 }
 
 }  // namespace flatrun::ops::samediff

@@ -42,6 +42,20 @@ Value compare_and_bitpack(const Call& op) {
   return reshape(cast(above, DType::kUInt8), op.input(0).shape());
 }
 
+// True unless some element stands in that relation to the one before it, in row-major order.
+template <BinaryOp kOp>
+Value never(const Call& op) {
+  const Value x = flatten(op.input(0));
+  if (x.size() < 2) return scalar(op.program(), DType::kBool, 1);
+  const Value pairs = binary(kOp, slice(x, 0, 1, x.size() - 1), slice(x, 0, 0, x.size() - 1));
+  return ~reshape(largest(pairs, {0}), {});
+}
+
+Value is_numeric(const Call& op) {
+  const DType dtype = op.input(0).dtype();
+  return scalar(op.program(), DType::kBool, is_integer(dtype) || is_float(dtype));
+}
+
 }  // namespace
 
 void add_comparisons(Ops& ops) {
@@ -61,6 +75,9 @@ void add_comparisons(Ops& ops) {
   ops.add("gt_scalar", of_scalars<kLess, kSwapped>);
   ops.add({"gte_scalar", "GreaterOrEquals", "greaterOrEquals"}, of_scalars<kLessEqual, kSwapped>);
 
+  ops.add("is_non_decreasing", never<kLess>);
+  ops.add("is_strictly_increasing", never<kLessEqual>);
+  ops.add("is_numeric_tensor", is_numeric);
   ops.add("compare_and_bitpack", compare_and_bitpack);
 }
 

@@ -4,6 +4,7 @@
 #include "graph/flatgraph/codes.h"
 #include "ops/expr/step_count.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/formulas.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -13,6 +14,28 @@ Value int64_scalar(const Call& op, Int number) { return reshape(int64s(op.progra
 Value shape_of(const Call& op) {
   const DType dtype = op.int_args().empty() ? DType::kInt64 : graph::dtype_from_samediff(op.int_arg(0));
   return cast(int64s(op.program(), op.input(0).shape()), dtype);
+}
+
+Values shapes_of(const Call& op) {
+  Values shapes;
+  for (const Value x : op.inputs()) shapes.push_back(int64s(op.program(), x.shape()));
+  return shapes;
+}
+
+// The bool arguments: whether reduced axes stay, and whether to pad the shape to rank 2 as early versions did.
+Value evaluate_reduction_shape(const Call& op) {
+  Shape shape = op.input(0).read_ints();
+  const Int rank = std::ssize(shape);
+  const Ints listed = op.input(1).read_ints();
+  const Ints axes = listed.empty() || means_all_axes(listed) ? axis_range(0, rank) : normalize_axes(listed, rank);
+  if (op.bool_arg(0, false)) {
+    for (const Int axis : axes) shape[axis] = 1;
+    return int64s(op.program(), shape);
+  }
+  shape = pick(shape, other_axes(axes, rank));
+  while (op.bool_arg(1, false) && shape.size() < 2)
+    shape.insert(!axes.empty() && axes[0] == 0 ? shape.begin() : shape.end(), 1);
+  return int64s(op.program(), shape);
 }
 
 Value broadcast_dynamic_shape(const Call& op) {
@@ -38,6 +61,18 @@ Value fill_value(const Call& op) {
   if (!op.node().floats.empty()) return scalar(op.program(), DType::kFloat32, op.float_arg(0));
   require(!op.int_args().empty(), "the value is missing: give a second input, a float or an integer argument");
   return cast(int64_scalar(op, op.int_arg(0)), DType::kInt32);
+}
+
+Value fill_as(const Call& op) {
+  const Value x = op.input(0);
+  if (!op.has_input(1) && !op.node().floats.empty()) return full_like(x, op.float_arg(0));
+  const Value value = op.has_input(1) ? reshape(op.input(1), {}) : int64_scalar(op, op.int_arg(0, 0));
+  return broadcast_to(cast(value, x.dtype()), x.shape());
+}
+
+// Integer argument 0 is a storage order.
+Value create(const Call& op) {
+  return full(op.program(), {graph::dtype_from_samediff(op.int_arg(1)), op.input(0).read_ints()}, 0);
 }
 
 template <int kNumber>
@@ -92,19 +127,55 @@ Value range(const Call& op) {
   return is_float(dtype) ? range_of(op, numbers.read_floats(), dtype) : range_of(op, numbers.read_ints(), dtype);
 }
 
+// The start, the stop and the count are all inputs or all arguments. The stop is included.
+Value lin_space(const Call& op) {
+  const bool in_inputs = op.has_input(0);
+  const auto end = [&](std::size_t which) {
+    return in_inputs ? cast(reshape(op.input(which), {}), DType::kFloat64)
+                     : scalar(op.program(), DType::kFloat64, op.float_arg(which));
+  };
+  const Int count = in_inputs ? op.input(2).read_int() : op.int_arg(0);
+  require(count >= 0, "the count must not be negative, found {}", count);
+  // Dividing last keeps whole numbers whole.
+  const Value offsets =
+      cast(iota(op.program(), count), DType::kFloat64) * (end(1) - end(0)) / std::max<Int>(count - 1, 1);
+  return cast(end(0) + offsets, in_inputs ? op.input(0).dtype() : op.dtype_arg(0, DType::kFloat32));
+}
+
+// Each input runs along its own axis, but the first two swap theirs unless integer argument 0 is 0.
+Values meshgrid(const Call& op) {
+  const Int rank = std::ssize(op.inputs());
+  Ints axes = axis_range(0, rank);
+  if (rank > 1 && op.int_arg(0, 1) != 0) std::swap(axes[0], axes[1]);
+  Shape shape;
+  for (const Int input : axes) shape.push_back(op.input(input).size());
+  Values grids;
+  for (Int i = 0; i < rank; ++i) {
+    grids.push_back(broadcast_to(along_axis(cast(op.input(i), op.input(0).dtype()), axes[i], rank), shape));
+  }
+  return grids;
+}
+
 }  // namespace
 
 void add_creation(Ops& ops) {
   ops.add({"shape_of", "shape"}, shape_of);
+  ops.add({"shapes_of", "shape_n"}, shapes_of);
   ops.add("size", [](const Call& op) { return int64_scalar(op, op.input(0).size()); });
+  ops.add("size_at", [](const Call& op) { return int64_scalar(op, op.input(0).extent(op.int_arg(0))); });
   ops.add("rank", [](const Call& op) { return cast(int64_scalar(op, op.input(0).rank()), DType::kInt32); });
+  ops.add("evaluate_reduction_shape", evaluate_reduction_shape);
   ops.add("broadcast_dynamic_shape", broadcast_dynamic_shape);
   ops.add({"invert_permutation", "InvertPermutation"}, invert_permutation);
   ops.add("fill", [](const Call& op) { return broadcast_to(fill_value(op), op.input(0).read_ints()); });
+  ops.add({"fill_as", "filllike", "fill_like"}, fill_as);
+  ops.add("create", create);
   ops.add({"zeros_as", "zeroslike", "zeros_like"}, filled_like<0>);
   ops.add("ones_as", filled_like<1>);
   ops.add("eye", eye);
   ops.add("range", range);
+  ops.add("lin_space", lin_space);
+  ops.add("meshgrid", meshgrid);
 }
 
 }  // namespace flatrun::ops::samediff

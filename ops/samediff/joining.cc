@@ -48,19 +48,36 @@ Values concat_bp(const Call& op) {
   return parts;
 }
 
-Value stack_op(const Call& op) {
+Value stack_inputs(const Call& op, Int axis) {
   Values parts = op.inputs();
   for (Value& part : parts) part = cast(part, op.input(0).dtype());
-  return stack(parts, op.int_arg(0, 0));
+  return stack(parts, axis);
 }
 
-Values unstack(const Call& op) {
-  const Value x = op.input(0);
-  const Int axis = op.int_arg(0, 0);
+// Integer argument 0 is 'c' to read each input by rows, and anything else to read it by columns.
+Value flatten_inputs(const Call& op) {
+  Values parts;
+  for (const Value x : op.inputs()) {
+    Ints order = all_axes(x);
+    if (op.int_arg(0) != 'c') std::ranges::reverse(order);
+    parts.push_back(flatten(transpose(x, order)));
+  }
+  return concat_parts(parts, 0);
+}
+
+Values unstack(Value x, Int axis) {
   if (x.extent(axis) == 0) return {};
   Values parts = split_evenly(x, axis, x.extent(axis));
   for (Value& part : parts) part = squeeze(part, {axis});
   return parts;
+}
+
+// The integer arguments are the axes that each piece keeps.
+Values tear(const Call& op) {
+  const Value x = op.input(0);
+  const Ints kept = normalize_axes(op.int_args(), x.rank());
+  const Ints torn = other_axes(kept, x.rank());
+  return unstack(reshape(transpose(x, join(torn, kept)), join({reduced_count(x, torn)}, pick(x.shape(), kept))), 0);
 }
 
 // An axis input may come before or after x.
@@ -89,8 +106,11 @@ Values split_v(const Call& op) {
 void add_joining(Ops& ops) {
   ops.add({"concat", "ParallelConcat", "concat_v2", "concatv2"}, concat_op);
   ops.add("concat_bp", concat_bp);
-  ops.add({"stack", "pack", "Pack"}, stack_op);
-  ops.add({"unstack", "unpack"}, unstack);
+  ops.add({"stack", "pack", "Pack"}, [](const Call& op) { return stack_inputs(op, op.int_arg(0, 0)); });
+  ops.add("parallel_stack", [](const Call& op) { return stack_inputs(op, 0); });
+  ops.add("flatten", flatten_inputs);
+  ops.add({"unstack", "unpack"}, [](const Call& op) { return unstack(op.input(0), op.int_arg(0, 0)); });
+  ops.add("tear", tear);
   ops.add("split", split_op);
   ops.add("split_v", split_v);
 }

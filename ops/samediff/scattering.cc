@@ -1,5 +1,7 @@
 // Ops that write at positions given by data. Indices are always checked, and repeated ones apply in order.
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "ops/samediff/call.h"
 
@@ -31,8 +33,60 @@ Value scatter_with(const Call& op) {
   return scatter(op, kCombine);
 }
 
-Value scatter_nd_update(const Call& op) {
-  return scatter_nd(op.input(0), op.input(1), cast(op.input(2), op.input(0).dtype()));
+Value scatter_at_coordinates(const Call& op, std::optional<BinaryOp> combine) {
+  return scatter_nd(op.input(0), op.input(1), cast(op.input(2), op.input(0).dtype()), combine);
+}
+
+// Inputs: the coordinates, the updates, the shape.
+Value scatter_into_zeros(const Call& op) {
+  const Value zeros = full(op.program(), {op.input(1).dtype(), op.input(2).read_ints()}, 0);
+  return scatter_nd(zeros, op.input(0), op.input(1), zeros.dtype() == DType::kBool ? BinaryOp::kOr : BinaryOp::kAdd);
+}
+
+// The places in `indices`, dealt into rounds such that none has an index twice, and each index keeps its order.
+std::vector<Ints> rounds_without_repeats(const Ints& indices) {
+  std::vector<Ints> rounds;
+  std::map<Int, std::size_t> repeats;
+  for (Int place = 0; const Int index : indices) {
+    const std::size_t round = repeats[index]++;
+    (round < rounds.size() ? rounds[round] : rounds.emplace_back()).push_back(place++);
+  }
+  return rounds;
+}
+
+Value update_rows(Value rows, const Ints& indices, Value updates, Int mode) {
+  using enum BinaryOp;
+  constexpr std::array kForward{kAdd, kSubtract, kMultiply, kDivide};
+  enum Mode : std::uint8_t { kReversedSubtract = 4, kReversedDivide, kReplace };
+  require(mode >= 0 && mode <= kReplace, "the mode must be 0 to 6, found {}", mode);
+  Program& program = rows.program();
+  if (mode < kReversedSubtract) return scatter_rows(rows, int64s(program, indices), updates, kForward[mode]);
+  if (mode == kReplace) return scatter_rows(rows, int64s(program, indices), updates);
+  for (const Ints& round : rounds_without_repeats(indices)) {
+    const Value targets = int64s(program, pick(indices, round));
+    const Value combined = binary(mode == kReversedSubtract ? kSubtract : kDivide,
+                                  gather(updates, int64s(program, round), 0), gather(rows, targets, 0));
+    rows = scatter_rows(rows, targets, combined);
+  }
+  return rows;
+}
+
+// The integer arguments: the mode, a count and that many axes that each sub-array spans, another count and the indices.
+Value scatter_update(const Call& op) {
+  const Value x = op.input(0);
+  require(op.int_arg(1) >= 0 && op.int_arg(1) <= x.rank(), "a sub-array of {} cannot span {} axes", x.shape(),
+          op.int_arg(1));
+  const Ints spanned = normalize_axes(op.int_args(2, op.int_arg(1)), x.rank());
+  const Ints indices = op.int_args(3 + op.int_arg(1));
+  const auto order = [&](Value tensor) { return join(other_axes(spanned, tensor.rank()), spanned); };
+  const auto rows = [&](Value tensor) {
+    return as_matrix(transpose(tensor, order(tensor)), tensor.rank() - std::ssize(spanned));
+  };
+  const Value updates = slice(rows(cast(op.input(1), x.dtype())), 0, 0, std::ssize(indices));
+  require(updates.extent(1) == reduced_count(x, spanned),
+          "the sub-arrays of the updates {} must be as long as those of {}", op.input(1).shape(), x.shape());
+  const Value updated = update_rows(rows(x), indices, updates, op.int_arg(0));
+  return transpose(reshape(updated, pick(x.shape(), order(x))), inverse_permutation(order(x)));
 }
 
 // For each partition, the positions that input 1 gives to it. A position with a number out of range goes to none.
@@ -96,7 +150,11 @@ void add_scattering(Ops& ops) {
   ops.add({"scatter_max", "ScatterMax"}, scatter_with<BinaryOp::kMaximum>);
   ops.add({"scatter_min", "ScatterMin"}, scatter_with<BinaryOp::kMinimum>);
   ops.add({"scatter_upd", "ScatterUpdate"}, [](const Call& op) { return scatter(op, std::nullopt); });
-  ops.add("scatter_nd_update", scatter_nd_update);
+  ops.add({"scatter_update", "scatterupdate"}, scatter_update);
+  ops.add("scatter_nd", scatter_into_zeros);
+  ops.add("scatter_nd_add", [](const Call& op) { return scatter_at_coordinates(op, BinaryOp::kAdd); });
+  ops.add("scatter_nd_sub", [](const Call& op) { return scatter_at_coordinates(op, BinaryOp::kSubtract); });
+  ops.add("scatter_nd_update", [](const Call& op) { return scatter_at_coordinates(op, std::nullopt); });
   ops.add("dynamic_partition", dynamic_partition);
   ops.add("dynamic_partition_bp", dynamic_partition_bp);
   ops.add("dynamic_stitch", dynamic_stitch);

@@ -2,20 +2,16 @@
 #include "ops/primitives/searching.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "graph/flatgraph/codes.h"
+#include "ops/expr/selection.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/formulas.h"
 
 namespace flatrun::ops::samediff {
 namespace {
-
-// For each of `bins` bins, the sum of the weights whose index names it. A single weight stands for all.
-Value tally(Value indices, Value weights, Int bins) {
-  const Value zeros = full(indices.program(), {weights.dtype(), {bins}}, 0);
-  return scatter_nd(zeros, unsqueeze(flatten(indices), {1}), flatten(broadcast_to(weights, indices.shape())),
-                    BinaryOp::kAdd);
-}
 
 // How many bins the indices need.
 Int bins_for(Value indices) {
@@ -25,6 +21,22 @@ Int bins_for(Value indices) {
 Values top_k(const Call& op) {
   const Int k = op.has_input(1) ? op.input(1).read_int() : op.int_arg(0, 1);
   return op.program().emit(TopK{k, op.bool_arg(0, true)}, {op.input(0)});
+}
+
+Value in_top_k(const Call& op) {
+  const Value predictions = op.input(0);
+  const Value targets = as_indices(op.input(1));
+  require(predictions.rank() == 2 && targets.shape() == Shape{predictions.extent(0)},
+          "expected a matrix of predictions and a target for each row, found {} and {}", predictions.shape(),
+          targets.shape());
+  const Value best = op.program().emit(TopK{std::min(op.int_arg(0), predictions.extent(1)), false}, {predictions})[1];
+  return flatten(largest(equal(best, unsqueeze(targets, {1})), {1}));
+}
+
+Value nth_element(const Call& op) {
+  const Value descending = op.program().emit(TopK{op.input(0).extent(-1)}, {op.input(0)})[0];
+  const Value n = cast(reshape(op.input(1), {}), DType::kInt64);
+  return gather(op.int_arg(0, 0) != 0 ? descending : flip(descending, {-1}), n, -1);
 }
 
 Values unique(const Call& op) {
@@ -45,12 +57,7 @@ Values listdiff(const Call& op) {
   // With the removed values put first, an element stays if its group starts after them.
   const Values groups = op.program().emit(Unique{}, {concat({removed, x}, 0)});
   const Value starts = gather(groups[0], slice(groups[1], 0, removed.size(), x.size()), 0);
-  Ints kept;
-  for (Int position = 0; const Int start : starts.read_ints()) {
-    if (start >= removed.size()) kept.push_back(position);
-    ++position;
-  }
-  const Value positions = int64s(op.program(), kept);
+  const Value positions = true_positions(starts >= removed.size());
   return {gather(x, positions, 0), positions};
 }
 
@@ -82,6 +89,22 @@ Value histogram(const Call& op) {
   return tally(bin, scalar_like(bin, 1), bins);
 }
 
+// Values outside the range go to the bins at its ends. For integers the width is cut to a whole number, if that is not
+// 0.
+Value histogram_fixed_width(const Call& op) {
+  const Int bins = op.has_input(2) ? op.input(2).read_int() : op.int_arg(0, 100);
+  require(bins > 0, "the number of bins must be positive, found {}", bins);
+  const std::vector<double> range = op.input(1).read_floats();
+  require(range.size() == 2 && range[0] < range[1], "the range must be a lower bound and a greater upper bound");
+  const bool whole = !is_float(op.input(0).dtype());
+  const Value x = whole ? cast(op.input(0), DType::kFloat64) : widened(op.input(0));
+  double width = (range[1] - range[0]) / static_cast<double>(bins);
+  if (whole && width >= 1) width = std::trunc(width);
+  const Value inner = minimum(maximum(cast((x - range[0]) / width, DType::kInt64), 0), bins - 1);
+  const Value bin = where(x >= range[1] - width, bins - 1, inner);
+  return tally(bin, scalar_like(bin, 1), bins);
+}
+
 Value confusion_matrix(const Call& op) {
   const Value labels = cast(op.input(0), DType::kInt64);
   const Value predictions = cast(op.input(1), DType::kInt64);
@@ -99,11 +122,14 @@ Value confusion_matrix(const Call& op) {
 
 void add_searching(Ops& ops) {
   ops.add("top_k", top_k);
+  ops.add("in_top_k", in_top_k);
+  ops.add("nth_element", nth_element);
   ops.add("unique", unique);
   ops.add("unique_with_counts", unique_with_counts);
   ops.add("listdiff", listdiff);
   ops.add("bincount", bincount);
   ops.add("histogram", histogram);
+  ops.add("histogram_fixed_width", histogram_fixed_width);
   ops.add("confusion_matrix", confusion_matrix);
 }
 

@@ -1,12 +1,15 @@
 // Ops that take a window of a tensor, or turn it round.
 #include <algorithm>
 
+#include "ops/expr/selection.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/operands.h"
 
 namespace flatrun::ops::samediff {
 namespace {
 
-Value slice_op(const Call& op) {
+// The begins and sizes are inputs 1 and 2, or else the integer arguments.
+std::vector<Range> read_window(const Call& op) {
   const Value x = op.input(0);
   const bool in_inputs = op.has_input(2);
   const Ints begins = in_inputs ? op.input(1).read_ints() : op.int_args(0, x.rank());
@@ -21,7 +24,20 @@ Value slice_op(const Call& op) {
             "a slice of sizes {} from {} does not lie within {}", sizes, begins, x.shape());
     ranges.push_back({begin, sizes[axis] == -1 ? extent - begin : sizes[axis]});
   }
-  return slice(x, ranges);
+  return ranges;
+}
+
+Value slice_bp(const Call& op) {
+  const Value x = op.input(0);
+  Shape shape;
+  Ints before;
+  Ints after;
+  for (Int axis = 0; const Range& range : read_window(op)) {
+    shape.push_back(range.count);
+    before.push_back(range.start);
+    after.push_back(x.extent(axis++) - range.start - range.count);
+  }
+  return pad(shaped_input(op, op.has_input(2) ? 3 : 1, shape, "the gradient"), before, after, scalar_like(x, 0));
 }
 
 // What stands between two commas in Python's x[..., None, 2, 1:5:2].
@@ -36,14 +52,16 @@ struct Subscript {
   Int stride = 1;
 };
 
-// Five masks with a bit for each subscript come first. Begins, ends and strides follow them or are inputs.
-std::vector<Subscript> read_subscripts(const Call& op) {
+// Five masks with a bit for each subscript come first. Begins, ends and strides follow them, or are the
+// inputs from `first_input` on.
+std::vector<Subscript> read_subscripts(const Call& op, std::size_t first_input) {
   enum Mask : std::uint8_t { kNoBegin, kEllipsis, kNoEnd, kNewAxis, kShrink, kMaskCount };
   const std::size_t in_args = op.int_args(kMaskCount).size();
-  require(op.has_input(1) || in_args % 3 == 0, "{} numbers cannot be as many begins, ends and strides", in_args);
+  require(op.has_input(first_input) || in_args % 3 == 0, "{} numbers cannot be as many begins, ends and strides",
+          in_args);
   const auto list = [&](std::size_t which) {
-    return op.has_input(1) ? op.input(1 + which).read_ints()
-                           : op.int_args(kMaskCount + which * in_args / 3, in_args / 3);
+    return op.has_input(first_input) ? op.input(first_input + which).read_ints()
+                                     : op.int_args(kMaskCount + which * in_args / 3, in_args / 3);
   };
   const Ints begins = list(0);
   const Ints ends = list(1);
@@ -91,9 +109,7 @@ Range range_of(const Subscript& subscript, Int extent) {
                        subscript.end.value_or(forward ? extent : -extent - 1), subscript.stride);
 }
 
-Value strided_slice(const Call& op) {
-  const Value x = op.input(0);
-  const std::vector<Subscript> subscripts = read_subscripts(op);
+Value strided_slice(Value x, const std::vector<Subscript>& subscripts) {
   // As in libnd4j, slicing an axis of a scalar gives nothing rather than an error.
   if (x.rank() == 0 && std::ranges::any_of(subscripts, &Subscript::takes_an_axis)) return slice(flatten(x), 0, 0, 0);
   std::vector<Range> ranges;
@@ -106,29 +122,32 @@ Value strided_slice(const Call& op) {
   return reshape(slice(x, ranges), shape);
 }
 
-Value reverse_sequence(const Call& op) {
+// Slicing the positions of x tells where each element of the gradient belongs.
+Value strided_slice_bp(const Call& op) {
   const Value x = op.input(0);
-  const Int time_axis = x.axis(op.int_arg(0));
-  const Int batch_axis = x.axis(op.int_arg(1));
-  require(time_axis != batch_axis, "the sequence axis and the batch axis are both {}", time_axis);
-  require(op.input(1).size() == x.extent(batch_axis), "expected {} lengths, found {}", x.extent(batch_axis),
-          op.input(1).shape());
-  const Int steps = x.extent(time_axis);
-  // Looking the lengths up in 0, ..., steps fails the run if one is out of that range.
-  const Value lengths = gather(iota(op.program(), steps + 1), unsqueeze(flatten(op.input(1)), {1}), 0);
-  const Value step = iota(op.program(), steps);
-  const Value sources = where(step < lengths, lengths - 1 - step, step);
-  const Ints order = join({batch_axis, time_axis}, other_axes({batch_axis, time_axis}, x.rank()));
-  return transpose(gather_nd(transpose(x, order), unsqueeze(sources, {2}), 1), inverse_permutation(order));
+  const Value positions = strided_slice(reshape(iota(op.program(), x.size()), x.shape()), read_subscripts(op, 2));
+  const Value gradient = flatten(shaped_input(op, 1, positions.shape(), "the gradient"));
+  return reshape(scatter_elements(full_like(flatten(x), 0), flatten(positions), gradient, 0), x.shape());
+}
+
+// Inputs: x, the axes if they are an input, the gradient.
+Value reverse_bp(const Call& op) {
+  const Value gradient = shaped_input(op, op.has_input(2) ? 2 : 1, op.input(0).shape(), "the gradient");
+  return flip(gradient, op.has_input(2) ? op.input(1).read_ints() : op.int_args());
 }
 
 }  // namespace
 
 void add_slicing(Ops& ops) {
-  ops.add("slice", slice_op);
-  ops.add({"strided_slice", "stridedslice"}, strided_slice);
+  ops.add("slice", [](const Call& op) { return slice(op.input(0), read_window(op)); });
+  ops.add("slice_bp", slice_bp);
+  ops.add({"strided_slice", "stridedslice"},
+          [](const Call& op) { return strided_slice(op.input(0), read_subscripts(op, 1)); });
+  ops.add("strided_slice_bp", strided_slice_bp);
   ops.add({"reverse", "reverse_v2"}, [](const Call& op) { return flip(op.input(0), op.ints_input_or_args(1)); });
-  ops.add("reverse_sequence", reverse_sequence);
+  ops.add("reverse_bp", reverse_bp);
+  ops.add("reverse_sequence",
+          [](const Call& op) { return reverse_sequences(op.input(0), op.input(1), op.int_arg(0), op.int_arg(1)); });
 }
 
 }  // namespace flatrun::ops::samediff

@@ -110,4 +110,19 @@ TEST_CASE("broadcastgradientargs lists the axes to sum each gradient over") {
   check_refused("broadcastgradientargs", {f32({1}, {2}), i32({1}, {1})}, {}, "vector of integers");
 }
 
+TEST_CASE("square and Floor keep the dtype") {
+  check_equal(op("square", {i32({2}, {-3, 4})}), i32({2}, {9, 16}));
+  check_equal(op("Floor", {f64({3}, {-0.5, 1.5, 2})}), f64({3}, {-1, 1, 2}));
+  check_equal(op("floor", {i32({}, {-7})}), i32({}, {-7}));
+}
+
+TEST_CASE("each to_ op casts to the dtype in its name") {
+  using enum DType;
+  const Tensor x = tensor(kInt8, {2}, {0, 5});
+  const std::vector<std::pair<std::string, DType>> targets{
+      {"to_float16", kFloat16}, {"to_float32", kFloat32}, {"to_double", kFloat64}, {"to_int32", kInt32},
+      {"to_int64", kInt64},     {"to_uint32", kUInt32},   {"to_uint64", kUInt64}};
+  for (const auto& [name, dtype] : targets) check_equal(op(name, {x}), tensor(dtype, {2}, {0, 5}));
+}
+
 }  // namespace flatrun::test

@@ -55,4 +55,21 @@ TEST_CASE("compare_and_bitpack gives a byte for each element") {
   check_refused("compare_and_bitpack", {f32({2}, {1, 0}), x}, {}, "does not broadcast");
 }
 
+TEST_CASE("the order predicates compare neighbours in row-major order") {
+  const auto holds = [](const std::string& name, const Tensor& x) {
+    return numbers(op(name, {x})) == std::vector<double>{1};
+  };
+  CHECK(holds("is_non_decreasing", i32({2, 2}, {1, 2, 2, 3})));
+  CHECK_FALSE(holds("is_strictly_increasing", i32({2, 2}, {1, 2, 2, 3})));
+  CHECK_FALSE(holds("is_non_decreasing", i32({2, 2}, {1, 3, 2, 4})));
+  CHECK(holds("is_strictly_increasing", f32({3}, {1, kNan, 0})));
+  check_equal(op("is_strictly_increasing", {f32({0}, {})}), bools({}, {1}));
+}
+
+TEST_CASE("is_numeric_tensor is false for bools and strings") {
+  check_equal(op("is_numeric_tensor", {i32({0}, {})}), bools({}, {1}));
+  check_equal(op("is_numeric_tensor", {bools({}, {1})}), bools({}, {0}));
+  check_equal(op("is_numeric_tensor", {Tensor(DType::kString, {1})}), bools({}, {0}));
+}
+
 }  // namespace flatrun::test

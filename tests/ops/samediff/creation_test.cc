@@ -71,4 +71,46 @@ TEST_CASE("range is exact for all of int64") {
   CHECK(std::vector(values.begin(), values.end()) == std::vector<std::int64_t>{-kMost, -1, kMost - 2});
 }
 
+TEST_CASE("shapes_of and size_at read extents") {
+  const std::vector<Tensor> shapes = evaluate("shape_n", {counting(kInt8, {2, 3}), f32({}, {1})});
+  check_equal(shapes.at(0), i64({2}, {2, 3}));
+  check_equal(shapes.at(1), i64({0}, {}));
+  check_equal(op("size_at", {counting(kInt8, {2, 3})}, {.ints = {-1}}), i64({}, {3}));
+  check_refused("size_at", {counting(kInt8, {2, 3})}, {.ints = {2}}, "axis 2");
+}
+
+TEST_CASE("evaluate_reduction_shape drops, keeps or pads") {
+  const auto reduced = [](const Tensor& axes, const std::vector<bool>& flags) {
+    return op("evaluate_reduction_shape", {i32({3}, {4, 5, 6}), axes}, {.bools = flags});
+  };
+  check_equal(reduced(i32({2}, {-1, 2}), {}), i64({2}, {4, 5}));
+  check_equal(reduced(i32({1}, {1}), {true}), i64({3}, {4, 1, 6}));
+  check_equal(reduced(i32({0}, {}), {}), i64({0}, {}));
+  check_equal(reduced(i32({0}, {}), {false, true}), i64({2}, {1, 1}));
+  check_equal(reduced(i32({2}, {0, 2}), {false, true}), i64({2}, {1, 5}));
+  check_equal(reduced(i32({2}, {1, 2}), {false, true}), i64({2}, {4, 1}));
+}
+
+TEST_CASE("fill_as takes its value from an input or an argument, and create makes zeros") {
+  const Tensor x = counting(kInt16, {2});
+  check_equal(op("fill_as", {x, f32({1}, {7})}, {.floats = {8}}), tensor(kInt16, {2}, {7, 7}));
+  check_equal(op("fill_like", {x}, {.ints = {9}, .floats = {8}}), tensor(kInt16, {2}, {8, 8}));
+  check_equal(op("filllike", {x}, {.ints = {9}}), tensor(kInt16, {2}, {9, 9}));
+  check_equal(op("create", {i32({2}, {1, 2})}, {.ints = {'f', 9}}), i32({1, 2}, {0, 0}));
+}
+
+TEST_CASE("lin_space includes its stop") {
+  check_equal(op("lin_space", {}, {.ints = {3}, .floats = {1, 0}, .dtypes = {kFloat64}}), f64({3}, {1, 0.5, 0}));
+  check_equal(op("lin_space", {i32({}, {0}), i32({}, {10}), i32({}, {4})}), i32({4}, {0, 3, 6, 10}));
+  check_equal(op("lin_space", {}, {.ints = {1}, .floats = {2, 5}}), f32({1}, {2}));
+  check_refused("lin_space", {}, {.ints = {-1}, .floats = {2, 5}}, "must not be negative");
+}
+
+TEST_CASE("meshgrid swaps its first two axes unless told not to") {
+  const std::vector<Tensor> lines{i32({2}, {1, 2}), f32({1, 3}, {7, 8, 9})};
+  check_equal(evaluate("meshgrid", lines).at(0), i32({3, 2}, {1, 2, 1, 2, 1, 2}));
+  check_equal(evaluate("meshgrid", lines).at(1), i32({3, 2}, {7, 7, 8, 8, 9, 9}));
+  check_equal(evaluate("meshgrid", lines, {.ints = {0}}).at(1), i32({2, 3}, {7, 8, 9, 7, 8, 9}));
+}
+
 }  // namespace flatrun::test

@@ -64,4 +64,20 @@ TEST_CASE("split_v takes sizes of 0, and -1 for the rest") {
   check_refused("split_v", {x, i32({2}, {3, -1})}, {}, "out of range");
 }
 
+TEST_CASE("parallel_stack stacks along axis 0") {
+  check_equal(op("parallel_stack", {i32({2}, {1, 2}), i32({2}, {3, 4})}, {.ints = {1}}), i32({2, 2}, {1, 2, 3, 4}));
+}
+
+TEST_CASE("flatten joins its inputs, read by rows or by columns") {
+  const Tensors inputs{counting(kInt32, {2, 3}), i32({}, {9})};
+  check_equal(op("flatten", inputs, {.ints = {'c'}}), i32({7}, {0, 1, 2, 3, 4, 5, 9}));
+  check_equal(op("flatten", inputs, {.ints = {'f'}}), i32({7}, {0, 3, 1, 4, 2, 5, 9}));
+}
+
+TEST_CASE("tear gives a piece for each position of the other axes") {
+  const Tensors pieces = evaluate("tear", {counting(kInt32, {2, 3, 2})}, {.ints = {2, 0}});
+  REQUIRE(pieces.size() == 3);
+  check_equal(pieces[1], i32({2, 2}, {2, 3, 8, 9}));
+}
+
 }  // namespace flatrun::test

@@ -68,4 +68,25 @@ TEST_CASE("dynamic_stitch lets later slices win and leaves unnamed rows 0") {
   check_refused("dynamic_stitch", {i32({1}, {0})}, {}, "as many tensors as lists");
 }
 
+TEST_CASE("the scatter_nd ops apply repeated coordinates one after another") {
+  const Tensor places = i32({3, 2}, {0, 1, 1, 0, 0, 1});
+  const Tensor updates = f32({3}, {1, 2, 4});
+  check_equal(op("scatter_nd", {places, updates, i32({2}, {2, 2})}), f32({2, 2}, {0, 5, 2, 0}));
+  check_equal(op("scatter_nd_add", {counting(kFloat32, {2, 2}), places, updates}), f32({2, 2}, {0, 6, 4, 3}));
+  check_equal(op("scatter_nd_sub", {counting(kFloat32, {2, 2}), places, updates}), f32({2, 2}, {0, -4, 0, 3}));
+  check_refused("scatter_nd", {places, updates, i32({2}, {2, 1})}, {}, "index 1");
+}
+
+TEST_CASE("scatter_update combines sub-arrays in each of its modes") {
+  const Tensor x = f32({1, 2}, {7, 8});
+  const Tensor updates = f32({1, 2}, {2, 4});
+  const std::vector<double> twice_into_column_1{14, 2, 64, 1, 10, 16, 4};
+  for (std::int64_t mode = 0; const double expected : twice_into_column_1) {
+    check_equal(op("scatter_update", {x, updates}, {.ints = {mode++, 1, 0, 2, 1, 1}}), f32({1, 2}, {7, expected}));
+  }
+  check_refused("scatter_update", {x, updates}, {.ints = {7, 1, 0, 1, 0}}, "mode must be 0 to 6");
+  check_refused("scatter_update", {x, updates}, {.ints = {4, 1, 0, 1, 2}}, "index 2");
+  check_refused("scatter_update", {x, f32({2, 1}, {1, 2})}, {.ints = {0, 1, 0, 1, 0}}, "must be as long");
+}
+
 }  // namespace flatrun::test

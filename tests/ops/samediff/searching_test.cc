@@ -122,4 +122,28 @@ TEST_CASE("confusion_matrix adds up repeated pairs") {
   check_refused("confusion_matrix", {labels, i32({1}, {0})}, {}, "must have the shape");
 }
 
+TEST_CASE("in_top_k breaks ties as top_k does") {
+  const Tensor predictions = f32({3, 3}, {1, 5, 5, 1, 5, 5, 9, 0, 0});
+  check_equal(op("in_top_k", {predictions, i32({3}, {1, 2, 7})}, {.ints = {1}}), bools({3}, {1, 0, 0}));
+  check_equal(op("in_top_k", {predictions, i32({3}, {0, 2, 2})}, {.ints = {4}}), bools({3}, {1, 1, 1}));
+  check_refused("in_top_k", {predictions, i32({2}, {0, 0})}, {.ints = {1}}, "a target for each row");
+}
+
+TEST_CASE("nth_element counts from either end of each sorted row") {
+  const Tensor x = i32({2, 4}, {4, 1, 3, 2, 7, 7, 5, 9});
+  check_equal(op("nth_element", {x, i32({}, {1})}), i32({2}, {2, 7}));
+  check_equal(op("nth_element", {x, i32({1}, {0})}, {.ints = {1}}), i32({2}, {4, 9}));
+  check_refused("nth_element", {x, i32({}, {4})}, {}, "index 4");
+}
+
+TEST_CASE("histogram_fixed_width counts outliers in the end bins") {
+  const Tensor range = f32({2}, {0, 3});
+  check_equal(op("histogram_fixed_width", {f32({6}, {-kInf, 0.5, 1, 2.5, 3, 99}), range}, {.ints = {3}}),
+              i64({3}, {2, 1, 3}));
+  CHECK(op("histogram_fixed_width", {f32({0}, {}), range}).shape() == Shape{100});
+  // The width 11 / 3 is cut to 3.
+  check_equal(op("histogram_fixed_width", {i32({3}, {2, 3, 6}), i32({2}, {0, 11}), i32({}, {3})}), i64({3}, {1, 1, 1}));
+  check_refused("histogram_fixed_width", {range, f32({2}, {1, 1})}, {}, "greater upper bound");
+}
+
 }  // namespace flatrun::test

@@ -1,4 +1,4 @@
-#include "tests/support/tensors.h"
+#include "tests/support/gradients.h"
 
 namespace flatrun::test {
 
@@ -79,6 +79,29 @@ TEST_CASE("reverse_sequence turns the start of each sequence") {
   check_refused("reverse_sequence", {x, i32({2}, {-1, 2})}, {.ints = {0, 1}}, "-1 is out of range");
   check_refused("reverse_sequence", {x, i32({1}, {1})}, {.ints = {0, 1}}, "expected 2 lengths");
   check_refused("reverse_sequence", {x, i32({2}, {1, 1})}, {.ints = {1, 1}}, "are both 1");
+}
+
+TEST_CASE("slice_bp and reverse_bp are gradients, with arguments or with inputs") {
+  const Tensor x = Random(1).f64({3, 4});
+  check_gradients("slice", {x}, {.ints = {1, 1, -1, 2}});
+  check_gradients("slice", {x, i32({2}, {0, 3}), i32({2}, {2, 1})});
+  check_gradients("reverse", {x}, {.ints = {-1}});
+  check_gradients("reverse", {x, i32({2}, {0, 1})});
+  check_refused("slice_bp", {x, x}, {.ints = {1, 1, 2, 2}}, "the gradient");
+}
+
+TEST_CASE("strided_slice_bp is a gradient, which comes second among its inputs") {
+  const Tensor x = Random(1).f64({3, 4, 2});
+  check_gradients("strided_slice", {x}, {.ints = {0, 0, 2, 0, 1, -1, 3, 0, 0, 1, -2}});
+  const OpArguments masks{.ints = {0, 1, 0, 0, 0}};
+  const Tensor begin = i32({2}, {0, 1});
+  const Tensor end = i32({2}, {0, 2});
+  const Tensor strides = i32({2}, {1, 1});
+  check_gradients([&](const Tensors& in) { return evaluate("strided_slice", {in[0], begin, end, strides}, masks); },
+                  [&](const Tensors& in, const Tensors& g) {
+                    return evaluate("strided_slice_bp", {in[0], g[0], begin, end, strides}, masks);
+                  },
+                  {x});
 }
 
 }  // namespace flatrun::test
