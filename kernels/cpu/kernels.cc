@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/int8/kernels.h"
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/simd/kernels.h"
@@ -22,6 +23,8 @@ const KernelTable& tuned_kernels() {
   static const KernelTable kernels = [] {
     KernelTable table;
     simd::add_all(table);
+    int8::add_conversions(table);
+    int8::add_product(table);
     onednn::add_all(table);
     plain::add_all(table);
     return table;

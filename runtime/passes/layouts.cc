@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/primitives/quantization.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
 
@@ -47,7 +48,8 @@ Value merge_transposes(Value y) {
 }
 
 Value through_elementwise(Value y) {
-  const Values inputs = is_elementwise(y) ? channels_last_operands(y) : Values();
+  const bool converts = y.made_by<ops::Quantize>() != nullptr || y.made_by<ops::Dequantize>() != nullptr;
+  const Values inputs = converts || is_elementwise(y) ? channels_last_operands(y) : Values();
   return inputs.empty() ? Value() : to_channels_first(remake(y, inputs));
 }
 

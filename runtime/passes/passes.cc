@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/check.h"
+#include "ops/primitives/quantization.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -72,6 +73,11 @@ class Sweep {
   ops::Values replacements_;  // by value
 };
 
+template <class P>
+bool contains(const ops::Program& program) {
+  return std::ranges::any_of(program.instructions, [](const Instruction* each) { return each->primitive.as<P>(); });
+}
+
 }  // namespace
 
 void rewrite(ops::Program& program, Rules rules) {
@@ -83,10 +89,14 @@ void rewrite(ops::Program& program, Rules rules) {
 
 void optimize(ops::Program& program, bool for_gpu) {
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
-  for (const Rules rules :
-       {layouts(), simplifications(), idioms(), fusions(), simplifications(), attention(), chains()}) {
-    rewrite(program, rules);
+  rewrite(program, layouts());
+  if (contains<ops::Dequantize>(program)) {
+    if (!for_gpu) rewrite(program, integer_products());  // a GPU has libraries only for the float products
+    for (const Rules rules : {integer_moves(), dequantized_constants(), layouts()}) rewrite(program, rules);
   }
+  for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
+  if (contains<ops::IntegerProduct>(program)) rewrite(program, integer_fusions());
+  for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
   if (!for_gpu) rewrite(program, separable_convolutions());
 }
 

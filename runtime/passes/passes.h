@@ -24,6 +24,15 @@ Rules layouts();
 // Folds scaling, bias, residual and activation into the product or normalisation before them.
 Rules fusions();
 
+// Multiplies quantised values as integers, rather than after dequantising them.
+Rules integer_products();
+// Gathers and rearranges them as integers too.
+Rules integer_moves();
+// Turns the quantised constants that are left into floats.
+Rules dequantized_constants();
+// Folds scaling, bias, residual, activation and quantisation into the integer product before them.
+Rules integer_fusions();
+
 // Finds attention, and takes in the transpositions around it.
 Rules attention();
 // Joins a depthwise convolution to the pointwise ones around it.

@@ -9,6 +9,7 @@
 #include "kernels/gpu/jobs/indexing.h"
 #include "kernels/gpu/jobs/movement.h"
 #include "kernels/gpu/jobs/product.h"
+#include "kernels/gpu/jobs/quantization.h"
 #include "kernels/gpu/jobs/recurrent.h"
 #include "kernels/gpu/jobs/reduction.h"
 #include "kernels/gpu/jobs/windows.h"
@@ -47,6 +48,7 @@ using All = decltype(
     Words<Gather>() + List<Gather<Quad>, LinearIndex>() + Numbers<Scatter>() +
     Numbers<Reduce>() + Numbers<ArgExtreme>() + Numbers<Scan>() + Floats<Softmax>() + Floats<LayerNorm>() +
     Numbers<Product>() + Floats<Conv>() + List<Depthwise>() + Floats<Pool>() + Floats<Cell>() +
+    List<Conversion<float>, Conversion<Byte>, IntegerProduct>() +
     List<Attention<1, 1>, Attention<4, 1>, Attention<1, 2>, Attention<2, 2>>());
 // clang-format on
 

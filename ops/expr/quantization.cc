@@ -1,0 +1,90 @@
+#include "ops/expr/quantization.h"
+
+#include "ops/expr.h"
+
+namespace flatrun::ops {
+namespace {
+
+constexpr DType kFloat = DType::kFloat32;
+
+// float32 holds every sum of this many products of centred 8-bit integers.
+constexpr Int kExactFloatDepth = (1 << 24) / (255 * 255);
+
+Value centred(Value integers, Value zero, DType dtype) {
+  require(zero.dtype() == integers.dtype() && broadcasts_to(zero.shape(), integers.shape()),
+          "a zero point of {} does not suit {}", zero.type(), integers.type());
+  return cast(integers, dtype) - cast(zero, dtype);
+}
+
+// The same for bytes, in one pass where there is a kernel for that.
+Value centred_bytes(Value integers, Value zero, DType dtype) {
+  if (dtype != kFloat || integers.is_constant()) return centred(integers, zero, dtype);
+  return dequantize({integers, scalar(integers.program(), kFloat, 1), zero});
+}
+
+void require_bytes(Value a, Value b) {
+  require(is_byte(a.dtype()) && is_byte(b.dtype()), "the factors must be int8 or uint8, found {} and {}", a.type(),
+          b.type());
+}
+
+}  // namespace
+
+Value quantize(Value x, Value scale, Value zero) {
+  require(is_float(x.dtype()) && is_integer(zero.dtype()), "cannot quantise {} to {}", x.dtype(), zero.dtype());
+  if (x.dtype() == kFloat && is_byte(zero.dtype())) return emit(Quantize{}, {x, scale, zero});
+  const DType wide = x.dtype() == DType::kFloat64 || size_of(zero.dtype()) > 2 ? DType::kFloat64 : kFloat;
+  return cast(unary(UnaryOp::kRoundToEven, cast(x / scale, wide)) + cast(zero, wide), zero.dtype());
+}
+
+Quantized quantize_dynamically(Value x) {
+  require(x.dtype() == kFloat, "the input must be float32, found {}", x.type());
+  const Value low = minimum(reshape(smallest(x, all_axes(x)), {}), 0);
+  const Value high = maximum(reshape(largest(x, all_axes(x)), {}), 0);
+  const Value scale = where(equal(high, low), 1, (high - low) / 255);
+  const Value zero = quantize(-low, scale, scalar(x.program(), DType::kUInt8, 0));
+  return {quantize(x, scale, zero), scale, zero};
+}
+
+Value dequantize(const Quantized& x) {
+  const auto& [integers, scale, zero] = x;
+  require(is_integer(integers.dtype()) && is_float(scale.dtype()), "cannot dequantise {} to {}", integers.dtype(),
+          scale.dtype());
+  // A constant like this is no product's weights, and ops may want to know its value.
+  const bool is_minor = integers.is_constant() && (integers.rank() < 2 || integers.size() <= kSmallConstant);
+  if (is_minor || !is_byte(integers.dtype()) || scale.dtype() == DType::kFloat64) return dequantize_by_formula(x);
+  return cast(emit(Dequantize{}, {integers, cast(scale, kFloat), zero}), scale.dtype());
+}
+
+Value dequantize_by_formula(const Quantized& x) {
+  const DType wide = is_half(x.scale.dtype()) ? kFloat : x.scale.dtype();
+  const Value steps = centred(x.integers, x.zero, size_of(x.integers.dtype()) > 2 ? DType::kInt64 : wide);
+  return cast(cast(steps, wide) * cast(x.scale, wide), x.scale.dtype());
+}
+
+Value integer_matmul(Value a, Value a_zero, Value b, Value b_zero, DType dtype) {
+  require_bytes(a, b);
+  require(a.rank() > 0, "a scalar is not a matrix");
+  if (b.rank() == 2 && a_zero.size() == 1 && (b_zero.size() == 1 || b_zero.size() == b_zero.extent(-1))) {
+    return cast(emit(IntegerProduct{}, {a, b, reshape(a_zero, {}), flatten(b_zero)}), dtype);
+  }
+  const DType exact = a.extent(-1) <= kExactFloatDepth ? kFloat : DType::kInt32;
+  return cast(matmul(centred_bytes(a, a_zero, exact), centred_bytes(b, b_zero, exact)), dtype);
+}
+
+Value integer_conv(Value image, Value zero, Value weights, Value weight_zeros, const Window& window, Int groups,
+                   DType dtype) {
+  require_bytes(image, weights);
+  require(zero.size() == 1, "the input must have one zero point, found {}", zero.shape());
+  zero = reshape(zero, {});
+  if (groups == 1) {
+    const Value columns = transpose(weights, join(axis_range(2, weights.rank()), {1, 0}));
+    return cast(emit(IntegerProduct{window}, {image, columns, zero, flatten(weight_zeros)}), dtype);
+  }
+  // Only a depthwise convolution is sure to be summed as it is written, and not by Winograd's method.
+  const bool is_short = weights.extent(1) == 1 && element_count(window.size) <= kExactFloatDepth;
+  const DType exact = is_short ? kFloat : DType::kFloat64;
+  const Value filters = centred(weights, along_axis(weight_zeros, 0, weights.rank()), exact);
+  return cast(conv(centred_bytes(image, zero, exact), filters, {}, window, groups), dtype);
+}
+
+}  // namespace flatrun::ops

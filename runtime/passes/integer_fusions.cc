@@ -1,0 +1,94 @@
+// Moves what follows an integer product into its epilogue.
+#include <array>
+
+#include "ops/primitives/quantization.h"
+#include "runtime/passes/match.h"
+#include "runtime/passes/passes.h"
+
+namespace flatrun::runtime::passes {
+namespace {
+
+using ops::IntegerProduct;
+using enum IntegerProduct::Input;
+
+// An integer product taken apart, to be emitted again with more in its epilogue.
+struct Product {
+  // Empty unless y is one with this dtype and one reader.
+  static std::optional<Product> open(Value y, DType dtype = DType::kFloat32) {
+    const auto* primitive = y.made_by<IntegerProduct>();
+    if (primitive == nullptr || y.dtype() != dtype || !y.is_used_once()) return std::nullopt;
+    return Product{*primitive, operands(y), y.definition().producer->origin};
+  }
+
+  bool has_activation() const { return primitive.activation.op != UnaryOp::kIdentity; }
+
+  Value emit() const {
+    inputs[kX].program().origin = origin;
+    return ops::emit(primitive, inputs);
+  }
+
+  IntegerProduct primitive;
+  Values inputs;
+  const graph::Node* origin;
+};
+
+// Whether `operand` broadcasts against x, and varies along its last axis at most.
+bool is_per_column(Value operand, Value x) {
+  return broadcasts_to(operand.shape(), x.shape()) && (operand.size() == 1 || operand.size() == operand.extent(-1));
+}
+
+Value fuse_scales(Value y) {
+  return either_order(y, BinaryOp::kMultiply, [](Value x, Value scales) {
+    if (x.made_by<ops::Cast>() == nullptr || x.dtype() != DType::kFloat32 || !x.is_used_once()) return Value();
+    auto product = Product::open(x.operand(0), DType::kInt32);
+    if (!product || !is_per_column(scales, x)) return Value();
+    product->primitive.dtype = DType::kFloat32;
+    product->inputs.push_back(broadcast_to(flatten(scales), {x.extent(-1)}));
+    product->inputs.push_back(full_like(product->inputs[kScales], 0));
+    return product->emit();
+  });
+}
+
+Value fuse_addend(Value y) {
+  return either_order(y, BinaryOp::kAdd, [](Value x, Value addend) {
+    auto product = Product::open(x);
+    if (!product || product->has_activation()) return Value();
+    if (is_per_column(addend, x)) {
+      product->inputs[kBias] = product->inputs[kBias] + flatten(addend);
+    } else if (addend.shape() == x.shape() && product->inputs.size() == kResidual) {
+      product->inputs.push_back(addend);
+    } else {
+      return Value();
+    }
+    return product->emit();
+  });
+}
+
+Value fuse_activation(Value y) {
+  const auto* activation = y.made_by<ops::Unary>();
+  auto product = activation != nullptr ? Product::open(y.operand(0)) : std::nullopt;
+  if (!product || product->has_activation()) return {};
+  product->primitive.activation = *activation;
+  return product->emit();
+}
+
+Value fuse_quantization(Value y) {
+  auto product = y.made_by<ops::Quantize>() != nullptr ? Product::open(y.operand(0)) : std::nullopt;
+  if (!product) return {};
+  const std::optional<double> scale = y.operand(1).known_scalar();
+  const std::optional<double> zero = y.operand(2).known_scalar();
+  if (!scale || !zero) return {};
+  product->primitive.dtype = y.dtype();
+  product->primitive.result_scale = static_cast<float>(*scale);
+  product->primitive.result_zero = static_cast<int>(*zero);
+  return product->emit();
+}
+
+}  // namespace
+
+Rules integer_fusions() {
+  static constexpr std::array kRules{fuse_scales, fuse_addend, fuse_activation, fuse_quantization};
+  return kRules;
+}
+
+}  // namespace flatrun::runtime::passes
