@@ -15,6 +15,7 @@ void add_matmul(KernelTable& table);
 void add_matrix_root(KernelTable& table);
 void add_movement(KernelTable& table);
 void add_normalization(KernelTable& table);
+void add_quantization(KernelTable& table);
 void add_random(KernelTable& table);
 void add_recurrent(KernelTable& table);
 void add_recurrent_gradients(KernelTable& table);
@@ -39,6 +40,7 @@ void add_all(KernelTable& table) {
   add_matrix_root(table);
   add_movement(table);
   add_normalization(table);
+  add_quantization(table);
   add_random(table);
   add_recurrent(table);
   add_recurrent_gradients(table);
