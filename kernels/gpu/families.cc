@@ -8,6 +8,7 @@ void add_elementwise(KernelTable& table);
 void add_indexing(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_movement(KernelTable& table);
+void add_quantization(KernelTable& table);
 void add_recurrent(KernelTable& table);
 void add_reduction(KernelTable& table);
 void add_windows(KernelTable& table);
@@ -18,6 +19,7 @@ void add_all(KernelTable& table) {
   add_indexing(table);
   add_matmul(table);
   add_movement(table);
+  add_quantization(table);
   add_recurrent(table);
   add_reduction(table);
   add_windows(table);
