@@ -20,6 +20,7 @@ void add_ml_trees(Ops& ops);
 void add_ngrams(Ops& ops);
 void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
+void add_quantization(Ops& ops);
 void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
@@ -51,6 +52,7 @@ Ops named_ops() {
   add_ngrams(ops);
   add_normalization(ops);
   add_optimizers(ops);
+  add_quantization(ops);
   add_random(ops);
   add_recurrent(ops);
   add_reductions(ops);
