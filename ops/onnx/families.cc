@@ -14,6 +14,7 @@ void add_linear_algebra(Ops& ops);
 void add_losses(Ops& ops);
 void add_microsoft_attention(Ops& ops);
 void add_microsoft_layers(Ops& ops);
+void add_microsoft_quantization(Ops& ops);
 void add_ml_features(Ops& ops);
 void add_ml_linear(Ops& ops);
 void add_ml_trees(Ops& ops);
@@ -46,6 +47,7 @@ Ops named_ops() {
   add_losses(ops);
   add_microsoft_attention(ops);
   add_microsoft_layers(ops);
+  add_microsoft_quantization(ops);
   add_ml_features(ops);
   add_ml_linear(ops);
   add_ml_trees(ops);
