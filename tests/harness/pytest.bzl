@@ -2,7 +2,7 @@
 
 load("@env//:paths.bzl", "BIN")
 
-def pytest_suite(name, srcs, data = [], shard_count = None):
+def pytest_suite(name, srcs, data = [], env = {}, tags = [], shard_count = None):
     """Makes a test of each file in `srcs`, and a suite of them all."""
     for source in srcs:
         native.sh_test(
@@ -12,6 +12,7 @@ def pytest_suite(name, srcs, data = [], shard_count = None):
             srcs = ["//tests/harness:pytest.sh"],
             args = ["$(rootpath {})".format(source)],
             data = data + [source, "//tests/harness:program.py", "//tools:flatrun"],
-            env = {"FLATRUN": "$(rootpath //tools:flatrun)", "PYTHON": BIN + "/python"},
+            env = {"FLATRUN": "$(rootpath //tools:flatrun)", "PYTHON": BIN + "/python"} | env,
+            tags = tags,
         )
     native.test_suite(name = name, tests = [source.removesuffix(".py") for source in srcs])

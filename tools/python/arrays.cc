@@ -22,7 +22,7 @@ struct Numeric {
   DType dtype;
   std::string_view formats;  // its letters in the buffer protocol
   Code code;                 // in DLPack
-  int bits;
+  std::uint8_t bits;
 };
 
 static_assert(sizeof(long) == 8);

@@ -46,7 +46,7 @@ nb::list describe(const std::vector<TensorInfo>& infos) {
   for (const TensorInfo& info : infos) {
     nb::list axis_names;
     for (const std::string& name : info.axis_names) axis_names.append(to_str(name));
-    const auto dtype = info.dtype ? std::optional(to_string(*info.dtype)) : std::nullopt;
+    const nb::object dtype = info.dtype ? nb::cast(to_string(*info.dtype)) : nb::none();
     described.append(nb::make_tuple(to_str(info.name), dtype, info.shape, axis_names, info.has_value));
   }
   return described;

@@ -4,7 +4,7 @@ namespace flatrun::python {
 namespace {
 
 nb::str decode(std::string_view bytes, const char* errors) {
-  PyObject* const text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), errors);
+  PyObject* const text = PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), errors);
   if (text == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(text);
 }

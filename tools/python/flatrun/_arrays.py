@@ -1,12 +1,12 @@
 """Values that the native module does not take as they are, and NumPy's names for dtypes."""
 
+import importlib
 import operator
 from collections.abc import Iterable
-from functools import cache
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from flatrun._errors import InvalidArgumentError
 
@@ -15,7 +15,7 @@ class SupportsDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 TensorLike: TypeAlias = ArrayLike | SupportsDLPack
 # A dtype's name, a shape, and the elements: encoded strings, or else one flat array of bytes.
 Description: TypeAlias = tuple[str, tuple[int, ...], list[bytes] | Array]
@@ -23,14 +23,12 @@ Description: TypeAlias = tuple[str, tuple[int, ...], list[bytes] | Array]
 STRING_KINDS = "OSTU"
 
 
-@cache
 def dtype_named(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         try:
-            import ml_dtypes
+            importlib.import_module("ml_dtypes")  # teaches NumPy the name
         except ImportError:
-            return np.dtype(np.float32)
-        return np.dtype(ml_dtypes.bfloat16)
+            name = "float32"
     return np.dtype(object if name == "string" else name)
 
 
