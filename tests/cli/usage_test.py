@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.harness.program import failure, output
@@ -8,7 +10,7 @@ SHARED = "--input --inputs --output --device --precision --threads --no-optimize
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("", "run bench inspect convert ops"),
+        ("", "run bench inspect convert ops serve --version"),
         ("run", f"{SHARED} --save"),
         ("bench", f"{SHARED} --runs --profile --json"),
         ("inspect", "--json --dot"),
@@ -49,6 +51,10 @@ def test_wrong_usage_exits_with_2(line, words):
 @pytest.mark.parametrize("flag", ["--save", "--inputs"])
 def test_an_empty_file_name_is_wrong_usage(flag):
     assert flag in failure("run", "m", flag, "", status=2)
+
+
+def test_version():
+    assert re.fullmatch(r"flatrun \d+\.\d+\.\d+\n", output("--version"))
 
 
 def test_ops_lists_each_dialect_with_aliases():

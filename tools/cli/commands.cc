@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
 #include <tuple>
 
 #include "tools/cli/text.h"
@@ -36,6 +40,16 @@ void list_ops() {
         {op.dialect, op.name, op.aliases.empty() ? "" : fmt::format("also {}", fmt::join(op.aliases, ", "))});
   }
   print_table(rows, "<<<");
+}
+
+void hand_over_to_server(char** arguments) {
+  std::string server = std::filesystem::read_symlink("/proc/self/exe").replace_filename("flatrun-serve");
+  std::vector<char*> words{server.data()};
+  while (*arguments != nullptr) words.push_back(*arguments++);
+  words.push_back(nullptr);
+  execv(server.c_str(), words.data());
+  throw Error(ErrorKind::kIo, fmt::format("cannot start the server, which should be at {}: {}", server,
+                                          std::generic_category().message(errno)));
 }
 
 }  // namespace flatrun::cli

@@ -35,4 +35,8 @@ void inspect(const std::string& path, InspectFormat format);
 void convert(const std::string& path, const std::string& target);
 void list_ops();
 
+// Replaces this process with flatrun-serve, which is a program of its own so that the other commands need not load its
+// libraries. `arguments` ends with a null pointer.
+[[noreturn]] void hand_over_to_server(char** arguments);
+
 }  // namespace flatrun::cli

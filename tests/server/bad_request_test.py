@@ -1,0 +1,148 @@
+"""A bad request gets a 4xx with its cause, and the server goes on."""
+
+import json
+import socket
+
+import numpy as np
+
+from tests.server import models
+from tests.server.server import PATIENCE, data_of, receive, request, tensor
+
+X = tensor("x", np.float32([[1, 2]]))
+
+
+def with_input(**changes):
+    return {"inputs": [X | changes]}
+
+
+def with_element(datatype, element):
+    return with_input(datatype=datatype, data=[0, element])
+
+
+BAD_BODIES = [
+    (b"", "not valid JSON"),
+    (b'{"inputs": [', "not valid JSON"),
+    (b'{"inputs": "\xff"}', "not valid JSON"),
+    (b'{"inputs": "\\', "not valid JSON"),
+    (b'{"inputs": 1e999}', "not valid JSON"),
+    (b"[]", "must be a JSON object"),
+    (b"[" * 1_000_000, "nested more than 64 deep"),
+    ({}, "'inputs' is missing"),
+    ({"inputs": {}}, "'inputs' must be an array"),
+    ({"inputs": [1]}, "expected an object"),
+    ({"inputs": []}, "missing input 'x'"),
+    ({"inputs": [X, X]}, "'x' is given twice"),
+    ({"inputs": [X], "id": 1}, "'id' must be a string"),
+    ({"inputs": [X], "parameters": {"timeout": -1}}, "'timeout' must be an integer"),
+    ({"inputs": [X], "outputs": [{"name": "w"}]}, "no tensor named 'w'"),
+    ({"inputs": [X], "outputs": [{"name": "y"}, {"name": "y"}]}, "asked for twice"),
+    ({"inputs": [X], "outputs": [{"name": "y", "parameters": {"classification": 1}}]}, "not supported"),
+    (with_input(name="w"), "no tensor named 'w'"),
+    (with_input(name="w" * 100_000), "its inputs: 'x'"),
+    (with_input(name=None), "'name' is missing"),
+    (with_input(datatype="FP8"), "input 'x': unknown datatype 'FP8'"),
+    (with_input(datatype="BYTES", data=["a", "b"]), "expected float32, found string"),
+    (with_input(shape=None), "'shape' is missing"),
+    (with_input(shape=[-1, 2]), "found -1"),
+    (with_input(shape=[0.5, 4]), "found 0.5"),
+    (with_input(shape=[2, 1], data=[1, 2]), "expected the shape [-1, 2]"),
+    (with_input(shape=[2**40, 2], data=[1, 2]), "elements, found 2"),
+    (with_input(shape=[2**32, 2**32], data=[]), "elements, found 0"),
+    (with_input(shape=[0, 2**62], data=[]), "too large"),
+    (with_input(shape=[1] * 33, data=[1]), "rank of 33"),
+    (with_input(shape=[2, 2], data=[[1, 2, 3], [4]]), "does not have the shape [2, 2] on axis 1"),
+    (with_input(data=None), "either 'data' or"),
+    (with_input(parameters={"shared_memory_region": "r"}), "not supported"),
+    (with_element("FP32", "1"), 'element 1 is "1"'),
+    (with_element("FP32", None), "element 1 is null"),
+    (with_element("FP32", [1]), "element 1 is [1]"),
+    (with_element("BOOL", 2), "element 1 is 2"),
+    (with_element("INT8", 128), "element 1 is 128, which is not of datatype INT8"),
+    (with_element("INT32", 1.5), "element 1 is 1.5"),
+    (with_element("UINT32", -1), "element 1 is -1"),
+    (with_element("UINT64", -1), "element 1 is -1"),
+    (with_element("UINT64", 2**64), "not of datatype UINT64"),
+    (with_element("INT64", 2**63), "not of datatype INT64"),
+    (with_element("INT64", 2.0**53), "not of datatype INT64"),
+    (with_element("INT64", 2**40 + 1), "values that float32 cannot hold"),
+]
+
+
+def assert_refused(answer, status, words):
+    assert (answer[0], words in answer[1]["error"]) == (status, True), answer
+
+
+def assert_still_serves(server):
+    assert data_of(server.infer("scale", {"inputs": [X]})) == [[2, 4]]
+
+
+def test_bad_json(serve):
+    server = serve(models.scale())
+    for body, words in BAD_BODIES:
+        assert_refused(server.infer("scale", body), 400, words)
+    assert_still_serves(server)
+
+
+def test_bad_binary_data(serve):
+    server = serve(models.scale())
+
+    def send(size, content, json_size=None, **changes):
+        text = json.dumps(with_input(data=None, parameters={"binary_data_size": size}, **changes)).encode()
+        return server.infer("scale", text + content, {"Inference-Header-Content-Length": json_size or len(text)})
+
+    assert_refused(send(8, bytes(7)), 400, "7 bytes are left")
+    assert_refused(send(8, bytes(9)), 400, "belong to no input")
+    assert_refused(send(4, bytes(4)), 400, "needs 8 bytes of FP32, found 4")
+    assert_refused(send(0, b"", shape=[2**31, 2**31]), 400, "found 0")
+    assert_refused(send(5, b"\xff\xff\xff\xffa", datatype="BYTES"), 400, "ends before the strings do")
+    assert_refused(send(8, bytes(8), datatype="BYTES", shape=[2**50]), 400, "ends before the strings do")
+    assert_refused(send(9, bytes(9), datatype="BYTES"), 400, "follow the last string")
+    for json_size in ["1000", "-1", "5x", "9" * 30]:
+        assert_refused(send(8, bytes(8), json_size), 400, "Inference-Header-Content-Length")
+    assert data_of(send(8, bytes(8))) == [[0, 0]]
+
+
+def test_bad_paths_and_methods(serve):
+    server = serve(models.scale())
+    assert_refused(server.infer("other", {"inputs": [X]}), 404, "no model named 'other'")
+    assert_refused(server.post("/v2/models/scale/versions/2/infer", {"inputs": [X]}), 404, "only version 1")
+    assert_refused(server.get("/v2/models/%ff%0a%22"), 404, "'\ufffd\n\"'")
+    assert_refused(server.post("/v3", b"x" * 100_000), 404, "no endpoint /v3")
+    assert_refused(server.post("/" + "a" * 5000), 414, "too long")
+    assert_refused(server.get("/v2/models/scale/infer"), 405, "takes POST")
+    assert_refused(receive(server.send("/v2", b"{}", method="PUT")), 405, "takes GET")
+    assert_refused(server.infer("scale", b"x", {"Content-Encoding": "gzip"}), 400, "compressed")
+    assert_refused(server.infer("scale", b"x", {"Content-Type": "multipart/form-data; boundary=b"}), 400, "multipart")
+    assert_still_serves(server)
+
+
+def test_broken_http(serve):
+    server = serve(models.scale())
+    host, port = server.address.split(":")
+    start = b"POST /v2/models/scale/infer HTTP/1.1\r\n"
+    for message in [
+        b"hello\r\n\r\n",
+        start + b"Content-Length: 9\r\n\r\n{",
+        start + b"Transfer-Encoding: chunked\r\n\r\nz\r\n",
+    ]:
+        with socket.create_connection((host, port), PATIENCE) as connection:
+            connection.sendall(message)
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.makefile("rb").readline().startswith(b"HTTP/1.1 400")
+    assert_still_serves(server)
+
+
+def test_the_size_limit(serve):
+    server = serve(models.scale(), "--max-request-size", "1K")
+    body = json.dumps({"inputs": [X]}).encode()
+    assert data_of(server.infer("scale", body.ljust(1024))) == [[2, 4]]
+    for size in [1025, 20_000_000]:
+        assert_refused(server.infer("scale", body.ljust(size)), 413, "limit of 1024 bytes")
+        assert_refused(server.infer("scale", iter([body.ljust(size)])), 413, "limit of 1024 bytes")
+    assert_still_serves(server)
+
+
+def test_the_memory_limit(serve):
+    server = serve(models.one_op("ConstantOfShape"), "--memory-limit", "1M")
+    assert_refused(server.infer("op", request(x=np.int64([10**7]))), 413, "memory")
+    assert data_of(server.infer("op", request(x=np.int64([2])))) == [0, 0]

@@ -1,0 +1,39 @@
+"""Runs the examples of docs/serving.md in order, on free ports instead of the ones that they name."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.harness.examples import blocks
+from tests.harness.program import FLATRUN, ROOT, output
+from tests.server.server import PATIENCE
+
+
+def test_the_examples_print_what_their_comments_say(serve):
+    for folder in ["examples", "schema"]:
+        Path(folder).symlink_to(ROOT / folder)
+    start, *scripts = blocks("serving.md", "sh")
+    token, arguments = re.fullmatch(r"FLATRUN_TOKEN=(\S+) flatrun serve (.*) --grpc-port 40123\n", start).groups()
+    server = serve(*arguments.split(), token=token, with_grpc=True)
+    path = f"{FLATRUN.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+
+    def check(*command, code):
+        code = code.replace("localhost:8000", server.address).replace("localhost:40123", server.grpc_address)
+        environment = os.environ | {"PATH": path, "no_proxy": "127.0.0.1"}
+        printed = subprocess.check_output([*command, code], text=True, env=environment, timeout=PATIENCE)
+        assert printed.splitlines() == re.findall(r"# prints (.*)", code)
+
+    for script in scripts:
+        check("bash", "-ec", code=script)
+    for program in blocks("serving.md", "python"):
+        check(sys.executable, "-c", code=program)
+
+
+def test_the_pages_name_only_flags_that_exist():
+    known = set(output("serve", "--help").split())
+    manifests = "".join(blocks("kubernetes.md", "yaml"))
+    table = "".join(re.findall(r"^\| `--.*", (ROOT / "docs/serving.md").read_text(), re.MULTILINE))
+    for text in [manifests, table]:
+        assert set() < set(re.findall(r"--[a-z][a-z-]+", text)) <= known

@@ -1,0 +1,11 @@
+// The Open Inference Protocol (KServe v2) with its binary tensor and model repository extensions, and /metrics.
+#pragma once
+
+#include "tools/server/http_server.h"
+#include "tools/server/service.h"
+
+namespace flatrun::server {
+
+HttpResponse answer_http(const Service& service, const HttpRequest& request);
+
+}  // namespace flatrun::server

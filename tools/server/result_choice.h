@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "flatrun/model.h"
+#include "graph/flatgraph/messages.h"
+
+namespace flatrun::server {
+
+// A gRPC request names no outputs. This chooses them by the output mode.
+class ResultChoice {
+ public:
+  ResultChoice(const Model& model, std::vector<std::string> declared_outputs);
+
+  // Apart from declared outputs, leaves out the tensors that may have no value: those in or before a loop or a
+  // branch, and those that need an input that is not fed.
+  std::vector<std::string> choose(graph::OutputMode mode, const NamedTensors& fed) const;
+
+ private:
+  std::vector<NodeInfo> nodes_;
+  std::vector<std::string> declared_;
+  std::vector<std::string> required_;  // inputs
+  std::vector<std::string> sources_;   // inputs and constants
+  std::vector<std::string> computed_;  // outside control flow
+  std::vector<std::string> unread_;    // among those
+};
+
+}  // namespace flatrun::server
