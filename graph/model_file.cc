@@ -10,14 +10,24 @@
 namespace flatrun::graph {
 namespace {
 
+// An .sdz file is a ZIP archive of .sdnb files, which are named after "model".
+bool is_samediff_archive(std::string_view content) {
+  constexpr std::size_t kNameLengthAt = 26;
+  constexpr std::size_t kNameAt = 30;
+  if (!content.starts_with("PK\3\4") || content.size() < kNameAt) return false;
+  std::uint16_t length = 0;
+  std::memcpy(&length, &content[kNameLengthAt], sizeof length);
+  const std::string_view first_entry = content.substr(kNameAt, length);
+  return first_entry == "model" || first_entry.ends_with(".sdnb");
+}
+
 void refuse_other_formats(std::string_view content) {
   struct Format {
     std::string_view magic;
     std::string_view description;
   };
   static constexpr auto kFormats = std::to_array<Format>({
-      {"SDNB", "a SameDiff .sdnb container; save a plain FlatGraph with SameDiff.asFlatFile"},
-      {"PK\3\4", "a ZIP archive, such as a .sdz, .npz or PyTorch file"},
+      {"PK\3\4", "a ZIP archive, such as an .npz or a PyTorch file"},
       {"\x93NUMPY", "a NumPy array"},
       {"\x89HDF", "an HDF5 file"},
       {"GGUF", "a GGUF file"},
@@ -25,6 +35,10 @@ void refuse_other_formats(std::string_view content) {
       {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
   });
   require_intact(!content.empty(), "the file is empty");
+  require_intact(!content.starts_with("SDNB") && !is_samediff_archive(content),
+                 "not a FlatGraph or ONNX model: it is a SameDiff {}; load it in Java, and save a plain FlatGraph with "
+                 "sameDiff.asFlatFile(new File(\"model.fb\"))",
+                 content.starts_with("SDNB") ? ".sdnb container" : ".sdz archive");
   for (const Format& format : kFormats) {
     require_intact(!content.starts_with(format.magic), "not a FlatGraph or ONNX model: it is {}", format.description);
   }

@@ -26,9 +26,30 @@ enum class Control : std::uint8_t {
   kScatterList,
   kSplitList,
   kStackList,
+  kUnstackList,
+  kPickList,
+  kCloneList,
+  // ONNX's sequences and optionals.
+  kSequenceEmpty,
+  kSequenceConstruct,
+  kSequenceInsert,
+  kSequenceErase,
+  kSequenceAt,
+  kSequenceLength,
+  kSplitToSequence,
+  kConcatFromSequence,
+  kOptional,
+  kOptionalHasElement,
+  kOptionalGetElement,
+  // What the ONNX reader adds. docs/file-format.md defines them.
+  kOptionalInput,
+  kTripCount,
+  kTripInput,
+  kTripResults,
 };
 
 constexpr bool is_dataflow(Control control) { return control != Control::kNone && control <= Control::kEnter; }
+constexpr bool is_sequence_op(Control control) { return control >= Control::kSequenceEmpty; }
 
 struct ControlOp {
   Control control;
@@ -52,6 +73,36 @@ inline std::vector<ControlOp> control_ops() {
       {kScatterList, {"scatter_list", "TensorArrayScatterV3", "tensorarrayscatterv3"}},
       {kSplitList, {"split_list", "TensorArraySplitV3", "tensorarraysplitv3"}},
       {kStackList, {"stack_list", "TensorArrayConcatV3", "tensorarrayconcatv3"}},
+      {kUnstackList, "unstack_list"},
+      {kPickList, "pick_list"},
+      {kCloneList, {"clone_list", "TensorArrayIdentityV3", "tensorarrayidentityv3"}},
+  };
+}
+
+inline std::vector<ControlOp> onnx_control_ops() {
+  using enum Control;
+  return {
+      // The reader replaces these four with dataflow.
+      {kNone, "onnx.If"},
+      {kNone, "onnx.Loop"},
+      {kNone, "onnx.Scan"},
+      {kNone, "onnx.SequenceMap"},
+      {kSequenceEmpty, "onnx.SequenceEmpty"},
+      {kSequenceConstruct, "onnx.SequenceConstruct"},
+      {kSequenceInsert, "onnx.SequenceInsert"},
+      {kSequenceErase, "onnx.SequenceErase"},
+      {kSequenceAt, "onnx.SequenceAt"},
+      {kSequenceLength, "onnx.SequenceLength"},
+      {kSplitToSequence, "onnx.SplitToSequence"},
+      {kConcatFromSequence, "onnx.ConcatFromSequence"},
+      {kOptional, "onnx.Optional"},
+      {kOptionalHasElement, "onnx.OptionalHasElement"},
+      {kOptionalGetElement, "onnx.OptionalGetElement"},
+      // An op without a first name is not listed.
+      {kOptionalInput, {"", "flatrun.OptionalInput"}},
+      {kTripCount, {"", "flatrun.TripCount"}},
+      {kTripInput, {"", "flatrun.TripInput"}},
+      {kTripResults, {"", "flatrun.TripResults"}},
   };
 }
 

@@ -3,7 +3,9 @@
 #include "graph/check.h"
 #include "graph/flatgraph/codes.h"
 #include "ops/onnx/families.h"
+#include "ops/onnx/old_opsets.h"
 #include "ops/samediff/families.h"
+#include "ops/samediff/left_out.h"
 
 namespace flatrun::ops {
 namespace {
@@ -29,6 +31,16 @@ OpFamily numbering_of(const graph::Node& node) {
 }
 
 }  // namespace
+
+Refusal refusal_of(const graph::Node& node) {
+  if (node.opset > 0) {
+    const int oldest = onnx::oldest_opset(node.op);
+    return {node.op_label(), node.opset < oldest ? text("its form before opset {} is not implemented", oldest) : ""};
+  }
+  const samediff::LeftOutOp* left_out = samediff::find_left_out(node);
+  if (left_out == nullptr) return {node.op_label()};
+  return {node.op.empty() ? std::string(left_out->name) : node.op, std::string(left_out->reason)};
+}
 
 const Registry& Registry::builtin() {
   static const Registry registry;
@@ -67,6 +79,7 @@ void Registry::add_control_ops() {
     const std::size_t op = add({"samediff", names.all, refuse, control}, samediff_);
     if (is_dataflow(control)) numbered_[{OpFamily::kLogic, static_cast<Int>(control)}] = op;
   }
+  for (const auto& [control, names] : onnx_control_ops()) add({"onnx", names.all, refuse, control}, onnx_);
 }
 
 void Registry::add_legacy_ops() {
@@ -78,8 +91,9 @@ void Registry::add_legacy_ops() {
 
 void Registry::add_onnx_ops() {
   for (const auto& entry : onnx::named_ops().entries) {
-    const auto lower = [lower = entry.lower](const graph::Node& node, Program& program, const Values& inputs) {
+    const auto lower = [lower = entry.lower](const graph::Node& node, Program& program, Values inputs) {
       const onnx::Call call(node, program, inputs);
+      onnx::upgrade_old_form(call, inputs);
       Values results = lower(call);
       call.refuse_unread_attributes();
       return results;
@@ -90,7 +104,7 @@ void Registry::add_onnx_ops() {
 }
 
 const Op* Registry::find(const graph::Node& node) const {
-  if (node.opset > 0) return look_up(ops_, onnx_, node.op);
+  if (node.opset > 0) return node.opset < onnx::oldest_opset(node.op) ? nullptr : look_up(ops_, onnx_, node.op);
   if (node.family == OpFamily::kLogic) return look_up(ops_, numbered_, std::pair(node.family, node.number));
   if (node.family != OpFamily::kNamed) return find_legacy(node);
   const Op* named = look_up(ops_, samediff_, node.op);

@@ -21,6 +21,14 @@ struct Op {
   Control control = Control::kNone;
 };
 
+// What to tell the user of a node whose op is not supported.
+struct Refusal {
+  std::string op;      // its name, even if the file has only a number, where that is known
+  std::string reason;  // empty unless it is left out on purpose
+};
+
+Refusal refusal_of(const graph::Node& node);
+
 // Finds the op that a node means.
 class Registry {
  public:

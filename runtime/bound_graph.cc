@@ -26,14 +26,17 @@ BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_
 }
 
 void BoundGraph::require_supported_ops(const std::vector<graph::NodeId>& nodes) const {
-  std::map<std::string, std::vector<graph::NodeId>> users;
+  std::map<std::pair<std::string, std::string>, std::vector<graph::NodeId>> users;
   for (const graph::NodeId node : nodes) {
-    if (ops_[node] == nullptr) users[source_.node(node).op_label()].push_back(node);
+    if (ops_[node] != nullptr) continue;
+    const ops::Refusal refusal = ops::refusal_of(source_.node(node));
+    users[{refusal.op, refusal.reason}].push_back(node);
   }
   std::string list;
-  for (const auto& [name, ids] : users) {
-    list += text("{}{} (node '{}'{})", list.empty() ? "" : ", ", name, source_.node(ids[0]).name,
-                 ids.size() == 1 ? "" : text(" and {} more", ids.size() - 1));
+  for (const auto& [refusal, ids] : users) {
+    const auto& [name, reason] = refusal;
+    list += text("{}{} (node '{}'{}{})", list.empty() ? "" : ", ", name, source_.node(ids[0]).name,
+                 ids.size() == 1 ? "" : text(" and {} more", ids.size() - 1), reason.empty() ? "" : "; " + reason);
   }
   require_supported(users.empty(), "unsupported op{}: {}", users.size() == 1 ? "" : "s", list);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/check.h"
+#include "runtime/sequences.h"
 #include "runtime/tensor_lists.h"
 
 namespace flatrun::runtime {
@@ -13,6 +14,7 @@ using graph::TensorId;
 using ops::Control;
 
 bool is_true(const Slot& predicate) {
+  predicate.require_tensor();
   require(element_count(predicate.type().shape) == 1, "the predicate must be a single value, found {}",
           predicate.type());
   return predicate.value().to(DType::kBool).values<bool>()[0];
@@ -37,7 +39,7 @@ void run_switch(const Task& task, VariableSpace& space) {
 }
 
 void run_control(const graph::Graph& graph, const Task& task, VariableSpace& space) try {
-  const auto is_dead = [&](TensorId tensor) { return space[tensor].dead; };
+  const auto is_dead = [&](TensorId tensor) { return tensor != kNone && space[tensor].dead; };
   const bool inputs_are_dead = task.control == Control::kMerge ? std::ranges::all_of(task.inputs, is_dead)
                                                                : std::ranges::any_of(task.inputs, is_dead);
   if (inputs_are_dead || std::ranges::any_of(task.awaited, is_dead)) {
@@ -47,6 +49,8 @@ void run_control(const graph::Graph& graph, const Task& task, VariableSpace& spa
   } else if (ops::is_dataflow(task.control)) {
     const Slot& live = space[*std::ranges::find_if_not(task.inputs, is_dead)];
     space.set(task.outputs[0], task.carries ? as_data(live) : live);
+  } else if (ops::is_sequence_op(task.control)) {
+    run_sequence_op(graph.node(task.node), task, space);
   } else {
     run_list_op(graph, task, space);
   }

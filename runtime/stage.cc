@@ -54,9 +54,10 @@ class StagePlanner {
 
  private:
   bool try_to_add(const Task& task, ops::Program& program) {
+    if (task.control == ops::Control::kSwitch) return try_to_switch(task, program);
+    if (task.control == ops::Control::kMerge) return try_to_merge(task, program);
     if (task.kind != Task::Kind::kStaged) return false;
-    const auto is_dead = [&](TensorId tensor) { return tensor != kNone && !value_of(tensor, program); };
-    if (std::ranges::any_of(task.awaited, is_dead) || std::ranges::any_of(task.inputs, is_dead)) {
+    if (any_is_dead(task.awaited, program) || any_is_dead(task.inputs, program)) {
       define_results(task, ops::Values(task.outputs.size()));
       return true;
     }
@@ -66,12 +67,51 @@ class StagePlanner {
       define_results(task, inputs);
       return true;
     }
+    require_tensors(graph_.source().node(task.node), inputs);
     try {
       define_results(task, lower(graph_.source().node(task.node), *graph_.op(task.node), program, inputs));
       return true;
     } catch (const ops::NeedsData&) {
       return false;
     }
+  }
+
+  // A branch on what is known while planning, such as a shape, leaves no trace in the plan.
+  bool try_to_switch(const Task& task, ops::Program& program) {
+    if (task.inputs.size() != 2 || task.outputs.size() > 2) return false;
+    ops::Values results(2);
+    if (!any_is_dead(task.awaited, program) && value_of(task.inputs[1], program)) {
+      const std::optional<double> predicate = values_[task.inputs[1]].known_scalar();
+      if (!predicate) return false;
+      results[*predicate != 0 ? 1 : 0] = value_of(task.inputs[0], program);
+    }
+    define_results(task, results);
+    return true;
+  }
+
+  bool try_to_merge(const Task& task, ops::Program& program) {
+    if (task.carries || task.outputs.size() != 1) return false;
+    Value first_live;
+    for (const TensorId input : task.inputs) {
+      const Value value = value_of(input, program);
+      if (!first_live) first_live = value;
+    }
+    define_results(task, {any_is_dead(task.awaited, program) ? Value() : first_live});
+    return true;
+  }
+
+  bool any_is_dead(const TensorIds& tensors, ops::Program& program) {
+    return std::ranges::any_of(tensors, [&](TensorId tensor) { return tensor != kNone && !value_of(tensor, program); });
+  }
+
+  // A sequence or an empty optional may pass through a stage, but nothing in it can compute with one.
+  void require_tensors(const graph::Node& node, const ops::Values& inputs) const try {
+    for (const Value input : inputs) {
+      const auto found = input ? input_tensors_.find(input.definition().id) : input_tensors_.end();
+      if (found != input_tensors_.end() && node.op != "onnx.Identity") slots_[found->second].require_tensor();
+    }
+  } catch (...) {
+    rethrow_in(node.label());
   }
 
   // Absent if the tensor is dead.
@@ -92,6 +132,7 @@ class StagePlanner {
     if (slot.constant) assumption.constant = slot.constant->digest;
     assumption.dead = slot.dead;
     assumption.on_device = slot.on_device != nullptr;
+    assumption.holds = slot.holds;
   }
 
   void note_input(TensorId tensor, Value value) {
@@ -105,7 +146,8 @@ class StagePlanner {
     for (std::size_t i = 0; i < task.outputs.size(); ++i) {
       const TensorId output = task.outputs[i];
       if (output == kNone || schedule_.needed_until[output] == 0) continue;
-      values_[output] = task.node == kNone ? results[i] : declared_result(graph_.source().node(task.node), results, i);
+      const bool forwards = task.node == kNone || task.kind == Task::Kind::kControl;
+      values_[output] = forwards ? results[i] : declared_result(graph_.source().node(task.node), results, i);
       produced_.push_back(output);
     }
   }
@@ -169,7 +211,7 @@ bool Stage::fits(const Slots& slots) const {
     if (slot.dead || assumed.dead) return slot.dead == assumed.dead;
     if (slot.constant) return assumed.constant == slot.constant->digest;
     return !assumed.constant && assumed.type == slot.type() && assumed.on_device == (slot.on_device != nullptr) &&
-           (!assumed.data || same_data(*assumed.data, slot.value()));
+           assumed.holds == slot.holds && (!assumed.data || same_data(*assumed.data, slot.value()));
   });
 }
 

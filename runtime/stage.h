@@ -1,5 +1,5 @@
-// A stage is a run of scheduled tasks that can be planned together. Most graphs are a single stage. Control flow ends
-// one, and so does a node that must read data to know its shapes, which is then a stage by itself.
+// A stage is a run of scheduled tasks that can be planned together. Most graphs are a single stage. Control flow that
+// depends on data ends one, and so does a node that must read data to know its shapes, which is then a stage by itself.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +23,7 @@ struct Stage {
     std::optional<Tensor> data;
     bool dead = false;
     bool on_device = false;
+    Holds holds = Holds::kTensor;
   };
 
   bool fits(const Slots& slots) const;

@@ -1,9 +1,8 @@
 #include "runtime/tensor_lists.h"
 
-#include <algorithm>
-
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "runtime/pieces.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -21,26 +20,30 @@ class ListOp {
     switch (task_.control) {
       case Control::kCreateList:
         give_flow(1);
-        return give(0, {.tensor = placeholder(0), .list = std::make_shared<TensorList>()});
+        return give_list({});
+      case Control::kCloneList:
+        return give_list(list());
       case Control::kReadList:
-        return give(0, {element(index(1))});
+        return give(0, {element(index_to_read())});
       case Control::kSizeList:
         return give(0, {Tensor::of<Int>({}, {size()}).to(declared_dtype(0, DType::kInt32))});
       case Control::kGatherList:
         return give(0, {joined(indices(1, size()), /*stacked=*/true)});
+      case Control::kPickList:
+        return give(0, {joined(picked(), /*stacked=*/true)});
       case Control::kStackList:
         // Java's op of this name, which has a flow input, concatenates.
         return give(0, {joined(axis_range(0, size()), task_.inputs.size() == 1)});
       case Control::kWriteList:
         write();
-        break;
+        return give_flow(0);
       case Control::kScatterList:
-        scatter();
-        break;
+        return fill(&ListOp::scatter);
+      case Control::kSplitList:
+        return fill(&ListOp::split);
       default:
-        split();
+        return fill(&ListOp::unstack_into);
     }
-    give_flow(0);
   }
 
  private:
@@ -48,6 +51,11 @@ class ListOp {
     require(input < task_.inputs.size(), "input {} is missing", input);
     return space_[task_.inputs[input]];
   }
+
+  const Ints& arguments() const { return graph_.node(task_.node).ints; }
+
+  // Of an op that writes.
+  bool is_from_java() const { return task_.inputs.size() == 4; }
 
   TensorList& list() const {
     require(slot(0).list != nullptr, "input 0 must be a list, found {}", slot(0).type());
@@ -66,10 +74,13 @@ class ListOp {
   Ints indices(std::size_t input, Int all) const { return ints(input) == Ints{-1} ? axis_range(0, all) : ints(input); }
 
   Int index(std::size_t input) const {
-    const Ints given = input < task_.inputs.size() ? ints(input) : graph_.node(task_.node).ints;
+    const Ints given = input < task_.inputs.size() ? ints(input) : arguments();
     require(given.size() == 1, "expected one index, found {}", given.size());
     return given[0];
   }
+
+  // To libnd4j an argument wins over the input. Java, which adds a flow, writes one that means something else.
+  Int index_to_read() const { return task_.inputs.size() == 2 && !arguments().empty() ? arguments()[0] : index(1); }
 
   const Tensor& element(Int position) const {
     const auto found = list().find(position);
@@ -77,72 +88,62 @@ class ListOp {
     return found->second;
   }
 
-  void store(Int position, const Tensor& value) const {
+  static void store(TensorList& target, Int position, const Tensor& value) {
     require(position >= 0, "index {} is negative", position);
-    const DType dtype = list().empty() ? value.dtype() : list().begin()->second.dtype();
+    const DType dtype = target.empty() ? value.dtype() : target.begin()->second.dtype();
     require(value.dtype() == dtype, "the list holds {}, found {}", dtype, value.type());
-    require_supported(dtype != DType::kString, "lists of strings are not supported");
-    list()[position] = value;
+    target[position] = value;
   }
 
   // Java passes the index before the value, libnd4j after it or as an argument.
-  void write() const {
-    const bool from_java = task_.inputs.size() == 4;
-    store(index(from_java ? 1 : 2), slot(from_java ? 2 : 1).value());
-  }
+  void write() const { store(list(), index(is_from_java() ? 1 : 2), slot(is_from_java() ? 2 : 1).value()); }
 
-  // A view of some rows of `whole`, in another shape.
-  static Tensor rows(Tensor whole, Int first, const Shape& shape) {
-    const std::size_t offset = first == 0 ? 0 : whole.byte_size() / whole.shape()[0] * first;
-    return Tensor::borrow(whole.dtype(), shape, static_cast<std::byte*>(whole.data()) + offset,
-                          std::make_shared<Tensor>(whole));
-  }
-
-  Tensor with_rows(std::size_t input) const {
-    require(!slot(input).type().shape.empty(), "input {} is a scalar, which has no rows", input);
-    return slot(input).value();
-  }
-
-  void scatter() const {
-    const Tensor whole = with_rows(2);
-    const Ints positions = indices(1, whole.shape()[0]);
-    require(std::ssize(positions) == whole.shape()[0], "{} indices do not match the rows of {}", positions.size(),
-            whole.shape());
-    const Shape row(whole.shape().begin() + 1, whole.shape().end());
-    for (Int i = 0; const Int position : positions) store(position, rows(whole, i++, row));
-  }
-
-  void split() const {
-    const Tensor whole = with_rows(1);
-    Shape piece = whole.shape();
-    Int first = 0;
-    for (Int position = 0; const Int length : ints(2)) {
-      require(length >= 0 && length <= whole.shape()[0] - first, "the lengths {} do not fit {}", ints(2),
-              whole.shape());
-      piece[0] = length;
-      store(position++, rows(whole, first, piece));
-      first += length;
+  // The three ops that cut up a tensor put the pieces into a new list, unless they are given one.
+  void fill(void (ListOp::*store_pieces)(std::size_t first_input, TensorList& target) const) const {
+    if (slot(0).list != nullptr) {
+      (this->*store_pieces)(1, list());
+      return give_flow(0);
     }
+    TensorList pieces;
+    (this->*store_pieces)(0, pieces);
+    give_list(std::move(pieces));
+  }
+
+  void scatter(std::size_t first_input, TensorList& target) const {
+    const std::vector<Tensor> rows = unstack(slot(first_input + 1).value(), 0, space_.memory());
+    const Ints positions = indices(first_input, std::ssize(rows));
+    require(positions.size() == rows.size(), "{} indices do not match {} rows", positions.size(), rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) store(target, positions[i], rows[i]);
+  }
+
+  void split(std::size_t first_input, TensorList& target) const {
+    const std::vector<Tensor> pieces = cut(slot(first_input).value(), 0, ints(first_input + 1), space_.memory());
+    for (Int position = 0; const Tensor& piece : pieces) {
+      const bool drops_axis = !is_from_java() && piece.shape()[0] == 1;
+      store(target, position++, drops_axis ? piece.reshaped({piece.shape().begin() + 1, piece.shape().end()}) : piece);
+    }
+  }
+
+  void unstack_into(std::size_t first_input, TensorList& target) const {
+    require(arguments().size() == 1, "expected the axis as the one integer argument, found {}", arguments().size());
+    const std::vector<Tensor> slices = unstack(slot(first_input).value(), arguments()[0], space_.memory());
+    for (Int position = 0; const Tensor& slice : slices) store(target, position++, slice);
+  }
+
+  Ints picked() const {
+    const Ints positions = task_.inputs.size() > 1 && slot(1).type().shape.size() == 1 ? ints(1) : arguments();
+    require(!positions.empty(), "no index is given");
+    return positions;
   }
 
   Tensor joined(const Ints& positions, bool stacked) const {
-    if (list().empty() && positions.empty()) return {declared_dtype(0, DType::kFloat32), {0}};
-    const Tensor& first = positions.empty() ? list().begin()->second : element(positions[0]);
-    const std::size_t skipped = stacked || first.shape().empty() ? 0 : 1;
-    TensorType type{first.dtype(), join({0}, {first.shape().begin() + skipped, first.shape().end()})};
-    for (const Int position : positions) {
-      const Shape& shape = element(position).shape();
-      require(shape.size() == first.shape().size() &&
-                  std::equal(shape.begin() + skipped, shape.end(), type.shape.begin() + 1),
-              "cannot join elements of shapes {} and {}", first.shape(), shape);
-      type.shape[0] = checked_add(type.shape[0], skipped == 0 ? 1 : shape[0]);
+    if (positions.empty()) {
+      if (list().empty()) return {declared_dtype(0, DType::kFloat32), {0}};
+      return {list().begin()->second.dtype(), join({0}, list().begin()->second.shape())};
     }
-    Tensor result = space_.memory().tensor(type);
-    auto* next = static_cast<std::byte*>(result.data());
-    for (const Int position : positions) {
-      next = std::copy_n(static_cast<const std::byte*>(element(position).data()), element(position).byte_size(), next);
-    }
-    return result;
+    std::vector<Tensor> parts;
+    for (const Int position : positions) parts.push_back(element(position));
+    return stacked || parts[0].shape().empty() ? stack(parts, 0, space_.memory()) : concat(parts, 0, space_.memory());
   }
 
   DType declared_dtype(std::size_t output, DType fallback) const {
@@ -156,6 +157,10 @@ class ListOp {
 
   void give(std::size_t output, Slot result) const {
     if (output < task_.outputs.size()) space_.set(task_.outputs[output], std::move(result));
+  }
+
+  void give_list(TensorList elements) const {
+    give(0, {.tensor = placeholder(0), .list = std::make_shared<TensorList>(std::move(elements))});
   }
 
   void give_flow(std::size_t output) const { give(output, {placeholder(output)}); }

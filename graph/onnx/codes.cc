@@ -7,6 +7,30 @@
 #include "graph/check.h"
 
 namespace flatrun::graph {
+namespace {
+
+std::string_view unsupported_type_name(Int code) {
+  using Entry = std::pair<Int, std::string_view>;
+  static constexpr auto kNames = std::to_array<Entry>({
+      {0, "undefined"},
+      {14, "complex64"},
+      {15, "complex128"},
+      {17, "float8e4m3fn"},
+      {18, "float8e4m3fnuz"},
+      {19, "float8e5m2"},
+      {20, "float8e5m2fnuz"},
+      {21, "uint4"},
+      {22, "int4"},
+      {23, "float4e2m1"},
+      {24, "float8e8m0"},
+      {25, "uint2"},
+      {26, "int2"},
+  });
+  const auto* found = std::ranges::find(kNames, code, &Entry::first);
+  return found == kNames.end() ? "unknown" : found->second;
+}
+
+}  // namespace
 
 DType dtype_from_onnx(Int code) {
   using Entry = std::pair<Int, DType>;
@@ -27,8 +51,9 @@ DType dtype_from_onnx(Int code) {
       {16, DType::kBFloat16},
   });
   const auto* found = std::ranges::find(kCodes, code, &Entry::first);
-  require_supported(found != kCodes.end(),
-                    "ONNX element type {} is not supported (complex, 8-bit float and sub-byte types are not)", code);
+  if (found == kCodes.end()) {
+    fail(ErrorKind::kUnsupported, "ONNX element type {} is not supported: it is {}", code, unsupported_type_name(code));
+  }
   return found->second;
 }
 

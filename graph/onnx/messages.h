@@ -11,6 +11,12 @@ namespace flatrun::graph {
 
 inline std::string to_text(upb_StringView view) { return view.size == 0 ? "" : std::string(view.data, view.size); }
 
+// Null if the bytes are corrupt. Strings point into them: parse(flatrun_onnx_Graph_parse_ex, bytes, arena).
+template <class Parser>
+const auto* parse(Parser parser, upb_StringView bytes, upb_Arena* arena) {
+  return parser(bytes.data, bytes.size, nullptr, kUpb_DecodeOption_AliasString, arena);
+}
+
 // A repeated field: repeated(flatrun_onnx_Graph_nodes, graph).
 template <class T, class Message>
 std::span<const T> repeated(const T* (*field)(const Message*, std::size_t*), const Message* message) {

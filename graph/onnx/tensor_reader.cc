@@ -49,6 +49,35 @@ Tensor from_typed_list(const flatrun_onnx_Tensor* tensor, const TensorType& type
   }
 }
 
+// The row-major position of each value of a sparse tensor.
+Ints positions_of(const Tensor& indices, Int count, const Shape& shape) {
+  const bool is_flat = indices.shape() == Shape{count};
+  require_intact(is_integer(indices.dtype()) && (is_flat || indices.shape() == Shape{count, std::ssize(shape)}),
+                 "{} are not the indices of {} values in {}", indices.type(), count, shape);
+  const Shape extents = is_flat ? Shape{element_count(shape)} : shape;
+  const Tensor wide = indices.to(DType::kInt64);
+  const Int* index = wide.values<Int>().data();
+  Ints positions(count);
+  for (Int& position : positions) {
+    for (const Int extent : extents) {
+      require_intact(*index >= 0 && *index < extent, "index {} is outside {}", *index, shape);
+      position = position * extent + *index++;
+    }
+  }
+  return positions;
+}
+
+Tensor densify(const Tensor& values, const Ints& positions, const Shape& shape) {
+  Tensor dense(values.dtype(), shape);
+  std::fill_n(static_cast<std::byte*>(dense.data()), dense.byte_size(), std::byte{});
+  const std::size_t width = size_of(values.dtype());
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    std::copy_n(static_cast<const std::byte*>(values.data()) + i * width, width,
+                static_cast<std::byte*>(dense.data()) + positions[i] * width);
+  }
+  return dense;
+}
+
 std::size_t parse_size(const std::string& digits) {
   std::size_t size = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), size);
@@ -78,6 +107,25 @@ StoredTensor OnnxTensorReader::read(const flatrun_onnx_Tensor* tensor) try {
   return store_in_file(file_, std::as_bytes(std::span(raw.data, raw.size)), type);
 } catch (...) {
   rethrow_in(text("tensor '{}'", to_text(flatrun_onnx_Tensor_name(tensor))));
+}
+
+StoredTensor OnnxTensorReader::read(const flatrun_onnx_SparseTensor* sparse) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 30;  // a tiny file can ask for any size
+  const flatrun_onnx_Tensor* listed = flatrun_onnx_SparseTensor_values(sparse);
+  require_intact(listed != nullptr, "a sparse tensor has no values");
+  const Tensor values = read(listed).load();
+  try {
+    const auto shape = repeated(flatrun_onnx_SparseTensor_shape, sparse);
+    const TensorType type{values.dtype(), {shape.begin(), shape.end()}};
+    require_supported(type.dtype != DType::kString, "it holds strings");
+    require_supported(byte_size(type) <= kMostBytes, "as a dense {} it takes over 1 GiB", type);
+    const flatrun_onnx_Tensor* indices = flatrun_onnx_SparseTensor_indices(sparse);
+    const Ints positions = positions_of(indices == nullptr ? Tensor(DType::kInt64, {0}) : read(indices).load(),
+                                        static_cast<Int>(values.size()), type.shape);
+    return {type, [values = values.clone(), positions, type] { return densify(values, positions, type.shape); }};
+  } catch (...) {
+    rethrow_in(text("sparse tensor '{}'", to_text(flatrun_onnx_Tensor_name(listed))));
+  }
 }
 
 StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, const TensorType& type) {

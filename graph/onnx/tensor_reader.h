@@ -16,6 +16,8 @@ class OnnxTensorReader {
   OnnxTensorReader(SharedFile file, const std::string& path);
 
   StoredTensor read(const flatrun_onnx_Tensor* tensor);
+  // Loading gives the dense tensor.
+  StoredTensor read(const flatrun_onnx_SparseTensor* sparse);
 
  private:
   StoredTensor read_external(const flatrun_onnx_Tensor* tensor, const TensorType& type);

@@ -89,7 +89,8 @@ def test_bfloat16_is_saved_as_float32_and_strings_as_bytes():
         ({"dims": [3], "raw_data": bytes(11)}, "float32[3] has 11 bytes"),
         ({"dims": [-1]}, "negative extent"),
         ({"dims": [2**40, 2**40]}, "too large"),
-        ({"data_type": TensorProto.INT4}, "element type 22 is not supported"),
+        ({"data_type": TensorProto.INT4}, "element type 22 is not supported: it is int4"),
+        ({"data_type": TensorProto.FLOAT8E5M2}, "it is float8e5m2"),
     ],
 )
 def test_a_bad_tensor_is_named(fields, cause):
@@ -135,9 +136,8 @@ def test_a_malformed_graph(nodes, cause):
     assert cause in failure("run", save(make_model(nodes, [declare("x", [3])], ["y"])), *feed({"x": VALUES}))
 
 
-@pytest.mark.parametrize("opset", [6, 99])
-def test_an_opset_that_is_too_old_or_too_new(opset):
-    assert f"opset {opset} is not supported; flatrun reads opsets 7 to" in failure("inspect", save(negation(opset)))
+def test_an_opset_that_is_too_new():
+    assert "opset 99 is not supported; flatrun reads opsets up to" in failure("inspect", save(negation(99)))
 
 
 def test_every_truncation_is_refused():

@@ -2,6 +2,7 @@
 
 #include "graph/flatgraph/writer.h"
 #include "graph/model_file.h"
+#include "runtime/slot.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {
@@ -211,6 +212,44 @@ TEST_CASE("a tensor is split into a list by lengths that must fit") {
   check_equal(model.run({{"lengths", i32({2}, {1, 2})}}, {"y"}).at("y"), f32({2, 2}, {2, 3, 4, 5}));
   check_error([&] { model.run({{"lengths", i32({2}, {2, 2})}}, {"y"}); }, "do not fit");
   check_error([&] { model.run({}, {"wrong"}); }, "must be a list");
+}
+
+TEST_CASE("a new list is made by unstacking, scattering or splitting a tensor") {
+  GraphBuilder graph = with_numbers();
+  graph.constant("x", counting(kFloat, {2, 3})).constant("order", i32({2}, {1, 0})).constant("ones", i32({2}, {1, 1}));
+  graph.op("unstack_list", {"x"}, {"columns"}, {.ints = {1}}).op("scatter_list", {"order", "x"}, {"swapped"});
+  graph.op("split_list", {"x", "ones"}, {"rows"}).op("unstack_list", {"x"}, {"no axis"});
+  graph.op("pick_list", {"columns"}, {"by arguments"}, {.ints = {2, 0, 2}});
+  graph.op("pick_list", {"columns", "order"}, {"by input"}).op("pick_list", {"columns"}, {"by nothing"});
+  graph.op("stack_list", {"swapped"}, {"stacked"}).op("read_list", {"rows", "zero"}, {"row"}, {.ints = {1}});
+  const Model model = graph.build();
+  check_equal(result(model, "by arguments", 0), f32({3, 2}, {2, 5, 0, 3, 2, 5}));
+  check_equal(result(model, "by input", 0), f32({2, 2}, {1, 4, 0, 3}));
+  check_equal(result(model, "stacked", 0), f32({2, 3}, {3, 4, 5, 0, 1, 2}));
+  check_equal(result(model, "row", 0), f32({3}, {3, 4, 5}));
+  check_error([&] { result(model, "by nothing", 0); }, "no index is given");
+  check_error([&] { result(model, "no axis", 0); }, "expected the axis");
+}
+
+TEST_CASE("writing to the clone of a list leaves the list as it was") {
+  GraphBuilder graph = with_numbers();
+  graph.constant("x", i32({2}, {7, 8})).op("create_list", {"one"}, {"list", "flow"});
+  graph.op("unstack_list", {"list", "x", "flow"}, {"filled"}, {.ints = {0}});
+  graph.op("clone_list", {"list", "filled"}, {"clone"}).op("write_list", {"clone", "n", "one"}, {"written"});
+  graph.op("pick_list", {"list", "written"}, {"kept"}, {.ints = {0, 1}});
+  const Model model = graph.op("pick_list", {"clone", "written"}, {"changed"}, {.ints = {0, 1}}).build();
+  check_equal(result(model, "kept", 9), i32({2}, {7, 8}));
+  check_equal(result(model, "changed", 9), i32({2}, {7, 9}));
+}
+
+TEST_CASE("appending to a sequence shares its storage, and changes no other sequence") {
+  const runtime::Sequence one({i32({}, {1})});
+  const runtime::Sequence two = one.appended(i32({}, {2}));
+  const runtime::Sequence other = one.appended(i32({}, {3}));
+  CHECK(two.elements().data() == one.elements().data());
+  CHECK(one.elements().size() == 1);
+  check_equal(two.elements().back(), i32({}, {2}));
+  check_equal(other.elements().back(), i32({}, {3}));
 }
 
 }  // namespace flatrun::test
