@@ -101,7 +101,8 @@ Value cancel_round_trip(Value y) {
   if (y.made_by<ops::Quantize>() == nullptr) return {};
   const std::optional<double> scale = y.operand(1).known_scalar();
   const std::optional<double> zero = y.operand(2).known_scalar();
-  if (!scale || !zero || !(std::abs(*scale) > 1e-30 && std::abs(*scale) < 1e30)) return {};
+  const bool is_moderate = scale && std::abs(*scale) > 1e-30 && std::abs(*scale) < 1e30;
+  if (!is_moderate || !zero) return {};
   const std::optional<Quantized> x = integers_of(y.operand(0));
   const bool is_same_grid =
       x && x->integers.dtype() == y.dtype() && x->scale.known_scalar() == scale && x->zero.known_scalar() == zero;
