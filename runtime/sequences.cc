@@ -148,8 +148,11 @@ class SequenceOp {
     const Tensor whole = slot(0).value();
     const Int axis = normalize_axis(int_attribute("axis", 0), std::ssize(whole.shape()));
     const bool keeps_axis = int_attribute("keepdims", 1) != 0;
-    if (!has_input(1)) return keeps_axis ? cut_evenly(whole, axis, 1, memory()) : unstack(whole, axis, memory());
-    if (slot(1).type().shape.empty()) return cut_evenly(whole, axis, integer(1), memory());
+    if (!has_input(1) || slot(1).type().shape.empty()) {
+      // The standard ignores keepdims once a length is given, but PyTorch writes `unbind` with a length of 1.
+      const Int length = has_input(1) ? integer(1) : 1;
+      return length == 1 && !keeps_axis ? unstack(whole, axis, memory()) : cut_evenly(whole, axis, length, memory());
+    }
     const Ints lengths = integers(1);
     require(std::accumulate(lengths.begin(), lengths.end(), Int{0}, checked_add) == whole.shape()[axis],
             "the lengths {} do not add up to axis {} of {}", lengths, axis, whole.shape());

@@ -25,6 +25,8 @@ std::string_view unsupported_type_name(Int code) {
       {24, "float8e8m0"},
       {25, "uint2"},
       {26, "int2"},
+      {27, "float6e2m3"},
+      {28, "float6e3m2"},
   });
   const auto* found = std::ranges::find(kNames, code, &Entry::first);
   return found == kNames.end() ? "unknown" : found->second;

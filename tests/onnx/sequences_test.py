@@ -40,12 +40,14 @@ def test_a_sequence_is_a_value():
     [
         ("(x)", 2, X[1:]),
         ("<axis = 1, keepdims = 0> (x)", 5, X[:, 4]),
+        ("<axis = 1, keepdims = 0> (x, one)", 5, X[:, 4]),
         ("<axis = -2, keepdims = 0> (x, two)", 3, X[:, 4:]),
         ("<axis = 2> (x, lengths)", 3, X[..., 1:]),
     ],
 )
 def test_split_to_sequence(split, count, last):
-    model = parse(f"""g (float[] x) => (n, y) <int64 two = {{2}}, int32[3] lengths = {{1, 0, 2}}, int32 at = {{-1}}> {{
+    model = parse(f"""g (float[] x) => (n, y)
+        <int64 one = {{1}}, int64 two = {{2}}, int32[3] lengths = {{1, 0, 2}}, int32 at = {{-1}}> {{
         pieces = SplitToSequence {split}
         n = SequenceLength (pieces)
         y = SequenceAt (pieces, at)
