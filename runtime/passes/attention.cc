@@ -74,7 +74,7 @@ std::optional<Scores> find_scores(Value logits, int maskings = 2) {
 // The optional inputs of Attention.
 Values masks_of(const Scores& scores) {
   if (!scores.seen) return scores.mask ? Values{scores.mask} : Values();
-  const Shape keys{scores.shape.back()};
+  const Shape keys = pick(scores.shape, {std::ssize(scores.shape) - 1});
   return {scores.mask ? scores.mask : full(scores.seen.program(), {DType::kFloat32, keys}, 0),
           broadcast_to(scores.seen, broadcast_shapes(scores.seen.shape(), keys))};
 }
