@@ -159,11 +159,11 @@ Value repeat_each(Value x, Int axis, Int times) {
 }
 
 Value grouped_conv(Value image, Value weights, Value bias, const Window& window, Int groups) {
-  const Int filters = weights.extent(0);
-  if (groups > 1 && groups == image.extent(-1) && weights.extent(1) == 1 && filters > 0 && filters % groups == 0) {
-    return conv(repeat_each(image, -1, filters / groups), weights, bias, window, filters);
-  }
-  return conv(image, weights, bias, window, groups);
+  constexpr Int kMostCopies = 16;  // of each channel; so many filters are better served by a product
+  const bool is_depthwise = groups > 1 && groups == image.extent(-1) && weights.extent(1) == 1;
+  const Int copies = is_depthwise && weights.extent(0) % groups == 0 ? weights.extent(0) / groups : 0;
+  if (copies == 0 || copies > kMostCopies) return conv(image, weights, bias, window, groups);
+  return conv(repeat_each(image, -1, copies), weights, bias, window, groups * copies);
 }
 
 Value transposed_conv(Value image, Value weights, Value bias, const Window& window, const Shape& extents, Int groups) {
