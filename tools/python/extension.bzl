@@ -8,7 +8,11 @@ def native_module(name, suffix, nanobind, **common):
         srcs = native.glob(["*.cc", "*.h"]),
         additional_linker_inputs = ["exports.lds"],
         copts = ["-fno-strict-aliasing", "-fvisibility=hidden"],
-        linkopts = ["-Wl,--version-script=$(location exports.lds)", "-Wl,--gc-sections"],
+        linkopts = [
+            "-Wl,--version-script=$(location exports.lds)",
+            "-Wl,--gc-sections",
+            "-Wl,-rpath,$$ORIGIN/../../../..",  # where a test's runfiles have libflatrun
+        ],
         linkshared = True,
         deps = [nanobind, "//:shared_library"],
         **common

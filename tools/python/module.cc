@@ -41,14 +41,16 @@ Model read_model(nb::handle source, const ModelOptions& options) {
   return *model;  // NOLINT(bugprone-unchecked-optional-access)
 }
 
+nb::tuple describe(const TensorInfo& info) {
+  const nb::object dtype = info.dtype ? nb::cast(to_string(*info.dtype)) : nb::none();
+  nb::list axis_names;
+  for (const std::string& name : info.axis_names) axis_names.append(to_str(name));
+  return nb::make_tuple(to_str(info.name), dtype, info.shape, axis_names, info.has_value);
+}
+
 nb::list describe(const std::vector<TensorInfo>& infos) {
   nb::list described;
-  for (const TensorInfo& info : infos) {
-    nb::list axis_names;
-    for (const std::string& name : info.axis_names) axis_names.append(to_str(name));
-    const nb::object dtype = info.dtype ? nb::cast(to_string(*info.dtype)) : nb::none();
-    described.append(nb::make_tuple(to_str(info.name), dtype, info.shape, axis_names, info.has_value));
-  }
+  for (const TensorInfo& info : infos) described.append(describe(info));
   return described;
 }
 
