@@ -23,7 +23,10 @@ inline graph::Node node_with(const std::string& op, const OpArguments& arguments
 inline graph::Node named_op_node(const std::string& op, const OpArguments& arguments) {
   graph::Node node = node_with(op, arguments);
   const ops::Op* found = ops::Registry::builtin().find(node);
-  if (found == nullptr) fail(ErrorKind::kUnsupported, "unsupported op: {}", op);
+  if (found == nullptr) {
+    const std::string reason = ops::refusal_of(node).reason;
+    fail(ErrorKind::kUnsupported, "unsupported op: {}{}", op, reason.empty() ? "" : " (" + reason + ")");
+  }
   const bool is_logic = ops::is_dataflow(found->control);
   node.family = is_logic ? graph::OpFamily::kLogic : graph::OpFamily::kNamed;
   node.number = is_logic ? static_cast<Int>(found->control) : graph::op_hash(found->names[0]);

@@ -1,5 +1,6 @@
 """Runs the tables of cases, which are laid out like ops/onnx."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -74,4 +75,7 @@ def test_refusal(case):
 
 def test_every_op_has_a_case():
     listed = {line.split()[1] for line in output("ops").splitlines() if line.startswith("onnx ")}
-    assert listed == {case.label for case in CASES if not case.error}
+    needing_a_graph = {
+        op for op in listed if re.fullmatch(r"onnx\.(If|Loop|Scan|Optional.*|Sequence.*|.*(To|From)Sequence)", op)
+    }
+    assert listed - needing_a_graph == {case.label for case in CASES if not case.error}  # tests/onnx has the others
