@@ -1,7 +1,7 @@
 #include "tools/server/token.h"
 
-#include <strings.h>
-
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <fstream>
 
@@ -42,8 +42,9 @@ void Token::check(std::string_view authorization) const {
   if (!is_set()) {
     refuse(Cause::kForbidden, "changing models is off; start the server with --token-file or FLATRUN_TOKEN");
   }
-  constexpr std::string_view kScheme = "Bearer ";
-  if (authorization.size() < kScheme.size() || strncasecmp(authorization.data(), kScheme.data(), kScheme.size()) != 0 ||
+  constexpr std::string_view kScheme = "bearer ";
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  if (!std::ranges::equal(authorization.substr(0, kScheme.size()), kScheme, {}, lower) ||
       !is_same(authorization.substr(kScheme.size()), secret_)) {
     refuse(Cause::kUnauthenticated, "this call needs the server's token, as 'Authorization: Bearer TOKEN'");
   }
