@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import flatrun
-from tests.harness.program import assert_same
 from tests.python.support import DIGITS, ENDLESS, script_output
 
 PATIENCE = 60  # seconds, after which a run that was not stopped fails its test
@@ -35,7 +34,7 @@ def test_threads_share_a_model(digits):
     sizes = [1 + call % 30 for call in range(600)]
     with ThreadPoolExecutor(16) as pool:
         for size, found in zip(sizes, pool.map(lambda size: digits.run({"image": images[:size]}), sizes), strict=True):
-            assert_same(found["probabilities"], expected[:size], 1e-5)
+            np.testing.assert_allclose(found["probabilities"], expected[:size], atol=1e-5)
 
 
 def test_a_timeout_ends_a_loop(loop):
