@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "graph/check.h"
@@ -76,6 +77,38 @@ std::string encode_strings(const Tensor& tensor) {
   return with_header(text("|S{}", width), tensor.shape(), elements);
 }
 
+void append_utf8(std::string& string, std::uint32_t letter) {
+  require_intact(letter <= 0x10FFFF, "{:#x} is not a Unicode character", letter);
+  constexpr std::array kLeads{0x00, 0xC0, 0xE0, 0xF0};
+  const int tails =
+      static_cast<int>(letter >= 0x80) + static_cast<int>(letter >= 0x800) + static_cast<int>(letter >= 0x10000);
+  string += static_cast<char>(kLeads[tails] | letter >> (6 * tails));
+  for (int i = tails - 1; i >= 0; --i) string += static_cast<char>(0x80 | (letter >> (6 * i) & 0x3F));
+}
+
+// "S5" is five bytes for each string and "U5" five UTF-32 characters, padded with zeros.
+Tensor decode_strings(std::string_view kind, const Shape& shape,
+                      const std::function<Tensor(DType, Int width)>& letters_of) {
+  Int width = 0;
+  const auto [end, error] = std::from_chars(kind.begin() + 1, kind.end(), width);
+  require_intact(error == std::errc() && end == kind.end() && width > 0,
+                 "the .npy header has a malformed string width");
+  const Tensor letters = letters_of(kind[0] == 'U' ? DType::kUInt32 : DType::kUInt8, width).to(DType::kUInt32);
+  Tensor strings(DType::kString, shape);
+  for (std::size_t start = 0; std::string& string : strings.values<std::string>()) {
+    for (const std::uint32_t letter : letters.values<std::uint32_t>().subspan(start, width)) {
+      if (kind[0] == 'U') {
+        append_utf8(string, letter);
+      } else {
+        string += static_cast<char>(letter);
+      }
+    }
+    string.erase(string.find_last_not_of('\0') + 1);
+    start += width;
+  }
+  return strings;
+}
+
 }  // namespace
 
 Tensor decode_npy(Bytes bytes) {
@@ -94,19 +127,27 @@ Tensor decode_npy(Bytes bytes) {
 
   std::string_view code = field(header, "descr").substr(1);
   code = code.substr(0, code.find_first_of("'\""));
-  const auto* found = std::ranges::find(kCodes, code.substr(code.find_first_of("<>|=") + 1), &Code::first);
-  require_supported(found != kCodes.end(), "the NumPy dtype '{}' is not supported; use bool, integers or floats", code);
-  const TensorType type{found->second, parse_shape(field(header, "shape"))};
+  const std::string_view kind = code.substr(code.find_first_of("<>|=") + 1);
+  const Shape shape = parse_shape(field(header, "shape"));
   const Bytes elements = bytes.subspan(header_start + length);
-  require_intact(elements.size() >= byte_size(type), "the .npy file is truncated: {} needs {} bytes, found {}", type,
-                 byte_size(type), elements.size());
-
-  Encoding encoding{code.starts_with('>') ? std::endian::big : std::endian::little};
-  if (field(header, "fortran_order").starts_with("True")) {
-    encoding.strides = row_major_strides({type.shape.rbegin(), type.shape.rend()});
-    std::ranges::reverse(encoding.strides);
-  }
-  return decode(elements, type, encoding);
+  // Reads `width` adjacent numbers for each element.
+  const auto numbers = [&](DType dtype, Int width) {
+    const TensorType type{dtype, width == 1 ? shape : join(shape, {width})};
+    require_intact(elements.size() >= byte_size(type), "the .npy file is truncated: {} needs {} bytes, found {}", type,
+                   byte_size(type), elements.size());
+    Encoding encoding{code.starts_with('>') ? std::endian::big : std::endian::little};
+    if (field(header, "fortran_order").starts_with("True")) {
+      encoding.strides = row_major_strides(join({shape.rbegin(), shape.rend()}, {width}));
+      std::reverse(encoding.strides.begin(), encoding.strides.end() - 1);
+      encoding.strides.resize(type.shape.size());
+    }
+    return decode(elements, type, encoding);
+  };
+  if (kind.starts_with('S') || kind.starts_with('U')) return decode_strings(kind, shape, numbers);
+  const auto* found = std::ranges::find(kCodes, kind, &Code::first);
+  require_supported(found != kCodes.end(),
+                    "the NumPy dtype '{}' is not supported; use bool, integers, floats or strings", code);
+  return numbers(found->second, 1);
 }
 
 std::string encode_npy(const Tensor& tensor) {

@@ -65,4 +65,13 @@ TEST_CASE("an archive's checksums are verified") {
   check_error([&] { load_tensors(write_file("bad.npz", archive)); }, "array 'x': CRC error", ErrorKind::kInvalidFile);
 }
 
+TEST_CASE("strings are read from bytes and from UTF-32") {
+  using Strings = std::vector<std::string>;
+  check_equal(load(npy("|S2", "(2, 2)", "a\0bc\0\0\0d"s)), Tensor::of({2, 2}, Strings{"a", "", "bc", "\0d"s}));
+  check_equal(load(npy(">U2", "()", "\0\0\0\xe9\0\x01\xf6\0"s)), Tensor::of({}, Strings{"é😀"}));
+  check_error([] { load(npy("<U1", "()", "\xff\xff\xff\xff")); }, "not a Unicode character", ErrorKind::kInvalidFile);
+  check_error([] { load(npy("|S0", "(9,)", "")); }, "string width", ErrorKind::kInvalidFile);
+  check_error([] { load(npy("|S3", "(2,)", "abc")); }, "truncated", ErrorKind::kInvalidFile);
+}
+
 }  // namespace flatrun::test
