@@ -1,4 +1,3 @@
-
 from tests.ops.onnx.case import INF, NAN, Case, f32, i32, i64, uniform
 
 IMAGE = uniform(2, 4, 4, 5)

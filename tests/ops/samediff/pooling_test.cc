@@ -1,5 +1,6 @@
 // Max and average pooling themselves are compared with a naive version in convolution_test.cc.
 #include <cmath>
+#include <numbers>
 
 #include "graph/shape.h"
 #include "tests/support/gradients.h"
@@ -47,7 +48,8 @@ TEST_CASE("pnormpool2d gives the norm of each window") {
 TEST_CASE("lrn divides by the squares of the neighbouring channels") {
   const Tensor x = f32({1, 1, 2, 3}, {1, 2, 3, 0, 0, 1});
   check_close(op("lrn", {x}, {{1}, {1, 2, 1}}), f32({1, 1, 2, 3}, {1.0 / 11, 2.0 / 29, 3.0 / 27, 0, 0, 1.0 / 3}));
-  check_close(op("lrn", {x}, {{INT32_MAX}, {2, 1, 0.5}}), f32({1, 1, 2, 3}, {0.25, 0.5, 0.75, 0, 0, 1 / std::sqrt(3)}));
+  check_close(op("lrn", {x}, {{INT32_MAX}, {2, 1, 0.5}}),
+              f32({1, 1, 2, 3}, {0.25, 0.5, 0.75, 0, 0, std::numbers::inv_sqrt3}));
   check_refused("lrn", {x}, {{-1}, {1, 1, 1}}, "must not be negative");
   check_gradients("lrn", {Random(2).f64({2, 1, 2, 6})}, {{2}, {0.5, 2, 0.75}});
 }
