@@ -94,7 +94,7 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 }  // namespace
 
 OnnxTensorReader::OnnxTensorReader(SharedFile file, const std::string& path)
-    : file_(std::move(file)), path_(fs::absolute(path)) {}
+    : file_(std::move(file)), path_(path.empty() ? fs::path() : fs::absolute(path)) {}
 
 StoredTensor OnnxTensorReader::read(const flatrun_onnx_Tensor* tensor) try {
   const auto shape = repeated(flatrun_onnx_Tensor_shape, tensor);
