@@ -97,7 +97,8 @@ void optimize(ops::Program& program, bool for_gpu) {
   for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
   if (contains<ops::IntegerProduct>(program)) rewrite(program, integer_fusions());
   for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
-  if (!for_gpu) rewrite(program, separable_convolutions());
+  if (for_gpu) return;
+  for (const Rules rules : {separable_convolutions(), weighted_gathers()}) rewrite(program, rules);
 }
 
 }  // namespace flatrun::runtime::passes

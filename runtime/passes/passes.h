@@ -37,6 +37,8 @@ Rules integer_fusions();
 Rules attention();
 // Joins a depthwise convolution to the pointwise ones around it.
 Rules separable_convolutions();
+// Joins a gather to the weighted sum of what it gathers, as in interpolation.
+Rules weighted_gathers();
 // Joins elementwise primitives into chains.
 Rules chains();
 
