@@ -15,9 +15,10 @@ import tritonclient.http as triton
 from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.utils import np_to_triton_dtype
 
-from tests.harness.program import FLATRUN
+from tests.harness.program import FLATRUN, ROOT
 
 PATIENCE = 120  # seconds; only a test that fails waits that long
+TSAN_OPTIONS = f"suppressions={ROOT}/tests/server/tsan_suppressions.txt"
 TOKEN = "open-sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -69,7 +70,7 @@ class Server:
             stdout=subprocess.PIPE,
             stderr=self.errors,
             text=True,
-            env=os.environ | {"FLATRUN_TOKEN": token},
+            env=os.environ | {"FLATRUN_TOKEN": token, "TSAN_OPTIONS": TSAN_OPTIONS},
         )
         self.address = self.read_address("http")
         self.grpc_address = self.read_address("grpc") if with_grpc else None

@@ -8,6 +8,7 @@ import pytest
 
 from tests.harness.program import FLATRUN, failure, output
 from tests.server import models
+from tests.server.server import TSAN_OPTIONS
 
 FLAGS = """--host --http-port --grpc-port --token-file --workers --max-queue --max-request-size --max-batch
            --batch-delay --device --precision --threads --no-optimize --memory-limit --timeout"""
@@ -57,7 +58,8 @@ def test_models_are_named_by_their_stem_or_as_told_and_served_on_loopback(serve)
     assert server.address.startswith("127.0.0.1:")
 
 
-def test_a_port_in_use_is_an_error(serve):
+def test_a_port_in_use_is_an_error(serve, monkeypatch):
+    monkeypatch.setenv("TSAN_OPTIONS", TSAN_OPTIONS)
     server = serve(models.scale(), with_grpc=True)
     for taken in [server.address, server.grpc_address]:
         port = taken.split(":")[1]
