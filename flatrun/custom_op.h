@@ -23,8 +23,10 @@ struct CustomNode {
 
 // An op of your own. It runs on the host, and is never fused or folded. Both functions may be called from several
 // threads at once; what they throw fails the run. An input that is left out is an empty float32 tensor.
+// Neither inputs nor results can be strings.
 struct CustomOp {
-  // As Model::nodes() gives it: "com.example.Gelu" for an ONNX op. It takes the place of a built-in op of that name.
+  // As Model::nodes() gives it: an ONNX op has its domain in front, as in "com.example.Gelu" and "onnx.Relu". It takes
+  // the place of a built-in op of that name.
   std::string name;
   // Gives the types of the results. Called when the model is planned for new shapes.
   std::function<std::vector<TensorType>(const CustomNode& node, const std::vector<TensorType>& inputs)> infer;

@@ -144,7 +144,7 @@ Values Program::emit_widened(const Primitive& primitive, const Values& operands,
 }
 
 bool Program::folds(const Primitive& primitive, const Values& operands, const Types& results) const {
-  if (primitive.is_random() || !std::ranges::all_of(operands, &Value::is_constant)) return false;
+  if (primitive.is_never_folded() || !std::ranges::all_of(operands, &Value::is_constant)) return false;
   Int read = 0;
   Int written = 0;
   for (const Value operand : operands) read += operand.size();

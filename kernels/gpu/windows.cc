@@ -1,4 +1,6 @@
 // Convolution and pooling.
+#include "kernels/gpu/windows.h"
+
 #include <algorithm>
 
 #include "kernels/gpu/accelerator.h"
@@ -35,13 +37,6 @@ struct SplitPadding {
   ops::Pad rest;
 };
 
-bool suits(const ops::Window& window, const Shape& image) {
-  Shape padded = image;
-  for (std::size_t axis = 0; axis < window.size.size(); ++axis)
-    padded[axis + 1] += window.before[axis] + window.after[axis];
-  return window.size.size() <= jobs::Window::kAxes && element_count(image) > 0 && fits(padded);
-}
-
 // Libraries want two spatial axes at least.
 Ints with_two_axes(const Ints& list, Int filler) { return list.size() == 1 ? Ints{filler, list[0]} : list; }
 
@@ -56,22 +51,6 @@ Sliding sliding(DType dtype, const Shape& image, const Shape& result, const ops:
           with_two_axes(window.size, 1),
           with_two_axes(window.strides, 1),
           with_two_axes(padding, 0)};
-}
-
-jobs::Window window_job(const ops::Window& window, const Request& request, const ops::Pool* pool = nullptr) {
-  jobs::Window job;
-  for (std::size_t i = 0; i < window.size.size(); ++i) {
-    const Int extent = request.shape(0)[i + 1];
-    job.axes.at(jobs::Window::kAxes - window.size.size() + i) = {
-        .extent = static_cast<Index>(extent),
-        .padded_end = static_cast<Index>(pool == nullptr ? 0 : pool->padded_end(i, extent)),
-        .positions = request.result().shape[i + 1],
-        .size = static_cast<Index>(window.size[i]),
-        .stride = static_cast<Index>(window.strides[i]),
-        .dilation = window.dilations[i],
-        .before = static_cast<Index>(window.before[i])};
-  }
-  return job;
 }
 
 // The axes of the weights [filters, channels, window...] in another order.
@@ -192,6 +171,29 @@ std::optional<Kernel> direct_pool(const ops::Pool& primitive, const Request& req
 }
 
 }  // namespace
+
+bool suits(const ops::Window& window, const Shape& image) {
+  Shape padded = image;
+  for (std::size_t axis = 0; axis < window.size.size(); ++axis)
+    padded[axis + 1] += window.before[axis] + window.after[axis];
+  return window.size.size() <= jobs::Window::kAxes && element_count(image) > 0 && fits(padded);
+}
+
+jobs::Window window_job(const ops::Window& window, const Request& request, const ops::Pool* pool) {
+  jobs::Window job;
+  for (std::size_t i = 0; i < window.size.size(); ++i) {
+    const Int extent = request.shape(0)[i + 1];
+    job.axes.at(jobs::Window::kAxes - window.size.size() + i) = {
+        .extent = static_cast<Index>(extent),
+        .padded_end = static_cast<Index>(pool == nullptr ? 0 : pool->padded_end(i, extent)),
+        .positions = request.result().shape[i + 1],
+        .size = static_cast<Index>(window.size[i]),
+        .stride = static_cast<Index>(window.strides[i]),
+        .dilation = window.dilations[i],
+        .before = static_cast<Index>(window.before[i])};
+  }
+  return job;
+}
 
 void add_windows(KernelTable& table) {
   table.add(pointwise_conv);

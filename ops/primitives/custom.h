@@ -14,7 +14,7 @@ struct Custom {
 
   static constexpr std::string_view kName = "custom";
   static constexpr bool kAnyDType = true;
-  static constexpr bool kRandom = true;  // for all we know
+  static constexpr bool kNeverFolded = true;  // it may have state
   const Function* compute = nullptr;
   Types results;
 

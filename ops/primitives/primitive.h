@@ -4,7 +4,7 @@
 // `infer` is the one shape-and-dtype rule, and rejects whatever a kernel could not survive. Optionally:
 //   static constexpr bool kAnyDType = true;        // it only moves or converts elements. Others get 16-bit floats
 //                                                  // widened to float32, so their kernels never see them
-//   static constexpr bool kRandom = true;          // it is never folded
+//   static constexpr bool kNeverFolded = true;     // even if its inputs are constants
 #pragma once
 
 #include <memory>
@@ -28,7 +28,7 @@ class Primitive {
 
   std::string_view name() const { return kind_->name; }
   bool takes_any_dtype() const { return kind_->any_dtype; }
-  bool is_random() const { return kind_->random; }
+  bool is_never_folded() const { return kind_->never_folded; }
   Types infer(const Types& inputs) const { return kind_->infer(attributes_.get(), inputs); }
   Digest digest() const { return kind_->digest(attributes_.get()); }
 
@@ -42,7 +42,7 @@ class Primitive {
   struct Kind {
     std::string_view name;
     bool any_dtype;
-    bool random;
+    bool never_folded;
     Types (*infer)(const void*, const Types&);
     Digest (*digest)(const void*);
   };
@@ -51,7 +51,7 @@ class Primitive {
   static constexpr Kind kKindOf{
       P::kName,
       requires { P::kAnyDType; },
-      requires { P::kRandom; },
+      requires { P::kNeverFolded; },
       [](const void* self, const Types& inputs) { return Types{static_cast<const P*>(self)->infer(inputs)}; },
       [](const void* self) { return digest_of(P::kName, *static_cast<const P*>(self)); },
   };

@@ -8,7 +8,7 @@ namespace flatrun::ops {
 // No inputs. Numbers in [0, 1), of float32 or float64.
 struct Uniform {
   static constexpr std::string_view kName = "uniform";
-  static constexpr bool kRandom = true;
+  static constexpr bool kNeverFolded = true;
   TensorType type;
 
   TensorType infer(const Types& inputs) const;
@@ -17,7 +17,7 @@ struct Uniform {
 // No inputs. The int64 numbers from 0 to count - 1, in any order with equal chance.
 struct Permutation {
   static constexpr std::string_view kName = "permutation";
-  static constexpr bool kRandom = true;
+  static constexpr bool kNeverFolded = true;
   Int count = 0;
 
   TensorType infer(const Types& inputs) const;
@@ -26,7 +26,7 @@ struct Permutation {
 // For each float64 probability, the int64 number of successes. One outside [0, 1] fails the run.
 struct Binomial {
   static constexpr std::string_view kName = "binomial";
-  static constexpr bool kRandom = true;
+  static constexpr bool kNeverFolded = true;
   Int trials = 1;
 
   TensorType infer(const Types& inputs) const;
@@ -35,7 +35,7 @@ struct Binomial {
 // The state's seed, as an int64 scalar. Given such a scalar, it first seeds the state with it.
 struct Seed {
   static constexpr std::string_view kName = "seed";
-  static constexpr bool kRandom = true;
+  static constexpr bool kNeverFolded = true;
 
   static TensorType infer(const Types& inputs);
 };

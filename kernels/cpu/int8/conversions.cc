@@ -112,7 +112,7 @@ template <class Convert>
 std::optional<Kernel> conversion(std::string_view work, const Request& request, Convert convert) {
   if (element_count(request.shape(1)) != 1 || element_count(request.shape(2)) != 1) return std::nullopt;
   const Int count = element_count(request.shape(0));
-  return Kernel{kernel_name(work), [=, flip = ops::flip_of(request.inputs[2].dtype)](const Context& context) {
+  return Kernel{kernel_name(work), [=, flip = flip_of(request.inputs[2].dtype)](const Context& context) {
                   const Grid grid{*context.input<float>(1), *context.input<Byte>(2), flip};
                   context.threads.for_ranges(count, 1,
                                              [&](Int begin, Int end) { convert(context, grid, begin, end - begin); });
@@ -136,7 +136,7 @@ std::optional<Kernel> dequantize(const ops::Dequantize& /*primitive*/, const Req
 // As before pooling, or on an image that arrives as bytes.
 std::optional<Kernel> cast(const ops::Cast& primitive, const Request& request) {
   if (!ops::is_byte(request.dtype()) || primitive.dtype != DType::kFloat32) return std::nullopt;
-  const Grid grid{1, 0, ops::flip_of(request.dtype())};
+  const Grid grid{1, 0, flip_of(request.dtype())};
   const Int count = element_count(request.shape(0));
   return Kernel{kernel_name("cast"), [=, row = Conversions::best().dequantize](const Context& context) {
                   context.threads.for_ranges(count, 1, [&](Int begin, Int end) {

@@ -35,7 +35,7 @@ std::optional<Image> Image::of(const ops::Window& window, const Request& request
 
 Image::Image(const ops::Window& window, const Request& request, const Tiles& tiles, const Shape& padded)
     : term_bytes_(tiles.term_bytes),
-      flip_(ops::flip_of(request.dtype())),
+      flip_(flip_of(request.dtype())),
       padded_count_(element_count(padded)),
       pixels_(request.shape(kX), {row_major_strides(padded)}),
       starts_(without_last(request.result().shape), {without_last(stepping(padded, window.strides, term_bytes_))}) {

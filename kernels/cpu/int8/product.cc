@@ -32,7 +32,7 @@ class Product {
         columns_(request.result().shape.back()),
         dtype_(primitive.dtype),
         activation_(primitive.activation),
-        grid_{primitive.result_scale, static_cast<Byte>(primitive.result_zero), ops::flip_of(dtype_)} {
+        grid_{primitive.result_scale, static_cast<Byte>(primitive.result_zero), flip_of(dtype_)} {
     // Large weights pass through the cache once for each block of rows, so those are tall.
     const Int row_bytes = weights_.words() * kWordBytes;
     streams_weights_ = row_bytes * columns_ > simd::cache_bytes() / 8;

@@ -6,12 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/bytes.h"
 #include "kernels/cpu/simd/tiles.h"
-#include "ops/primitives/bytes.h"
 
 namespace flatrun::kernels::cpu::int8 {
 
-using ops::Byte;
 using simd::kTileRows;
 using simd::Segment;
 

@@ -25,7 +25,7 @@ void for_each_term(const Image& image, const Tiles& tiles, const Visit& visit) {
 
 void pack_panel(const Tensor& weights, const Image& image, const Tiles& tiles, simd::Panel panel, std::int32_t* sums,
                 std::int32_t* words) {
-  const Byte flip = ops::flip_of(weights.dtype());
+  const Byte flip = flip_of(weights.dtype());
   const int mask = tiles.term_bytes == 1 ? 0xFF : 0xFFFF;
   const auto* matrix = static_cast<const Byte*>(weights.data()) + panel.first;
   const Int stride = weights.shape().back();
@@ -61,7 +61,7 @@ Weights::Weights(const Request& request, const Image& image, const Tiles& tiles)
 
   const Tensor zeros = request.constant(kWeightZeros)->load();
   const std::span bytes(static_cast<const Byte*>(zeros.data()), zeros.size());
-  const Byte flip = ops::flip_of(zeros.dtype());
+  const Byte flip = flip_of(zeros.dtype());
   if (std::ranges::all_of(bytes, [&](Byte zero) { return as_signed(zero, flip) == 0; })) return;
   zeros_.resize(padded_columns_);
   for (std::size_t c = 0; c < zeros_.size(); ++c) zeros_[c] = as_signed(bytes[std::min(c, bytes.size() - 1)], flip);

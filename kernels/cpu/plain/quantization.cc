@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "graph/loop_nest.h"
+#include "kernels/bytes.h"
 #include "kernels/cpu/plain/kernels.h"
-#include "ops/primitives/bytes.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
-using ops::Byte;
 using ops::IntegerProduct;
 using enum IntegerProduct::Input;
 
@@ -18,7 +17,7 @@ Kernel conversion(std::string name, To (*formula)(From, float, Byte, Byte), cons
   const Shape& shape = request.shape(0);
   const LoopNest<2> nest(shape,
                          {broadcast_strides(request.shape(1), shape), broadcast_strides(request.shape(2), shape)});
-  return {std::move(name), [=, flip = ops::flip_of(request.inputs[2].dtype)](const Context& context) {
+  return {std::move(name), [=, flip = flip_of(request.inputs[2].dtype)](const Context& context) {
             context.threads.for_ranges(nest.size(), 4, [&](Int begin, Int end) {
               nest.for_each(begin, end, [&](Int i, auto at) {
                 context.output<To>()[i] = formula(context.input<From>(0)[i], context.input<float>(1)[at[0]],
@@ -29,11 +28,11 @@ Kernel conversion(std::string name, To (*formula)(From, float, Byte, Byte), cons
 }
 
 Kernel quantize(const ops::Quantize& /*primitive*/, const Request& request) {
-  return conversion("plain:quantize", ops::quantized, request);
+  return conversion("plain:quantize", quantized, request);
 }
 
 Kernel dequantize(const ops::Dequantize& /*primitive*/, const Request& request) {
-  return conversion("plain:dequantize", ops::dequantized, request);
+  return conversion("plain:dequantize", dequantized, request);
 }
 
 // One row of the result at a time.
@@ -45,8 +44,8 @@ class ProductRows {
         result_(request.result().shape),
         taps_(x_.back() == 0 ? 0 : element_count(primitive.window.size)),
         zero_step_(request.shape(kWeightZeros)[0] == 1 ? 0 : 1),
-        x_flip_(ops::flip_of(request.inputs[kX].dtype)),
-        weight_flip_(ops::flip_of(request.inputs[kWeights].dtype)) {}
+        x_flip_(flip_of(request.inputs[kX].dtype)),
+        weight_flip_(flip_of(request.inputs[kWeights].dtype)) {}
 
   void sum(const Context& context, Int row, std::int32_t* sums) const {
     const Int depth = x_.back();
@@ -56,9 +55,9 @@ class ProductRows {
     for (Int tap = 0; tap < taps_; ++tap) {
       const std::optional<Int> pixel = pixel_under(row, tap);
       for (Int k = 0; pixel && k < depth; ++k) {
-        const int x = ops::centred(context.input<Byte>(kX)[*pixel * depth + k], *context.input<Byte>(kZero), x_flip_);
+        const int x = centred(context.input<Byte>(kX)[*pixel * depth + k], *context.input<Byte>(kZero), x_flip_);
         const Byte* weights = context.input<Byte>(kWeights) + (tap * depth + k) * columns;
-        for (Int c = 0; c < columns; ++c) sums[c] += x * ops::centred(weights[c], zeros[c * zero_step_], weight_flip_);
+        for (Int c = 0; c < columns; ++c) sums[c] += x * centred(weights[c], zeros[c * zero_step_], weight_flip_);
       }
     }
   }
@@ -114,8 +113,7 @@ Kernel integer_product(const IntegerProduct& primitive, const Request& request) 
     float* reals = context.scratch_as<float>() + (2 * part + 1) * columns;
     product.scale(context, row, sums, reals);
     std::transform(reals, reals + columns, context.output<Byte>() + row * columns, [&](float y) {
-      return ops::quantized(y, primitive.result_scale, static_cast<Byte>(primitive.result_zero),
-                            ops::flip_of(primitive.dtype));
+      return quantized(y, primitive.result_scale, static_cast<Byte>(primitive.result_zero), flip_of(primitive.dtype));
     });
   };
   const auto run = [=, cost = element_count(request.shape(kWeights))](const Context& context) {

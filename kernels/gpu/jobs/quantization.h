@@ -1,13 +1,11 @@
 #pragma once
 
+#include "kernels/bytes.h"
 #include "kernels/gpu/jobs/elementwise.h"
 #include "kernels/gpu/jobs/windows.h"
-#include "ops/primitives/bytes.h"
 #include "ops/primitives/quantization.h"
 
 namespace flatrun::kernels::gpu::jobs {
-
-using ops::Byte;
 
 // Quantises floats, or dequantises bytes. Operands: the result, x, the scale, the zero point.
 template <class From>
@@ -17,9 +15,9 @@ struct Conversion {
     const float scale = data.at<float>(2)[scales(item)];
     const Byte zero = data.at<Byte>(3)[zeros(item)];
     if constexpr (std::is_same_v<From, float>) {
-      data.at<Byte>(0)[item] = ops::quantized(x, scale, zero, flip);
+      data.at<Byte>(0)[item] = quantized(x, scale, zero, flip);
     } else {
-      data.at<float>(0)[item] = ops::dequantized(x, scale, zero, flip);
+      data.at<float>(0)[item] = dequantized(x, scale, zero, flip);
     }
   }
 
@@ -46,7 +44,7 @@ struct IntegerProduct {
     if (dtype == DType::kFloat32) {
       data.at<float>(0)[item] = y;
     } else {
-      data.at<Byte>(0)[item] = ops::quantized(y, result_scale, result_zero, ops::flip_of(dtype));
+      data.at<Byte>(0)[item] = quantized(y, result_scale, result_zero, flip_of(dtype));
     }
   }
 
@@ -59,8 +57,7 @@ struct IntegerProduct {
       const Byte* weights = data.at<Byte>(1 + kWeights) + tap * depth * columns.value() + column;
       FLATRUN_UNROLL_BY(1)
       for (Index k = 0; k < depth; ++k) {
-        total +=
-            ops::centred(x[k], zero, x_flip) * ops::centred(weights[k * columns.value()], weight_zero, weight_flip);
+        total += centred(x[k], zero, x_flip) * centred(weights[k * columns.value()], weight_zero, weight_flip);
       }
     });
     return static_cast<std::int32_t>(total);

@@ -1,4 +1,4 @@
-// The formulas of quantization.h, for the CPU and the GPU alike. Kernels take int8 and uint8 both as
+// The formulas of ops/primitives/quantization.h, for the CPU and the GPU alike. Kernels take int8 and uint8 both as
 // bytes with a "flip": q ^ flip is q's distance from the lowest value, so differences are the same as those of q.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 #include "graph/convert.h"
 
-namespace flatrun::ops {
+namespace flatrun::kernels {
 
 using Byte = std::uint8_t;
 
@@ -25,4 +25,4 @@ FLATRUN_PORTABLE float dequantized(Byte q, float scale, Byte zero, Byte flip) {
   return static_cast<float>(centred(q, zero, flip)) * scale;
 }
 
-}  // namespace flatrun::ops
+}  // namespace flatrun::kernels
