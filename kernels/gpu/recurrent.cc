@@ -63,6 +63,7 @@ std::optional<Kernel> recurrence(std::string_view name, const Form& form, const 
   const std::size_t products_at = reserve_scratch(kernel, byte_size({dtype, {batch, width}}));
   const std::size_t candidates_at =
       form.reset_first ? reserve_scratch(kernel, byte_size({dtype, {batch, width}})) : products_at;
+  const std::size_t reset_at = form.reset_first ? reserve_scratch(kernel, byte_size({dtype, {batch, units}})) : 0;
   const std::size_t step_bytes = batch * size_of(dtype);
   const bool has_memory = name == Lstm::kName;
   const bool has_bias = name == Gru::kName;
@@ -83,9 +84,9 @@ std::optional<Kernel> recurrence(std::string_view name, const Form& form, const 
       const std::byte* projected = context.input(Recurrence::kProjected) + step * width * step_bytes;
       const std::byte* active = context.input(Recurrence::kActive) + step * batch;
       multiply(context, {products, context.input(Recurrence::kRecurrent), hidden});
-      if (form.reset_first) {  // the step's result holds the reset h meanwhile
-        reset(context, {result, hidden, products, projected, active});
-        multiply(context, {state, context.input(Recurrence::kRecurrent), result});
+      if (form.reset_first) {
+        reset(context, {context.scratch + reset_at, hidden, products, projected, active});
+        multiply(context, {state, context.input(Recurrence::kRecurrent), context.scratch + reset_at});
       }
       cell(context, {result, hidden, products, projected, active, state, parameters});
       if (form.keeps_cells) copy_state(context, {context.output(3) + step * units * step_bytes, state});
