@@ -1,6 +1,7 @@
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -15,18 +16,11 @@ Value float_input(const Call& op) {
   return op.input(0);
 }
 
-// The gradient of a result of this shape, in the dtype of x.
-Value gradient_input(const Call& op, std::size_t index, Value x, const Shape& shape) {
-  const Value g = op.input(index);
-  require(g.shape() == shape, "the gradient must have shape {}, found {}", shape, g.shape());
-  return cast(g, x.dtype());
-}
-
 // Inputs: x, and the gradient of a result of the same shape.
 template <Value (*kFormula)(const Call&, Value x, Value g)>
 Value backward(const Call& op) {
   const Value x = widened_float(op.input(0));
-  return cast(kFormula(op, x, gradient_input(op, 1, x, x.shape())), op.input(0).dtype());
+  return cast(kFormula(op, x, checked_gradient(op.input(1), x.type())), op.input(0).dtype());
 }
 
 template <Value (*kSlope)(Value)>
@@ -68,7 +62,7 @@ Value crelu_bp(const Call& op) {
   const Value x = float_input(op);
   Shape doubled = x.shape();
   doubled[x.axis(-1)] *= 2;
-  const Values g = split_evenly(gradient_input(op, 1, x, doubled), -1, 2);
+  const Values g = split_evenly(checked_gradient(op.input(1), {x.dtype(), doubled}), -1, 2);
   return where(x > 0, g[0], where(x < 0, -g[1], 0));
 }
 
@@ -95,16 +89,15 @@ Value prelu(const Call& op) {
 Values prelu_bp(const Call& op) {
   const Value x = widened_float(op.input(0));
   const Value slopes = prelu_slopes(op, x);
-  const Value g = gradient_input(op, 2, x, x.shape());
+  const Value g = checked_gradient(op.input(2), x.type());
   const Value for_slopes = unbroadcast(where(x < 0, g * x, 0), slopes);
-  return {cast(where(x < 0, slopes * g, g), op.input(0).dtype()),
-          cast(reshape(for_slopes, op.input(1).shape()), op.input(1).dtype())};
+  return like_inputs(op, {where(x < 0, slopes * g, g), for_slopes});
 }
 
 void add_identities(Ops& ops) {
   ops.add({"identity", "linear"}, [](const Call& op) { return op.input(0); });
   ops.add({"identity_bp", "LinearGrad"},
-          [](const Call& op) { return gradient_input(op, 1, op.input(0), op.input(0).shape()); });
+          [](const Call& op) { return checked_gradient(op.input(1), op.input(0).type()); });
   ops.add("identity_n", [](const Call& op) { return op.inputs(); });
   ops.add({"stop_gradient", "StopGradient"}, [](const Call& op) { return op.input(0); });
 }

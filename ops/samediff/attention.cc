@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
 #include "ops/samediff/sequences.h"
 
@@ -42,7 +44,7 @@ struct DotProduct {
 
 // The input with its last two axes swapped, in the precision that the op computes in.
 Value swapped_input(const Call& op, std::size_t index, const Shape& shape, std::string_view what) {
-  return transposed(in_full_precision(shaped_input(op, index, shape, what)));
+  return transposed(widened_float(shaped_input(op, index, shape, what)));
 }
 
 Value swapped_input(const Call& op, std::size_t index, Int rank, std::string_view what) {
@@ -74,8 +76,8 @@ Values dot_product_attention_bp(const Call& op) {
   Shape result = op.input(2).shape();
   result.back() = op.input(0).extent(-1);
   Values gradients = attention.gradients(with_heads(swapped_input(op, 3, result, "the gradient")));
-  for (std::size_t i = 0; i < gradients.size(); ++i) gradients[i] = like(op.input(i), transposed(gradients[i]));
-  return gradients;
+  for (Value& gradient : gradients) gradient = transposed(gradient);
+  return like_inputs(op, gradients);
 }
 
 // Inputs: the queries, keys and values; weights [heads, depth, features] for each; the output's weights.
@@ -85,11 +87,10 @@ struct MultiHead {
       const Value x = tokens.emplace_back(swapped_input(op, i, 3, kRoles[i]));
       const Shape shape{count, op.input(3 + i).extent(1), x.extent(2)};
       const Value matrix =
-          weights.emplace_back(as_matrix(in_full_precision(shaped_input(op, 3 + i, shape, "a projection")), 2));
+          weights.emplace_back(as_matrix(widened_float(shaped_input(op, 3 + i, shape, "a projection")), 2));
       heads.push_back(split_heads(matmul(x, transposed(matrix)), count));
     }
-    output =
-        in_full_precision(shaped_input(op, 6, {weights[2].extent(0), op.input(6).extent(-1)}, "the output's weights"));
+    output = widened_float(shaped_input(op, 6, {weights[2].extent(0), op.input(6).extent(-1)}, "the output's weights"));
   }
 
   Int count;
@@ -114,11 +115,11 @@ Values multi_head_attention_bp(const Call& op) {
   Values gradients(7);
   for (std::size_t i = 0; i < of_heads.size(); ++i) {
     const Value projected = join_heads(of_heads[i]);
-    gradients[i] = like(op.input(i), transposed(matmul(projected, layer.weights[i])));
-    gradients[3 + i] = like(op.input(3 + i), weight_gradient(projected, layer.tokens[i]));
+    gradients[i] = transposed(matmul(projected, layer.weights[i]));
+    gradients[3 + i] = weight_gradient(projected, layer.tokens[i]);
   }
-  gradients[6] = like(op.input(6), weight_gradient(join_heads(attention.result()), gradient));
-  return gradients;
+  gradients[6] = weight_gradient(join_heads(attention.result()), gradient);
+  return like_inputs(op, gradients);
 }
 
 }  // namespace

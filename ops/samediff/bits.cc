@@ -12,12 +12,6 @@ namespace {
 
 using enum BinaryOp;
 
-template <BinaryOp kOp>
-Value pairwise(const Call& op) {
-  const auto [x, y] = binary_operands(op);
-  return binary(kOp, x, y);
-}
-
 // So that a shift to the right brings in zeros.
 Value as_unsigned(Value x) {
   require(is_integer(x.dtype()), "expected integers, found {}", x.type());

@@ -24,6 +24,15 @@ inline std::pair<Value, Value> binary_operands(const Call& op) {
   return aligned(op.input(0), cast(op.input(1), op.input(0).dtype()));
 }
 
+template <BinaryOp kOp>
+Value pairwise(const Call& op) {
+  const auto [x, y] = binary_operands(op);
+  return binary(kOp, x, y);
+}
+
+// y in the place of x.
+inline Value assign(Value x, Value y) { return broadcast_to(y, broadcast_shapes(x.shape(), y.shape())); }
+
 // Sums a gradient over the axes along which `operand` was repeated. The result has the operand's shape and dtype.
 inline Value unbroadcast(Value gradient, Value operand) {
   const Value padded = with_rank(operand, gradient.rank());

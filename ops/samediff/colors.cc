@@ -2,6 +2,7 @@
 
 #include "ops/expr/widening.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -77,8 +78,7 @@ Channels to_rgb(const Channels& hsv) {
 // The second input or else the first float argument, as a scalar like `x`.
 Value read_amount(const Call& op, Value x) {
   if (!op.has_input(1)) return scalar_like(x, op.float_arg(0));
-  require(op.input(1).size() == 1, "the second input must be one number, found {}", op.input(1).shape());
-  return cast(reshape(op.input(1), {}), x.dtype());
+  return cast(one_number(op.input(1), "the second input"), x.dtype());
 }
 
 Value adjust_hue(const Call& op) {

@@ -33,9 +33,32 @@ Value evaluate_reduction_shape(const Call& op) {
     return int64s(op.program(), shape);
   }
   shape = pick(shape, other_axes(axes, rank));
-  while (op.bool_arg(1, false) && shape.size() < 2)
+  while (op.bool_arg(1, false) && shape.size() < 2) {
     shape.insert(!axes.empty() && axes[0] == 0 ? shape.begin() : shape.end(), 1);
+  }
   return int64s(op.program(), shape);
+}
+
+// As in TensorFlow: unless the two shapes are equal, each operand's gradient is summed over all its axes of extent 1.
+Values broadcast_gradient_args(const Call& op) {
+  for (const Value shape : {op.input(0), op.input(1)}) {
+    require(shape.rank() <= 1 && is_integer(shape.dtype()), "a shape must be a vector of integers, found {}",
+            shape.type());
+  }
+  const Shape a = op.input(0).read_ints();
+  const Shape b = op.input(1).read_ints();
+  require(std::ranges::all_of(join(a, b), [](Int extent) { return extent >= 0; }),
+          "an extent must not be negative, found {} and {}", a, b);
+  const Int rank = std::ssize(broadcast_shapes(a, b));
+  const auto summed_axes = [&](const Shape& shape) {
+    const Shape padded = join(Shape(rank - shape.size(), 1), shape);
+    Ints axes;
+    for (Int axis = 0; axis < rank && a != b; ++axis) {
+      if (padded[axis] == 1) axes.push_back(axis);
+    }
+    return cast(int64s(op.program(), axes), op.input(0).dtype());
+  };
+  return {summed_axes(a), summed_axes(b)};
 }
 
 Value broadcast_dynamic_shape(const Call& op) {
@@ -166,6 +189,7 @@ void add_creation(Ops& ops) {
   ops.add("rank", [](const Call& op) { return cast(int64_scalar(op, op.input(0).rank()), DType::kInt32); });
   ops.add("evaluate_reduction_shape", evaluate_reduction_shape);
   ops.add("broadcast_dynamic_shape", broadcast_dynamic_shape);
+  ops.add({"broadcastgradientargs", "BroadcastGradientArgs"}, broadcast_gradient_args);
   ops.add({"invert_permutation", "InvertPermutation"}, invert_permutation);
   ops.add("fill", [](const Call& op) { return broadcast_to(fill_value(op), op.input(0).read_ints()); });
   ops.add({"fill_as", "filllike", "fill_like"}, fill_as);

@@ -4,6 +4,8 @@
 #include "ops/expr/matrices.h"
 #include "ops/primitives/linear_algebra.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -48,9 +50,9 @@ Value trace(const Call& op) { return squeeze(sum(main_diagonal(op.input(0)), {-1
 // Two inputs or integer arguments say how many diagonals stay below and above the main one. A negative count is all.
 Value matrix_band_part(const Call& op) {
   const auto within = [&](Value distance, std::size_t side) {
-    const Value limit = op.has_input(1) ? as_indices(op.input(1 + side)) : int64s(op.program(), {op.int_arg(side)});
-    require(limit.size() == 1, "a count of diagonals must be one number, found {}", limit.shape());
-    return (flatten(limit) < 0) | (distance <= flatten(limit));
+    const Value given = op.has_input(1) ? as_indices(op.input(1 + side)) : int64s(op.program(), {op.int_arg(side)});
+    const Value limit = one_number(given, "a count of diagonals");
+    return (limit < 0) | (distance <= limit);
   };
   const Value offsets = offsets_in(op.input(0));
   return where(within(-offsets, 0) & within(offsets, 1), op.input(0), 0);
@@ -68,10 +70,7 @@ Value as_matrices(Value x) { return x.rank() == 1 ? broadcast_to(x, {x.size(), x
 Value upper_triangle(const Call& op, Value x) { return where(offsets_in(x) >= op.int_arg(0, 0), x, 0); }
 
 Value triu_bp(const Call& op) {
-  const Shape shape = as_matrices(op.input(0)).shape();
-  const Value g = op.input(1);
-  require(g.shape() == shape, "the gradient must have shape {}, found {}", shape, g.shape());
-  return upper_triangle(op, g);
+  return upper_triangle(op, checked_gradient(op.input(1), {op.input(1).dtype(), as_matrices(op.input(0)).shape()}));
 }
 
 }  // namespace

@@ -2,12 +2,11 @@
 // not decide the result.
 #include "ops/primitives/distributions.h"
 
-#include <limits>
-
 #include "graph/flatgraph/codes.h"
 #include "ops/expr/sampling.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -15,13 +14,6 @@ namespace {
 TensorType float32_samples(const Call& op) { return {DType::kFloat32, op.input(0).read_ints()}; }
 
 Value fractions(const Call& op) { return Sampler(op.program()).uniform(float32_samples(op)); }
-
-// An integer dtype saturates at its own.
-double largest_finite(DType dtype) {
-  if (dtype == DType::kFloat16) return 0x1.ffcp15;
-  if (dtype == DType::kBFloat16) return 0x1.fep127;
-  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-}
 
 // Only uint64 holds the distance between any two integers.
 Value uniform_integers(Value low, Value high, const Shape& shape) {

@@ -1,6 +1,7 @@
 // Rounding floats to the values that a few bits could hold.
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -25,9 +26,7 @@ Value quantized(const Call& op, Value min, Value max) {
 Value per_tensor(const Call& op) {
   const auto bound = [&](std::size_t side) {
     if (!op.has_input(1)) return scalar(op.program(), DType::kFloat64, op.float_arg(side));
-    const Value given = op.input(1 + side);
-    require(given.size() == 1, "a bound must be one number, found {}", given.shape());
-    return reshape(given, {});
+    return one_number(op.input(1 + side), "a bound");
   };
   return quantized(op, bound(0), bound(1));
 }

@@ -3,6 +3,7 @@
 
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -36,9 +37,9 @@ Value concat_op(const Call& op) {
 Values concat_bp(const Call& op) {
   auto [parts, axis] = ConcatInputs(op);
   require(parts.size() >= 2, "expected the parts and then the gradient, found {} tensors", parts.size());
-  const Value gradient = cast(parts.back(), parts[0].dtype());
+  const Value given = parts.back();
   parts.pop_back();
-  require_type(gradient.type(), concat_parts(parts, axis).type(), "the gradient");
+  const Value gradient = checked_gradient(given, concat_parts(parts, axis).type());
   Int start = 0;
   for (Value& part : parts) {
     const Int count = part.rank() == 0 ? 1 : part.extent(axis);

@@ -14,7 +14,6 @@ constexpr std::string_view kCompression = "it compresses gradients for distribut
 
 constexpr auto kLeftOut = std::to_array<LeftOutOp>({
     {"test_output_reshape", kTest},
-    {"test_scalar", kTest},
     {"testcustom", kTest},
     {"testop2i2o", kTest, "TestOp2i2o"},
     {"testreduction", kTest},

@@ -71,8 +71,6 @@ Value special(Value x, Value y) {
   return emit(Special{kOp}, {x, y});
 }
 
-Value second(Value x, Value y) { return broadcast_to(y, broadcast_shapes(x.shape(), y.shape())); }
-
 Value squared_difference(Value x, Value y) { return square(x - y); }
 
 Value larger_magnitude(Value x, Value y) { return where(abs(x) > abs(y), x, y); }
@@ -166,8 +164,8 @@ void add_arithmetic_pairs(LegacyOps& ops) {
   add({5, "rsub_scalar"}, {5, "broadcastrsub"}, {5}, swapped<kSubtract>);
   add({6, "max_scalar"}, {14, "broadcast_max"}, {7, "max_pairwise"}, plain<kMaximum>);
   add({13, "scalar_min"}, {13, "broadcast_min"}, {8, "min_pairwise"}, plain<kMinimum>);
-  add({14, {"set_scalar", "setvalorless_scalar"}}, {6, "broadcastcopy"}, {1, {"copy", "set"}}, formula<second>);
-  add({}, {}, {9}, formula<second>);
+  add({14, {"set_scalar", "setvalorless_scalar"}}, {6, "broadcastcopy"}, {1, {"copy", "set"}}, formula<assign>);
+  add({}, {}, {9}, formula<assign>);
   add({15}, {22}, {23}, plain<kFloorMod>);
   add({16}, {20}, {21}, formula<reversed_remainder>);
   add({17, "remainder_scalar"}, {}, {14, "remainder"}, formula<ieee_remainder>);

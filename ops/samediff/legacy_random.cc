@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/expr/sampling.h"
 #include "ops/primitives/random.h"
 #include "ops/primitives/searching.h"
 #include "ops/samediff/call.h"
@@ -9,24 +10,12 @@
 namespace flatrun::ops::samediff {
 namespace {
 
-// 16-bit floats are drawn and transformed as float32.
-Value uniform(const Call& op, const TensorType& type) {
-  const DType dtype = type.dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
-  return op.program().emit(Uniform{{dtype, type.shape}}, {})[0];
-}
-
-// By the Box-Muller transform.
-Value standard_normal(const Call& op, const TensorType& type) {
-  const Value radius = sqrt(-2 * log(1 - uniform(op, type)));
-  return radius * unary(UnaryOp::kCos, 2 * std::numbers::pi * uniform(op, type));
-}
-
 // Within [-2, 2]. Newton's method inverts the distribution function, and converges on that range in a fixed time.
 Value truncated_standard_normal(const Call& op, const TensorType& type) {
   using std::numbers::sqrt2;
   constexpr int kSteps = 6;
   constexpr double kSlopeAtZero = 2 * std::numbers::inv_sqrtpi;
-  const Value target = (2 * uniform(op, type) - 1) * std::erf(sqrt2);
+  const Value target = (2 * Sampler(op.program()).uniform(type) - 1) * std::erf(sqrt2);
   Value z = target / kSlopeAtZero;
   for (int step = 0; step < kSteps; ++step) z = z - (unary(UnaryOp::kErf, z) - target) * exp(square(z)) / kSlopeAtZero;
   return clip(z * sqrt2, -2, 2);
@@ -39,16 +28,16 @@ double probability(const Call& op, std::size_t index) {
 }
 
 // True with the probability in float argument 0.
-Value coin(const Call& op, const TensorType& type) { return uniform(op, type) < probability(op, 0); }
+Value coin(const Call& op, const TensorType& type) { return Sampler(op.program()).uniform(type) < probability(op, 0); }
 
 // The distributions, each drawing a tensor of the given shape.
 
 Value uniform_between(const Call& op, const TensorType& type) {
-  return op.float_arg(0) + uniform(op, type) * (op.float_arg(1) - op.float_arg(0));
+  return op.float_arg(0) + Sampler(op.program()).uniform(type) * (op.float_arg(1) - op.float_arg(0));
 }
 
 Value gaussian(const Call& op, const TensorType& type) {
-  return op.float_arg(0) + standard_normal(op, type) * op.float_arg(1);
+  return op.float_arg(0) + Sampler(op.program()).normal(type) * op.float_arg(1);
 }
 
 Value lognormal(const Call& op, const TensorType& type) { return exp(gaussian(op, type)); }
@@ -113,7 +102,7 @@ Value choice(const Call& op) {
           weights.size());
   const graph::Attribute* shape = op.node().attribute("shape");
   const Value bounds = emit(Scan{ReduceOp::kSum, 0}, {weights});
-  const Value points = uniform(op, {DType::kFloat64, shape != nullptr ? shape->ints : x.shape()});
+  const Value points = Sampler(op.program()).uniform({DType::kFloat64, shape != nullptr ? shape->ints : x.shape()});
   return gather(flatten(x), emit(Bucketize{}, {bounds, points * take(bounds, 0, x.size() - 1)}), 0);
 }
 

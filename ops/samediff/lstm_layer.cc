@@ -1,6 +1,7 @@
 // lstmLayer, its cell, and their gradients.
 #include <array>
 
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/lstm_pass.h"
 #include "ops/samediff/operands.h"
 #include "ops/samediff/sequences.h"
@@ -161,11 +162,6 @@ Values lstm_layer(const Call& op) {
   }
   require(!wanted.empty(), "bool arguments 5 to 7 ask for no output");
   return wanted;
-}
-
-Values like_inputs(const Call& op, Values gradients) {
-  for (std::size_t i = 0; i < gradients.size(); ++i) gradients[i] = like(op.input(i), gradients[i]);
-  return gradients;
 }
 
 Values lstm_layer_bp(const Call& op) {

@@ -1,6 +1,7 @@
 #include "ops/samediff/lstm_pass.h"
 
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/sequences.h"
 
 namespace flatrun::ops::samediff {

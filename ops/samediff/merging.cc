@@ -2,6 +2,7 @@
 #include "graph/flatgraph/codes.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -71,9 +72,7 @@ template <Values (*kGradients)(const Values&, Value g)>
 Values merge_bp(const Call& op) {
   const Values values = operands(op);
   require(values.size() >= 2, "expected the inputs and then the gradient, found one tensor");
-  Values gradients = kGradients({values.begin(), values.end() - 1}, values.back());
-  for (std::size_t i = 0; i < gradients.size(); ++i) gradients[i] = cast(gradients[i], op.input(i).dtype());
-  return gradients;
+  return like_inputs(op, kGradients({values.begin(), values.end() - 1}, values.back()));
 }
 
 }  // namespace

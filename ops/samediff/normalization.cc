@@ -1,9 +1,10 @@
-// Batch and layer normalisation, and clipping.
+// Batch and layer normalisation.
 #include <algorithm>
 
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
 
 namespace flatrun::ops::samediff {
@@ -85,25 +86,38 @@ Values fused_batch_norm(const Call& op) {
   return {normalized(center, variance), cast(flatten(center), scale.dtype()), cast(flatten(unbiased), scale.dtype())};
 }
 
-// Inputs: x, then a gain and perhaps a bias for each channel. The integer arguments are the axes to normalise over.
-struct LayerNormInputs {
-  explicit LayerNormInputs(const Call& op) : x(widened_float(op.input(0))), axes(op.int_args()) {
-    require(!axes.empty(), "there must be an axis to normalise over");
-    const Value shifted =
-        x - smallest(x, axes);  // the mean of equal numbers may round to another, but not that of zeros
+// To mean 0 and variance 1 over the axes.
+struct Standardized {
+  Standardized(Value input, Ints over) : axes(std::move(over)) {
+    require(!axes.empty(), "the axes are missing: there must be an axis to normalise over");
+    const Value x = widened_float(input);
+    // The mean of equal numbers can round to another number, but that of zeros cannot.
+    const Value shifted = x - smallest(x, axes);
     const Value centered = shifted - mean(shifted, axes);
     deviation = sqrt(mean(square(centered), axes));
-    standardized = over_deviation(centered);
+    y = over_deviation(centered);
   }
+
+  // Of the input, from that of y.
+  Value gradient(Value g) const { return over_deviation(g - mean(g, axes) - y * mean(g * y, axes)); }
 
   // There is no epsilon, so a constant slice gives 0.
   Value over_deviation(Value value) const { return where(deviation > 0, value / deviation, 0); }
 
-  Value x;
   Ints axes;
   Value deviation;
-  Value standardized;
+  Value y;
 };
+
+Value without_nan(const Call& op, Value result) { return like(op.input(0), where(is_nan(result), 0, result)); }
+
+Value standardize_op(const Call& op) { return without_nan(op, Standardized(op.input(0), op.ints_input_or_args(1)).y); }
+
+// Inputs: x, the axes if they are an input, the gradient.
+Value standardize_bp(const Call& op) {
+  const Standardized x(op.input(0), op.has_input(2) ? op.input(1).read_ints() : op.int_args());
+  return without_nan(op, x.gradient(widened(shaped_input(op, op.has_input(2) ? 2 : 1, x.y.shape(), "the gradient"))));
+}
 
 Value per_channel(const Call& op, std::size_t index, std::string_view what) {
   const Value x = op.input(0);
@@ -111,79 +125,20 @@ Value per_channel(const Call& op, std::size_t index, std::string_view what) {
   return along_axis(widened(shaped_input(op, index, {x.extent(axis)}, what)), axis, x.rank());
 }
 
+// Inputs: x, then a gain and perhaps a bias for each channel. The integer arguments are the axes to normalise over.
 Value layer_norm(const Call& op) {
-  const Value y = LayerNormInputs(op).standardized * per_channel(op, 1, "the gain");
+  const Value y = Standardized(op.input(0), op.int_args()).y * per_channel(op, 1, "the gain");
   return cast(op.has_input(2) ? y + per_channel(op, 2, "the bias") : y, op.input(0).dtype());
 }
 
 Values layer_norm_bp(const Call& op) {
-  const LayerNormInputs in(op);
+  const Standardized x(op.input(0), op.int_args());
   const bool has_bias = op.has_input(3);
-  const Value g = widened(shaped_input(op, has_bias ? 3 : 2, in.x.shape(), "the gradient"));
+  const Value g = widened(shaped_input(op, has_bias ? 3 : 2, x.y.shape(), "the gradient"));
   const Value gain = per_channel(op, 1, "the gain");
-  const Value h = g * gain;
-  const Value z = in.standardized;
-  Values gradients{in.over_deviation(h - mean(h, in.axes) - z * mean(h * z, in.axes)), unbroadcast(g * z, gain)};
+  Values gradients{x.gradient(g * gain), unbroadcast(g * x.y, gain)};
   if (has_bias) gradients.push_back(unbroadcast(g, per_channel(op, 2, "the bias")));
-  for (std::size_t index = 0; Value& gradient : gradients) {
-    const Value input = op.input(index++);
-    gradient = cast(reshape(gradient, input.shape()), input.dtype());
-  }
-  return gradients;
-}
-
-Value clip_by_value(const Call& op) {
-  const double low = op.float_arg(0);
-  const double high = op.float_arg(1);
-  require(low <= high, "the lower bound {} must not exceed the upper bound {}", low, high);
-  return clip(op.input(0), low, high);
-}
-
-// What brings a norm down to the limit in float argument 0.
-Value shrinkage(const Call& op, Value norm) { return where(norm > op.float_arg(0), op.float_arg(0) / norm, 1); }
-
-enum class Norm : std::uint8_t { kWhole, kPerElement };
-
-// The integer arguments are the axes that each norm spans.
-struct NormClip {
-  NormClip(const Call& op, Norm kind) : x(widened(op.input(0))), axes(op.int_args()) {
-    require_float(x.type());
-    if (axes.empty()) axes = all_axes(x);
-    squares = sum_of_squares(x, axes);
-    factor = shrinkage(op, kind == Norm::kWhole ? sqrt(squares) : sqrt(squares) / reduced_count(x, axes));
-  }
-
-  Value x;
-  Ints axes;
-  Value squares;
-  Value factor;
-};
-
-template <Norm kKind>
-Value clip_by_norm(const Call& op) {
-  const NormClip in(op, kKind);
-  return cast(in.x * in.factor, op.input(0).dtype());
-}
-
-Value clip_by_norm_bp(const Call& op) {
-  const auto [x, axes, squares, factor] = NormClip(op, Norm::kWhole);
-  const Value g = widened(shaped_input(op, 1, x.shape(), "the gradient"));
-  return cast(where(factor < 1, factor * (g - x * (sum(x * g, axes) / squares)), g), op.input(1).dtype());
-}
-
-// Results: each input, scaled by one factor, then the norm of them all.
-Values clip_by_global_norm(const Call& op) {
-  Value squares = scalar_like(widened(op.input(0)), 0);
-  for (const Value x : op.inputs()) {
-    require_float(x.type());
-    squares = squares + total(square(widened(x)));
-  }
-  const Value norm = sqrt(squares);
-  const Value factor = shrinkage(op, norm);
-  Values results;
-  for (const Value x : op.inputs()) results.push_back(cast(widened(x) * factor, x.dtype()));
-  results.push_back(cast(norm, op.input(0).dtype()));
-  return results;
+  return like_inputs(op, gradients);
 }
 
 }  // namespace
@@ -194,11 +149,8 @@ void add_normalization(Ops& ops) {
   ops.add("fused_batch_norm", fused_batch_norm);
   ops.add("layer_norm", layer_norm);
   ops.add("layer_norm_bp", layer_norm_bp);
-  ops.add({"clipbyvalue", "ClipByValue"}, clip_by_value);
-  ops.add("clipbynorm", clip_by_norm<Norm::kWhole>);
-  ops.add("clipbynorm_bp", clip_by_norm_bp);
-  ops.add("clipbyavgnorm", clip_by_norm<Norm::kPerElement>);
-  ops.add("clip_by_global_norm", clip_by_global_norm);
+  ops.add("standardize", standardize_op);
+  ops.add("standardize_bp", standardize_bp);
 }
 
 }  // namespace flatrun::ops::samediff

@@ -1,7 +1,9 @@
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -87,11 +89,11 @@ Value tensordot(const Call& op) {
 Values tensordot_bp(const Call& op) {
   const Contraction in(op);
   const Value g = reshape(product_gradient(op, 2, in.shape), {in.left.extent(0), in.right.extent(1)});
-  const auto like = [](Value operand, const Ints& order, Value matrix) {
+  const auto restored = [](Value operand, const Ints& order, Value matrix) {
     return transpose(reshape(matrix, pick(operand.shape(), order)), inverse_permutation(order));
   };
-  return {like(op.input(0), in.a_order, matmul(g, transposed(in.right))),
-          like(op.input(1), in.b_order, matmul(transposed(in.left), g))};
+  return {restored(op.input(0), in.a_order, matmul(g, transposed(in.right))),
+          restored(op.input(1), in.b_order, matmul(transposed(in.left), g))};
 }
 
 // Inputs: alpha, beta, every A, every B. The transposition flags and leading dimensions among the integer arguments
@@ -127,9 +129,8 @@ Values xw_plus_b_bp(const Call& op) {
   const Value g = as_matrix(product_gradient(op, 3, xw_plus_b(op).shape()), -1);
   const Value x = op.input(0);
   const Value weights = transposed_if(op.input(1), op.int_arg(0, 0));
-  return {reshape(matmul(g, transposed(weights)), x.shape()),
-          transposed_if(matmul(transposed(as_matrix(x, -1)), g), op.int_arg(0, 0)),
-          cast(reshape(sum(g, {0}), op.input(2).shape()), op.input(2).dtype())};
+  return {reshape(matmul(g, transposed(weights)), x.shape()), transposed_if(weight_gradient(x, g), op.int_arg(0, 0)),
+          like(op.input(2), bias_gradient(g))};
 }
 
 Value relu_layer(const Call& op) { return maximum(dense(op, op.input(1)), op.float_arg(0, 0)); }
@@ -153,10 +154,9 @@ Values bias_add_bp(const Call& op) {
 // a x + y, where a is input 2 or float argument 0.
 Value axpy(const Call& op) {
   const Value x = widened_float(op.input(0));
-  const Value a = op.has_input(2) ? op.input(2) : scalar_like(x, op.float_arg(0, 1));
-  require(a.size() == 1, "the factor must be one number, found {}", a.shape());
+  const Value a = op.has_input(2) ? one_number(op.input(2), "the factor") : scalar_like(x, op.float_arg(0, 1));
   const Value y = widened(shaped_input(op, 1, x.shape(), "y"));
-  return cast(cast(reshape(a, {}), x.dtype()) * x + y, op.input(0).dtype());
+  return cast(cast(a, x.dtype()) * x + y, op.input(0).dtype());
 }
 
 Value cross(const Call& op) {

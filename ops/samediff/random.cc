@@ -2,6 +2,7 @@
 #include "ops/primitives/random.h"
 
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -30,11 +31,7 @@ Value kept(const Call& op, Value noise_shape) {
   return dropout_noise(op.program(), shape, static_cast<std::uint32_t>(op.int_arg(0))) < probability;
 }
 
-Value incoming_gradient(const Call& op) {
-  const Value gradient = cast(op.input(1), op.input(0).dtype());
-  require_type(gradient.type(), op.input(0).type(), "the gradient");
-  return gradient;
-}
+Value incoming_gradient(const Call& op) { return checked_gradient(op.input(1), op.input(0).type()); }
 
 Value dropout(const Call& op) { return where(kept(op, op.optional_input(1)), op.input(0) / op.float_arg(0), 0); }
 

@@ -2,6 +2,7 @@
 #include "ops/primitives/recurrent.h"
 
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
 #include "ops/samediff/sequences.h"
 

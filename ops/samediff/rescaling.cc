@@ -1,4 +1,4 @@
-// Ops that scale each group of elements by a statistic of that group.
+// Ops that scale tensors down until their norm is within a limit.
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
@@ -6,47 +6,62 @@
 namespace flatrun::ops::samediff {
 namespace {
 
-// There is no epsilon. A constant group gives 0 / 0, which the ops turn into 0.
-struct Standardized {
-  Standardized(const Call& op, bool has_axes_input) : axes(has_axes_input ? op.input(1).read_ints() : op.int_args()) {
-    require(!axes.empty(), "the axes are missing: give a second input or integer arguments");
-    const Value x = widened_float(op.input(0));
-    // The mean of equal numbers can round to another number, but that of zeros cannot.
-    const Value shifted = x - smallest(x, axes);
-    const Value centered = shifted - mean(shifted, axes);
-    deviation = sqrt(mean(square(centered), axes));
-    y = centered / deviation;
+// What brings a norm down to the limit in float argument 0.
+Value shrinkage(const Call& op, Value norm) { return where(norm > op.float_arg(0), op.float_arg(0) / norm, 1); }
+
+enum class Norm : std::uint8_t { kWhole, kPerElement };
+
+// The integer arguments are the axes that each norm spans.
+struct NormClip {
+  NormClip(const Call& op, Norm kind) : x(widened(op.input(0))), axes(op.int_args()) {
+    require_float(x.type());
+    if (axes.empty()) axes = all_axes(x);
+    squares = sum_of_squares(x, axes);
+    factor = shrinkage(op, kind == Norm::kWhole ? sqrt(squares) : sqrt(squares) / reduced_count(x, axes));
   }
 
+  Value x;
   Ints axes;
-  Value deviation;
-  Value y;
+  Value squares;
+  Value factor;
 };
 
-Value without_nan(const Call& op, Value result) { return cast(where(is_nan(result), 0, result), op.input(0).dtype()); }
-
-Value standardize_bp(const Call& op) {
-  const auto [axes, deviation, y] = Standardized(op, op.has_input(2));
-  const Value g = widened(shaped_input(op, op.has_input(2) ? 2 : 1, y.shape(), "the gradient"));
-  return without_nan(op, (g - mean(g, axes) - y * mean(g * y, axes)) / deviation);
+template <Norm kKind>
+Value clip_by_norm(const Call& op) {
+  const NormClip in(op, kKind);
+  return cast(in.x * in.factor, op.input(0).dtype());
 }
 
-Value clip_by_average_norm_bp(const Call& op) {
-  const Value x = widened_float(op.input(0));
+template <Norm kKind>
+Value clip_by_norm_bp(const Call& op) {
+  const auto [x, axes, squares, factor] = NormClip(op, kKind);
   const Value g = widened(shaped_input(op, 1, x.shape(), "the gradient"));
-  const Ints axes = op.int_args().empty() ? all_axes(x) : op.int_args();
-  const Value squares = sum_of_squares(x, axes);
-  const Value norm = sqrt(squares) / reduced_count(x, axes);
-  const double limit = op.float_arg(0);
-  return cast(where(norm > limit, limit / norm * (g - x * (sum(x * g, axes) / squares)), g), op.input(1).dtype());
+  return cast(where(factor < 1, factor * (g - x * (sum(x * g, axes) / squares)), g), op.input(1).dtype());
+}
+
+// Results: each input, scaled by one factor, then the norm of them all.
+Values clip_by_global_norm(const Call& op) {
+  Value squares = scalar_like(widened(op.input(0)), 0);
+  for (const Value x : op.inputs()) {
+    require_float(x.type());
+    squares = squares + total(square(widened(x)));
+  }
+  const Value norm = sqrt(squares);
+  const Value factor = shrinkage(op, norm);
+  Values results;
+  for (const Value x : op.inputs()) results.push_back(cast(widened(x) * factor, x.dtype()));
+  results.push_back(cast(norm, op.input(0).dtype()));
+  return results;
 }
 
 }  // namespace
 
 void add_rescaling(Ops& ops) {
-  ops.add("standardize", [](const Call& op) { return without_nan(op, Standardized(op, op.has_input(1)).y); });
-  ops.add("standardize_bp", standardize_bp);
-  ops.add("clipbyavgnorm_bp", clip_by_average_norm_bp);
+  ops.add("clipbynorm", clip_by_norm<Norm::kWhole>);
+  ops.add("clipbynorm_bp", clip_by_norm_bp<Norm::kWhole>);
+  ops.add("clipbyavgnorm", clip_by_norm<Norm::kPerElement>);
+  ops.add("clipbyavgnorm_bp", clip_by_norm_bp<Norm::kPerElement>);
+  ops.add("clip_by_global_norm", clip_by_global_norm);
 }
 
 }  // namespace flatrun::ops::samediff

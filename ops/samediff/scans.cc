@@ -1,5 +1,6 @@
 // Running sums and products.
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -49,8 +50,7 @@ template <Value (*kGradient)(Value, Value, const ScanOptions&)>
 Values cumulative_bp(const Call& op) {
   const Value x = op.input(0);
   const bool has_axes_input = op.has_input(2);
-  const Value gradient = cast(op.input(has_axes_input ? 2 : 1), x.dtype());
-  require_type(gradient.type(), x.type(), "the gradient");
+  const Value gradient = checked_gradient(op.input(has_axes_input ? 2 : 1), x.type());
   Values results{kGradient(x, gradient, read_options(op, has_axes_input))};
   if (has_axes_input) results.push_back(full_like(op.input(1), 1));
   return results;

@@ -89,8 +89,7 @@ Value histogram(const Call& op) {
   return tally(bin, scalar_like(bin, 1), bins);
 }
 
-// Values outside the range go to the bins at its ends. For integers the width is cut to a whole number, if that is not
-// 0.
+// Values outside the range go to the bins at its ends. For integers, a width above 1 is cut to a whole number.
 Value histogram_fixed_width(const Call& op) {
   const Int bins = op.has_input(2) ? op.input(2).read_int() : op.int_arg(0, 100);
   require(bins > 0, "the number of bins must be positive, found {}", bins);

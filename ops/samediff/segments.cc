@@ -4,6 +4,8 @@
 
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/gradients.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -12,13 +14,6 @@ enum class Reduction : std::uint8_t { kSum, kMean, kSumOverRootOfSize, kProduct,
 using enum Reduction;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-double largest_finite(DType dtype) {
-  if (dtype == DType::kFloat16) return 0x1.FFCp15;
-  if (dtype == DType::kBFloat16) return 0x1.FEp127;
-  if (dtype == DType::kFloat32) return std::numeric_limits<float>::max();
-  return std::numeric_limits<double>::max();  // saturates as an integer
-}
 
 class Segments {
  public:
@@ -88,10 +83,8 @@ Value forward(const Call& op, Reduction reduction, bool sorted) {
 // Input 2 is the gradient, which has a row for each segment.
 Values backward(const Call& op, Reduction reduction, bool sorted) {
   const Value x = widened_float(op.input(0));
-  const Value g = cast(op.input(2), x.dtype());
-  const Segments segments(x, op.input(1), g.extent(0));
-  require(g.shape() == segments.result_shape(), "the gradient must have shape {}, found {}", segments.result_shape(),
-          g.shape());
+  const Segments segments(x, op.input(1), op.input(2).extent(0));
+  const Value g = checked_gradient(op.input(2), {x.dtype(), segments.result_shape()});
   Value dx = segments.spread(segments.averaged(reduction, g));
   if (reduction == kProduct) dx = dx * segments.spread(segments.reduce(reduction)) / x;
   if (reduction == kMax || reduction == kMin) {

@@ -25,13 +25,4 @@ inline Values cast_all(Values values, DType dtype) {
   return values;
 }
 
-// The gradients of the weights and of the bias in y = x * weights + bias, where every axis but the last is a batch.
-inline Value weight_gradient(Value x, Value dy) {
-  return matmul(transposed(as_matrix(x, x.rank() - 1)), as_matrix(dy, dy.rank() - 1));
-}
-inline Value bias_gradient(Value dy) { return flatten(sum(dy, axis_range(0, dy.rank() - 1))); }
-
-// A gradient, in the shape and dtype of its input.
-inline Value like(Value input, Value gradient) { return cast(reshape(gradient, input.shape()), input.dtype()); }
-
 }  // namespace flatrun::ops::samediff

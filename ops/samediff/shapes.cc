@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "ops/expr/blocks.h"
+#include "ops/expr/windows.h"
 #include "ops/primitives/searching.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/gradients.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -59,8 +61,7 @@ Ints tile_repeats(const Call& op, bool has_repeats_input) {
 Value tile_bp(const Call& op) {
   const Value x = op.input(0);
   const Ints repeats = tile_repeats(op, op.has_input(2));
-  const Value gradient = cast(op.input(op.has_input(2) ? 2 : 1), x.dtype());
-  require_type(gradient.type(), tile(x, repeats).type(), "the gradient");
+  const Value gradient = checked_gradient(op.input(op.has_input(2) ? 2 : 1), tile(x, repeats).type());
   Shape spread;
   Ints copies;
   for (Int axis = 0; axis < x.rank(); ++axis) {
@@ -90,12 +91,11 @@ Value repeat(const Call& op) {
   counts.pop_back();
   require((counts.size() == 1 || std::ssize(counts) == x.extent(axis)) && std::ranges::min(counts) >= 0,
           "cannot repeat the {} slices along axis {} by the counts {}", x.extent(axis), axis, counts);
-  const auto steps = [&](Int count) { return iota(op.program(), count); };
-  if (counts.size() == 1) return gather(x, steps(checked_multiply(x.extent(axis), counts[0])) / counts[0], axis);
+  if (counts.size() == 1) return repeat_each(x, axis, counts[0]);
   Ints ends;
   for (const Int count : counts) ends.push_back(checked_add(ends.empty() ? 0 : ends.back(), count));
   const Values bounds_and_places{cast(int64s(op.program(), ends), DType::kFloat64),
-                                 cast(steps(ends.back()), DType::kFloat64)};
+                                 cast(iota(op.program(), ends.back()), DType::kFloat64)};
   return gather(x, emit(Bucketize{}, bounds_and_places), axis);
 }
 

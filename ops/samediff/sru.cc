@@ -1,5 +1,6 @@
 // Simple recurrent units. Their gates depend on the input alone, so only the cell's sum is sequential.
 #include "ops/primitives/recurrent.h"
+#include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
 #include "ops/samediff/sequences.h"
 

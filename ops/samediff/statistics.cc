@@ -5,6 +5,7 @@
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -38,12 +39,11 @@ Values sufficient_statistics(const Call& op) {
 Values normalize_moments(const Call& op) {
   const Value sums = op.input(1);
   const Value squares = op.input(2);
-  require(op.input(0).size() == 1, "the count must be one number, found {}", op.input(0).shape());
   require(squares.shape() == sums.shape(), "the sums of squares {} must have the shape of the sums {}", squares.shape(),
           sums.shape());
   // The variance is a difference of two numbers that may be close.
   const auto wide = [](Value x) { return cast(x, DType::kFloat64); };
-  const Value count = wide(reshape(op.input(0), {}));
+  const Value count = wide(one_number(op.input(0), "the count"));
   const Value center = wide(sums) / count;
   return {cast(center + op.float_arg(0), sums.dtype()), cast(wide(squares) / count - square(center), sums.dtype())};
 }

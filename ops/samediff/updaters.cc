@@ -5,6 +5,7 @@
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
+#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -21,8 +22,7 @@ auto operands(const Call& op) {
   for (std::size_t i = 1; i < kFirst; ++i) all[i] = widened(shaped_input(op, i, g.shape(), "a state"));
   for (std::size_t i = kFirst; i < all.size(); ++i) {
     const Value number = are_inputs ? op.input(i) : scalar_like(g, op.float_arg(i - kFirst));
-    require(number.size() == 1, "a hyperparameter must be one number, found {}", number.shape());
-    all[i] = cast(reshape(number, {}), g.dtype());
+    all[i] = cast(one_number(number, "a hyperparameter"), g.dtype());
   }
   return all;
 }

@@ -44,6 +44,14 @@ TEST_CASE("Pow_bp gives the exponent of a negative base no gradient") {
   check_both("Pow_bp", {f32({}, {-2}), f32({}, {3}), f32({}, {1})}, f32({}, {12}), f32({}, {0}));
 }
 
+TEST_CASE("floormod_bp is the gradient for x") {
+  const Tensor y = f64({2}, {4, -3});
+  check_gradients(
+      [&](const Tensors& x) { return evaluate("floormod", {x[0], y}); },
+      [&](const Tensors& x, const Tensors& g) { return Tensors{evaluate("floormod_bp", {x[0], y, g[0]})[0]}; },
+      {f64({2, 2}, {7, 8, -9, 10})});
+}
+
 TEST_CASE("floormod_bp keeps SameDiff's formula for y, which is not the gradient") {
   const Tensor g = f64({2, 2}, {1, 2, 3, 4});
   check_both("floormod_bp", {f64({2, 2}, {7, 8, 9, 10}), f64({2}, {4, 3}), g}, g, f64({2}, {3, 4}));

@@ -113,4 +113,34 @@ TEST_CASE("meshgrid swaps its first two axes unless told not to") {
   check_equal(evaluate("meshgrid", lines, {.ints = {0}}).at(1), i32({2, 3}, {7, 8, 9, 7, 8, 9}));
 }
 
+TEST_CASE("broadcastgradientargs lists the axes to sum each gradient over") {
+  const auto check_axes = [](const Tensor& a, const Tensor& b, const Tensor& for_a, const Tensor& for_b) {
+    const std::vector<Tensor> axes = evaluate("broadcastgradientargs", {a, b});
+    REQUIRE(axes.size() == 2);
+    check_equal(axes[0], for_a);
+    check_equal(axes[1], for_b);
+  };
+  check_axes(i32({3}, {2, 1, 4}), i32({2}, {3, 1}), i32({1}, {1}), i32({2}, {0, 2}));
+  check_axes(i64({2}, {1, 3}), i64({0}, {}), i64({1}, {0}), i64({2}, {0, 1}));
+  check_axes(i32({2}, {1, 3}), i32({2}, {1, 3}), i32({0}, {}), i32({0}, {}));
+  check_refused("broadcastgradientargs", {i32({1}, {2}), i32({1}, {3})}, {}, "broadcast");
+  check_refused("broadcastgradientargs", {i32({1}, {-2}), i32({1}, {1})}, {}, "negative");
+  check_refused("broadcastgradientargs", {f32({1}, {2}), i32({1}, {1})}, {}, "vector of integers");
+}
+
+TEST_CASE("square and Floor keep the dtype") {
+  check_equal(op("square", {i32({2}, {-3, 4})}), i32({2}, {9, 16}));
+  check_equal(op("Floor", {f64({3}, {-0.5, 1.5, 2})}), f64({3}, {-1, 1, 2}));
+  check_equal(op("floor", {i32({}, {-7})}), i32({}, {-7}));
+}
+
+TEST_CASE("each to_ op casts to the dtype in its name") {
+  using enum DType;
+  const Tensor x = tensor(kInt8, {2}, {0, 5});
+  const std::vector<std::pair<std::string, DType>> targets{
+      {"to_float16", kFloat16}, {"to_float32", kFloat32}, {"to_double", kFloat64}, {"to_int32", kInt32},
+      {"to_int64", kInt64},     {"to_uint32", kUInt32},   {"to_uint64", kUInt64}};
+  for (const auto& [name, dtype] : targets) check_equal(op(name, {x}), tensor(dtype, {2}, {0, 5}));
+}
+
 }  // namespace flatrun::test

@@ -54,36 +54,6 @@ TEST_CASE("fused_batch_norm in inference uses the statistics given") {
   check_refused("fused_batch_norm", {x, x, one(0)}, {{0, 1}}, "the scale must have 1 values");
 }
 
-TEST_CASE("clipbyvalue lets NaN through") {
-  const Tensor x = f32({4}, {-kInf, 0.5, 3, kNan});
-  check_equal(op("clipbyvalue", {x}, {.floats = {0, 1}}), f32({4}, {0, 0.5, 1, kNan}));
-  check_refused("clipbyvalue", {x}, {.floats = {1, 0}}, "must not exceed");
-}
-
-TEST_CASE("clipping by norm shrinks only the parts above the limit") {
-  const Tensor x = f32({3, 2}, {6, 8, 0.6, 0.8, 0, 0});
-  check_close(op("clipbynorm", {x}, {{-1}, {5}}), f32({3, 2}, {3, 4, 0.6, 0.8, 0, 0}));
-  check_close(op("clipbyavgnorm", {x}, {{1}, {2.5}}), f32({3, 2}, {3, 4, 0.6, 0.8, 0, 0}));
-  check_equal(op("clipbynorm", {tensor(DType::kFloat16, {2}, {600, 800})}, {.floats = {5}}),
-              tensor(DType::kFloat16, {2}, {3, 4}));
-  check_refused("clipbynorm", {i32({1}, {1})}, {.floats = {1}}, "int32");
-}
-
-TEST_CASE("clipbynorm_bp is the gradient on both sides of the limit") {
-  const Tensor x = f64({3, 2}, {3, -4, 0.3, 0.4, 0, 0});
-  check_gradients("clipbynorm", {x}, {{1}, {1}});
-  check_gradients("clipbynorm", {x}, {.floats = {1}});
-}
-
-TEST_CASE("clip_by_global_norm scales every input by one factor") {
-  const Tensors inputs{f32({1, 1}, {6}), f32({2}, {0, -8})};
-  const Tensors results = evaluate("clip_by_global_norm", inputs, {.floats = {5}});
-  check_close(results.at(0), f32({1, 1}, {3}));
-  check_close(results.at(1), f32({2}, {0, -4}));
-  check_close(results.at(2), f32({}, {10}));
-  check_equal(evaluate("clip_by_global_norm", inputs, {.floats = {11}})[1], inputs[1]);
-}
-
 TEST_CASE("layer_norm has a gain for each channel, and gives the bias for a constant slice") {
   const Tensor x = f32({2, 2}, {1, 3, 7, 7});
   const Tensor gain = f32({2}, {2, 5});
@@ -101,6 +71,18 @@ TEST_CASE("layer_norm_bp matches central differences") {
   const Tensor x = random.f64({2, 3, 4});
   check_gradients("layer_norm", {x, random.f64({3}), random.f64({3})}, {.ints = {1, 2}});
   check_gradients("layer_norm", {x, random.f64({4})}, {.ints = {1}, .bools = {false}});
+}
+
+TEST_CASE("standardize uses the population's deviation, and gives 0 for a constant group") {
+  check_close(op("standardize", {f32({2, 2}, {1, 5, 7, 3}), i32({1}, {-1})}), f32({2, 2}, {-1, 1, 1, -1}));
+  check_equal(op("standardize", {f64({3}, {0.1, 0.1, 0.1})}, {.ints = {0}}), f64({3}, {0, 0, 0}));
+  check_refused("standardize", {f32({1}, {1})}, {}, "the axes are missing");
+}
+
+TEST_CASE("standardize_bp is a gradient") {
+  const Tensor x = Random(1).f64({3, 2, 4});
+  check_gradients("standardize", {x}, {.ints = {0, 2}});
+  check_gradients("standardize", {x, i32({1}, {-1})});
 }
 
 }  // namespace flatrun::test
