@@ -1,5 +1,6 @@
 // Convolution and pooling.
 #include <algorithm>
+#include <functional>
 
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/onednn/product.h"
@@ -30,6 +31,11 @@ bool always_touches_image(const ops::Window& window, const Shape& image) {
     if (padding >= window.span(axis) || (padding > 0 && window.dilations[axis] > image[axis + 1])) return false;
   }
   return true;
+}
+
+// oneDNN's pooling spends time on every tap, even on those that can only meet padding.
+bool outgrows_image(const ops::Window& window, const Shape& image) {
+  return !std::ranges::equal(window.size, ops::spatial_extents(image), std::less_equal());
 }
 
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
@@ -64,9 +70,8 @@ std::optional<dnnl::algorithm> pooling_algorithm(const ops::Pool& pool) {
 std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
   const auto algorithm = pooling_algorithm(primitive);
-  if (!suits(request) || window.size.size() > 3 || !algorithm || !always_touches_image(window, request.shape(0))) {
-    return std::nullopt;
-  }
+  if (!suits(request) || window.size.size() > 3 || !algorithm) return std::nullopt;
+  if (!always_touches_image(window, request.shape(0)) || outgrows_image(window, request.shape(0))) return std::nullopt;
   const ThreadCountScope scope(request.threads);
   const dnnl::pooling_forward::primitive_desc description(
       engine(), kInference, *algorithm, image_layout(request.shape(0)), image_layout(request.result().shape),

@@ -63,4 +63,9 @@ TEST_CASE("ismax marks the first maximum") {
   check_equal(op("ismax", {f32({}, {-3})}, {{0}}), f32({}, {1}));
 }
 
+TEST_CASE("a dilated window may be far wider than the image") {
+  const Tensor x = f32({1, 1, 1, 5}, {1, 5, 3, 2, 4});
+  check_equal(op("maxpool2d", {x}, {.ints = {1, INT32_MAX, 1, 1, 0, 0, 1, 2, 1}}), f32({1, 1, 1, 5}, {4, 5, 4, 5, 4}));
+}
+
 }  // namespace flatrun::test
