@@ -3,6 +3,7 @@ import subprocess
 import numpy as np
 
 from tests.harness.program import ROOT, assert_same, output, run
+from tools.dev import ops_page
 
 DIGITS = ROOT / "examples/digits.fb"
 SEVEN = ROOT / "examples/seven.npy"
@@ -14,6 +15,10 @@ def test_the_example_reads_a_seven():
 
 def test_the_embedding_example_reads_a_seven():
     assert subprocess.check_output([ROOT / "examples/embed", DIGITS, SEVEN], text=True) == "7\n"
+
+
+def test_the_page_of_ops_is_the_registrys():
+    assert (ROOT / "docs/ops.md").read_text() == ops_page.page(output("ops")), "run ./dev ops-page"
 
 
 def test_format_version_1_still_runs():

@@ -43,7 +43,10 @@ def test_the_library_exports_its_headers_and_nothing_else(shell):
     symbols = {line.split(maxsplit=2)[2] for line in listing.splitlines()} - {"FLATRUN_1"}
     in_c = {symbol for symbol in symbols if "::" not in symbol}
     assert in_c == set(re.findall(r"\b(flatrun_\w+)\((?!\*)", (HOME / "include/flatrun/c_api.h").read_text()))
-    words = set(re.findall(r"\w+", " ".join(header.read_text() for header in HOME.glob("include/flatrun/*.h"))))
+    headers = "".join(header.read_text() for header in HOME.glob("include/flatrun/*.h"))
+    for function in re.findall(r"^(?!flatrun_)[\w:<>]+ (?!flatrun_)(\w+)\(", headers, re.MULTILINE):
+        assert any(symbol.startswith(f"flatrun::{function}") for symbol in symbols), function
+    words = set(re.findall(r"\w+", headers))
     for symbol in symbols - in_c:
         scope, *names = re.findall(r"\w+", re.split(r"[(\[]", symbol)[0].split()[-1])
         assert scope == "flatrun" and set(names) <= words and not {"State", "Body"} & set(names), symbol

@@ -1,6 +1,6 @@
 """Times flatrun beside ONNX Runtime and OpenVINO on models, and beside PyTorch on ops. Fails on a wrong answer.
 
-With none of --models, --scenarios and --ops, it does all three.
+With none of --models, --pretrained, --scenarios and --ops, it does all four.
 """
 
 from __future__ import annotations
@@ -11,13 +11,17 @@ import tempfile
 from pathlib import Path
 
 import latency
+import pretrained
 from chart import write_chart
 from harness import TOLERANCE, Harness
 from models import MLP, MODELS
+from python_call import python_call
 from report import Answers, row, table
 from scenarios import SCENARIOS
+from serving import serve
 
 BY_NAME = {model.name: model for model in [*MODELS, MLP]}
+ALL_SCENARIOS = SCENARIOS | {"python": python_call, "server": serve}
 
 
 def positive(word: str) -> int:
@@ -32,7 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--tools", type=Path, required=True, help=argparse.SUPPRESS)
     add("--folder", type=Path, required=True, help=argparse.SUPPRESS)
     add("--models", nargs="*", choices=BY_NAME, help="time these, or all; with --scenarios, use these there instead")
-    add("--scenarios", nargs="*", choices=SCENARIOS, help="run these, or all")
+    add("--pretrained", nargs="*", choices=pretrained.BY_NAME, help="time these beside ONNX Runtime alone, or all")
+    add("--scenarios", nargs="*", choices=ALL_SCENARIOS, help="run these, or all")
     add("--ops", nargs="?", const="", metavar="TEXT", help="time the ops with TEXT in their name, or all")
     add("--threads", nargs="+", type=positive, default=[1, 2])
     add("--batches", nargs="+", type=positive, default=[1, 8])
@@ -43,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
-    everything = args.models is None and args.scenarios is None and args.ops is None
+    everything = all(part is None for part in (args.models, args.pretrained, args.scenarios, args.ops))
     chosen = [BY_NAME[name] for name in args.models or []]
     if everything or (args.models is not None and args.scenarios is None):
         speed_ups = latency.compare(harness, answers, chosen or MODELS, args.batches)
@@ -53,9 +58,13 @@ def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
             table("Other sizes on one loaded model, from ONNX and converted", "Model", "Error")
             for model in chosen or MODELS:
                 row(model.name, f"{latency.check_sizes(harness, answers, model):.0e}")
+    if everything or args.pretrained is not None:
+        pretrained.compare(
+            harness, answers, [pretrained.BY_NAME[name] for name in args.pretrained or pretrained.BY_NAME]
+        )
     if everything or args.scenarios is not None:
-        for name in args.scenarios or SCENARIOS:
-            SCENARIOS[name](harness, answers, chosen)
+        for name in args.scenarios or ALL_SCENARIOS:
+            ALL_SCENARIOS[name](harness, answers, chosen)
     if everything or args.ops is not None:
         import beside_pytorch  # slow to import
 

@@ -141,10 +141,10 @@ def write(builder: str, path: Path, **sizes: int) -> None:
     getattr(small_graphs, builder)(**sizes).save(path)
 
 
-def download(name: str, path: Path) -> None:
+def download(name: str, path: Path, file: str = "model.onnx") -> None:
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download(name, "onnx/model.onnx"), path)
+    shutil.copyfile(hf_hub_download(name, f"onnx/{file}"), path)
 
 
 MODELS = [

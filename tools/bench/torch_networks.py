@@ -7,7 +7,13 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoModelForCausalLM, DynamicCache
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForObjectDetection,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSpeechSeq2Seq,
+    DynamicCache,
+)
 
 
 def convolve_twice(inputs: int, outputs: int) -> Any:
@@ -46,9 +52,42 @@ class DecodingStep(nn.Module):  # type: ignore[misc]
         super().__init__()
         self.network = AutoModelForCausalLM.from_pretrained(name)
 
-    def forward(self, input_ids: Any, past: list[Any]) -> Any:
+    def forward(self, input_ids: Any, past: list[Any], mask: Any = None) -> Any:
         cache = DynamicCache()
         for layer, (keys, values) in enumerate(zip(past[::2], past[1::2], strict=True)):
             cache.update(keys, values, layer)
-        scores = self.network(input_ids, past_key_values=cache).logits
+        scores = self.network(input_ids, past_key_values=cache, attention_mask=mask).logits
         return scores, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
+
+
+class MaskedDecodingStep(DecodingStep):
+    def forward(self, *inputs: Any) -> Any:
+        input_ids, mask, *past = inputs
+        return super().forward(input_ids, past, mask)
+
+
+class ByPosition(nn.Module):  # type: ignore[misc]
+    """Passes inputs by these names, and picks these outputs."""
+
+    def __init__(self, network: Any, inputs: list[str], outputs: list[str], **options: Any) -> None:
+        super().__init__()
+        self.network, self.inputs, self.outputs, self.options = network, inputs, outputs, options
+
+    def forward(self, *inputs: Any) -> Any:
+        results = self.network(**dict(zip(self.inputs, inputs, strict=True)), **self.options)
+        return tuple(results[name] for name in self.outputs)
+
+
+def pretrained_network(kind: str, inputs: list[str]) -> tuple[Any, list[str]]:
+    """With the names of its outputs."""
+    if kind == "gpt2":
+        presents = [name.replace("past", "present") for name in inputs[2:]]
+        return MaskedDecodingStep("openai-community/gpt2").eval(), ["logits", *presents]
+    loader, name, outputs, options = {
+        "t5_small": (AutoModelForSeq2SeqLM, "google-t5/t5-small", ["logits"], {"use_cache": False}),
+        "whisper_tiny": (AutoModelForSpeechSeq2Seq, "openai/whisper-tiny", ["logits"], {"use_cache": False}),
+        "detr": (AutoModelForObjectDetection, "facebook/detr-resnet-50", ["logits", "pred_boxes"], {}),
+    }[kind]
+    # torch.export cannot trace T5's default attention with free axes.
+    network = loader.from_pretrained(name, attn_implementation="eager" if kind == "t5_small" else None)
+    return ByPosition(network, inputs, outputs, **options).eval(), outputs

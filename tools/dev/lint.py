@@ -7,6 +7,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,10 +22,12 @@ COMPILE_FLAGS = [
     f"{ENVIRONMENT}/include",
     "-isystem",
     f"{ENVIRONMENT}/include/eigen3",
+    f"-isystem{sysconfig.get_path('include')}",
+    f"-isystem{sysconfig.get_path('purelib')}/nanobind/include",
     "-DHWY_COMPILE_ONLY_STATIC",  # the source is the same for every instruction set
 ]
 GENERATED = {
-    "//schema:all": ["schema/onnx.upb.h", "schema/flatgraph_generated.h"],
+    "//schema:all": ["schema/onnx.upb.h", "schema/flatgraph_generated.h", "schema/messages_generated.h"],
     "//kernels/gpu:interface_digest": ["kernels/gpu/interface_digest.h"],
 }
 
@@ -89,7 +92,7 @@ def main() -> int:
     files = args.files or project_files()
     cpp = [name for name in files if name.endswith((".cc", ".cu", ".h"))]
     starlark = [name for name in files if name.endswith((".bazel", ".bzl", ".BUILD", "WORKSPACE"))]
-    python = [name for name in files if name.endswith(".py")]
+    python = [name for name in files if name.endswith((".py", ".pyi"))]
 
     if args.fix:
         results = {
