@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -18,10 +19,10 @@ Value clip_op(const Call& op) {
   return x;
 }
 
-Value gelu(const Call& op) {
+Value gelu(const Call& op, Value x) {
   const std::string form = op.string_attr("approximate", "none");
   require_supported(form == "none" || form == "tanh", "the approximation '{}' is not supported", form);
-  return unary(form == "tanh" ? kGeluTanh : kGelu, op.input(0));
+  return unary(form == "tanh" ? kGeluTanh : kGelu, x);
 }
 
 Value selu(const Call& op) {
@@ -33,9 +34,17 @@ Value celu(const Call& op) {
   return relu(op.input(0)) + minimum(0, alpha * unary(kExpm1, op.input(0) / alpha));
 }
 
-Value swish(const Call& op) {
+Value swish(const Call& op, Value x) {
   const double alpha = op.float_attr("alpha", 1);
-  return alpha == 1 ? unary(kSilu, op.input(0)) : op.input(0) * sigmoid(alpha * op.input(0));
+  return alpha == 1 ? unary(kSilu, x) : x * sigmoid(alpha * x);
+}
+
+template <Value (*kActivation)(const Call&, Value)>
+Value gated(const Call& op) {
+  const Value gate = op.input(0);
+  require_float(gate.type());
+  require_type(op.input(1).type(), gate.type(), "B");
+  return cast(kActivation(op, at_least_float32(gate)) * at_least_float32(op.input(1)), gate.dtype());
 }
 
 Value prelu(const Call& op) {
@@ -86,11 +95,13 @@ void add_activations(Ops& ops) {
   ops.add("HardSwish", [](const Call& op) { return unary(kHardSwish, op.input(0), 1.0 / 6, 0.5); });
   ops.add("Celu", celu);
   ops.add("Clip", clip_op);
-  ops.add("Gelu", gelu);
+  ops.add("Gelu", [](const Call& op) { return gelu(op, op.input(0)); });
+  ops.add("GeGLU", gated<gelu>);
   ops.add("PRelu", prelu);
   ops.add("Selu", selu);
   ops.add("Shrink", shrink);
-  ops.add("Swish", swish);
+  ops.add("Swish", [](const Call& op) { return swish(op, op.input(0)); });
+  ops.add("SwiGLU", gated<swish>);
   ops.add("Softmax", along_classes<softmax>);
   ops.add("LogSoftmax", along_classes<log_softmax>);
   ops.add("Hardmax", along_classes<hardmax>);

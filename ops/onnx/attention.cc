@@ -3,8 +3,9 @@
 #include <array>
 #include <limits>
 
-#include "graph/onnx/codes.h"
-#include "ops/onnx/call.h"
+#include "ops/expr/extent.h"
+#include "ops/expr/matrices.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -27,12 +28,34 @@ Value mask_for_all_keys(const Call& op, Value scores) {
   const bool selects = given.dtype() == DType::kBool;
   const Value mask = selects ? given : cast(given, scores.dtype());
   if (mask.rank() == 0 || mask.extent(-1) >= scores.extent(3) || (op.opset() < 24 && mask.extent(-1) == 1)) return mask;
-  Ints after(mask.rank(), 0);
-  after.back() = scores.extent(3) - mask.extent(-1);
-  return pad(mask, Ints(mask.rank(), 0), after, scalar_like(mask, selects ? 0 : -kInfinity));
+  return with_extent(mask, -1, scores.extent(3), selects ? 0 : -kInfinity);
 }
 
-Value masked(const Call& op, Value scores, Int past) {
+Int past_length(const Call& op) { return op.has_input(kPastKeys) ? op.input(kPastKeys).extent(2) : 0; }
+
+// [batch, 1, 1, 1]: how many of each sample's keys are not padding.
+Value key_counts(const Call& op, Value scores) {
+  const Value lengths = op.input(kLengths);
+  require(lengths.shape() == Shape{scores.extent(0)}, "nonpad_kv_seqlen must have shape [{}], found {}",
+          scores.extent(0), lengths.shape());
+  return along_axis(as_indices(lengths), 0, 4);
+}
+
+// How far each key lies after each query. The queries follow the past, or else end where the padding starts.
+Value key_distances(const Call& op, Value scores) {
+  const Value distances = diagonal_offsets(op.program(), scores.extent(2), scores.extent(3));
+  if (op.has_input(kPastKeys) || !op.has_input(kLengths)) return distances - past_length(op);
+  return distances - (key_counts(op, scores) - scores.extent(2));
+}
+
+// Empty if that side has no bound.
+std::optional<Int> window_size(const Call& op, std::string_view name) {
+  const Int size = op.int_attr(name, -1);
+  require(size >= -1, "{} must be at least -1, found {}", name, size);
+  return size == -1 ? std::nullopt : std::optional(size);
+}
+
+Value masked(const Call& op, Value scores) {
   Value seen;
   const auto restrict_to = [&](Value mask) { seen = seen ? seen & mask : mask; };
   if (op.has_input(kMask)) {
@@ -43,22 +66,38 @@ Value masked(const Call& op, Value scores, Int past) {
       scores = add_to_scores(scores, mask);
     }
   }
-  // A lone query after its past sees every key.
-  if (op.flag("is_causal") && past + 1 < scores.extent(3)) restrict_to(causal_mask(scores, past));
+  const bool is_causal = op.flag("is_causal");
   if (op.has_input(kLengths)) {
-    const Value lengths = op.input(kLengths);
-    require(lengths.shape() == Shape{scores.extent(0)}, "nonpad_kv_seqlen must have shape [{}], found {}",
-            scores.extent(0), lengths.shape());
-    restrict_to(iota(op.program(), scores.extent(3)) < along_axis(as_indices(lengths), 0, 4));
+    restrict_to(iota(op.program(), scores.extent(3)) < key_counts(op, scores));
+    if (is_causal) restrict_to(key_distances(op, scores) <= 0);
+  } else if (is_causal && past_length(op) + 1 < scores.extent(3)) {  // a lone query after its past sees every key
+    restrict_to(causal_mask(scores, past_length(op)));
   }
+  if (const auto left = window_size(op, "left_window_size")) restrict_to(-key_distances(op, scores) <= *left);
+  if (const auto right = window_size(op, "right_window_size")) restrict_to(key_distances(op, scores) <= *right);
   return seen ? hide_scores(scores, seen) : scores;
 }
 
+// The scores after the first and after the second of capping and masking. ONNX changed their order for every opset, but
+// only from opset 27 on is a model sure to mean the new one.
+std::array<Value, 2> capped_and_masked(const Call& op, Value scores) {
+  const double cap = op.float_attr("softcap", 0);
+  if (op.opset() >= 27) {
+    const Value capped = cap_scores(scores, cap);
+    return {capped, masked(op, capped)};
+  }
+  const Value logits = masked(op, scores);
+  if (cap == 0) return {logits, logits};
+  // The cap must not bring back what the mask hides.
+  return {logits, where(logits <= std::numeric_limits<float>::lowest(), logits, cap_scores(logits, cap))};
+}
+
 Value weights_of(const Call& op, Value logits) {
-  const bool in_double = graph::dtype_from_onnx(op.int_attr("softmax_precision", 1)) == DType::kFloat64;
+  const bool in_double = dtype_attr(op, "softmax_precision", DType::kFloat32) == DType::kFloat64;
   const Value weights = cast(softmax(in_double ? cast(logits, DType::kFloat64) : logits, -1), logits.dtype());
   // A padding token may see no key. Its NaN would reach every other token in the next layer.
-  return op.has_input(kMask) || op.has_input(kLengths) ? unary(UnaryOp::kReplaceNan, weights) : weights;
+  const bool may_see_none = op.has_input(kMask) || op.has_input(kLengths) || window_size(op, "left_window_size");
+  return may_see_none ? unary(UnaryOp::kReplaceNan, weights) : weights;
 }
 
 Values attention(const Call& op) {
@@ -66,18 +105,14 @@ Values attention(const Call& op) {
   const Value queries = heads_of(op, kQueries, "q_num_heads");
   const Value keys = after_past(op.optional_input(kPastKeys), heads_of(op, kKeys, "kv_num_heads"));
   const Value values = after_past(op.optional_input(kPastValues), heads_of(op, kValues, "kv_num_heads"));
-  require(op.attribute("scale") == nullptr || op.float_attr("scale") != 0, "the scale must not be 0");
+  require(!has_attr(op, "scale") || op.float_attr("scale") != 0, "the scale must not be 0");
 
   const Value scores = attention_scores(queries, keys, op.float_attr("scale", 0));
-  const Value logits = masked(op, scores, op.has_input(kPastKeys) ? op.input(kPastKeys).extent(2) : 0);
-  // The cap comes after the mask, and must not bring back what that hides.
-  const double cap = op.float_attr("softcap", 0);
-  const Value capped =
-      cap == 0 ? logits : where(logits <= std::numeric_limits<float>::lowest(), logits, cap_scores(logits, cap));
-  const Value weights = weights_of(op, capped);
+  const auto [halfway, logits] = capped_and_masked(op, scores);
+  const Value weights = weights_of(op, logits);
   const Value heads = mix_values(weights, values);
 
-  const std::array stages{scores, logits, capped, weights};
+  const std::array stages{scores, halfway, logits, weights};
   const Int stage = op.int_attr("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode must be 0 to 3, found {}", stage);
   return {cast(op.input(kQueries).rank() == 3 ? join_heads(heads) : heads, queries.dtype()), keys, values,

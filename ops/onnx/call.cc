@@ -33,7 +33,8 @@ Ints Call::ints_attr(std::string_view name, const std::optional<Ints>& fallback)
   const graph::Attribute* found = attribute(name);
   if (found == nullptr && fallback) return *fallback;
   require(found != nullptr, "the attribute '{}' is missing", name);
-  require(found->floats.empty() && found->strings.empty(), "the attribute '{}' has the wrong type", name);
+  require(found->floats.empty() && found->strings.empty() && found->tensors.empty(),
+          "the attribute '{}' has the wrong type", name);
   return found->ints;
 }
 

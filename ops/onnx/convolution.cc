@@ -7,46 +7,11 @@
 namespace flatrun::ops::onnx {
 namespace {
 
-Window read_window(const Call& op, const Shape& extents, const Ints& size) {
-  Window window = read_padded_window(op, extents, size);
-  const std::string padding = op.string_attr("auto_pad", "NOTSET");
-  if (padding == "SAME_UPPER" || padding == "SAME_LOWER") {
-    window.pad_same(extents, padding == "SAME_LOWER");
-  } else if (padding == "VALID") {
-    window.before = window.after = Ints(extents.size(), 0);
-  } else {
-    require(padding == "NOTSET" || padding.empty(), "auto_pad cannot be '{}'", padding);
-  }
-  window.check(extents);
-  return window;
-}
-
 Value convolution(const Call& op) {
   const Value image = to_channels_last(op.input(0));
   const Value weights = op.input(1);
-  const Window window = read_window(op, spatial_extents(image.shape()), read_kernel_shape(op, image, weights));
+  const Window window = read_conv_window(op, image, weights);
   return to_channels_first(grouped_conv(image, weights, op.optional_input(2), window, op.int_attr("group", 1)));
-}
-
-// Rounding up adds a last window that hangs over the padding, unless it would start past the image.
-Ints ceiling_overhang(const Window& window, const Shape& extents) {
-  Ints overhang;
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    const Int room = extents[axis] + window.before[axis] + window.after[axis] - window.span(axis);
-    const Int last_start = ceil_divide(room, window.strides[axis]) * window.strides[axis];
-    overhang.push_back(last_start < extents[axis] + window.before[axis] ? last_start - room : 0);
-  }
-  return overhang;
-}
-
-Pool read_pool(const Call& op, PoolOp kind, Value image) {
-  const Shape extents = spatial_extents(image.shape());
-  Pool pool{kind, read_window(op, extents, op.ints_attr("kernel_shape"))};
-  if (op.flag("ceil_mode") && op.string_attr("auto_pad", "NOTSET") != "VALID") {
-    pool.overhang = ceiling_overhang(pool.window, extents);
-    std::ranges::transform(pool.window.after, pool.overhang, pool.window.after.begin(), std::plus());
-  }
-  return pool;
 }
 
 // The indices count through the whole input. Within a channel, they may do so in column-major order.
@@ -73,11 +38,7 @@ Values max_pool(const Call& op) {
   return {y, where(pixels < 0, -1, reshape(iota(op.program(), element_count(planes)) * area, planes) + places)};
 }
 
-Value average_pool(const Call& op) {
-  const Value image = to_channels_last(op.input(0));
-  const PoolOp kind = op.flag("count_include_pad") ? PoolOp::kPaddedMean : PoolOp::kMean;
-  return to_channels_first(emit(read_pool(op, kind, image), {image}));
-}
+Value average_pool(const Call& op) { return to_channels_first(window_averages(op, to_channels_last(op.input(0)))); }
 
 Value lp_pool(const Call& op) {
   const Value image = to_channels_last(op.input(0));

@@ -1,31 +1,29 @@
-#include "graph/onnx/codes.h"
+#include "ops/expr/matrices.h"
 #include "ops/expr/selection.h"
 #include "ops/expr/step_count.h"
 #include "ops/expr/strings.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
 Value constant(const Call& op) {
+  require(op.node().attributes.size() <= 1, "expected one attribute, found {}", op.node().attributes.size());
   Program& program = op.program();
-  if (op.attribute("value_int") != nullptr) return reshape(int64s(program, {op.int_attr("value_int")}), {});
-  if (op.attribute("value_ints") != nullptr) return int64s(program, op.ints_attr("value_ints"));
-  if (op.attribute("value_float") != nullptr) return scalar(program, DType::kFloat32, op.float_attr("value_float"));
-  if (const graph::Attribute* list = op.attribute("value_floats")) {
-    require(list->ints.empty() && list->strings.empty(), "the attribute 'value_floats' has the wrong type");
-    return program.constant(Tensor::of({std::ssize(list->floats)}, list->floats).to(DType::kFloat32));
-  }
-  if (op.attribute("value_string") != nullptr) return string_constant(program, {}, {op.string_attr("value_string")});
-  if (const graph::Attribute* list = op.attribute("value_strings")) {
-    require(list->ints.empty() && list->floats.empty(), "the attribute 'value_strings' has the wrong type");
-    return string_constant(program, {std::ssize(list->strings)}, list->strings);
+  if (has_attr(op, "value_int")) return reshape(int64s(program, {op.int_attr("value_int")}), {});
+  if (has_attr(op, "value_ints")) return int64s(program, op.ints_attr("value_ints"));
+  if (has_attr(op, "value_float")) return scalar(program, DType::kFloat32, op.float_attr("value_float"));
+  if (has_attr(op, "value_floats")) return float_vector_attr(op, "value_floats");
+  if (has_attr(op, "value_string")) return string_constant(program, {}, {op.string_attr("value_string")});
+  if (has_attr(op, "value_strings")) {
+    const Strings strings = strings_attr(op, "value_strings");
+    return string_constant(program, {std::ssize(strings)}, strings);
   }
   return op.tensor_attr("value");
 }
 
 Value constant_of_shape(const Call& op) {
-  const bool given = op.attribute("value") != nullptr;
+  const bool given = has_attr(op, "value");
   const Value value = given ? reshape(op.tensor_attr("value"), {}) : scalar(op.program(), DType::kFloat32, 0);
   return broadcast_to(value, op.input(0).read_ints());
 }
@@ -48,22 +46,18 @@ Value range(const Call& op) {
   return progression(start, step, static_cast<Int>(count));
 }
 
-// For each cell of a matrix, how far above the main diagonal it is.
-Value diagonal_offsets(Value x) {
-  return iota(x.program(), x.extent(-1)) - unsqueeze(iota(x.program(), x.extent(-2)), {1});
-}
-
 Value eye_like(const Call& op) {
   const Value x = op.input(0);
   require(x.rank() == 2, "expected a matrix, found {}", x.shape());
-  const DType dtype = op.attribute("dtype") != nullptr ? graph::dtype_from_onnx(op.int_attr("dtype")) : x.dtype();
-  return cast(equal(diagonal_offsets(x), op.int_attr("k", 0)), dtype);
+  const Value offsets = diagonal_offsets(op.program(), x.extent(0), x.extent(1));
+  return cast(equal(offsets, op.int_attr("k", 0)), dtype_attr(op, "dtype", x.dtype()));
 }
 
 Value triangle(const Call& op) {
   const Value x = op.input(0);
   const Operand k = op.has_input(1) ? Operand(reshape(op.input(1), {})) : Operand(0);
-  return where(op.flag("upper", true) ? diagonal_offsets(x) >= k : diagonal_offsets(x) <= k, x, 0);
+  const Value offsets = diagonal_offsets(op.program(), x.extent(-2), x.extent(-1));
+  return where(op.flag("upper", true) ? offsets >= k : offsets <= k, x, 0);
 }
 
 Value one_hot_op(const Call& op) {

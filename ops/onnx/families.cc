@@ -11,6 +11,7 @@ void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
 void add_indexing(Ops& ops);
 void add_linear_algebra(Ops& ops);
+void add_linear_attention(Ops& ops);
 void add_losses(Ops& ops);
 void add_microsoft_attention(Ops& ops);
 void add_microsoft_layers(Ops& ops);
@@ -44,6 +45,7 @@ Ops named_ops() {
   add_einsum(ops);
   add_indexing(ops);
   add_linear_algebra(ops);
+  add_linear_attention(ops);
   add_losses(ops);
   add_microsoft_attention(ops);
   add_microsoft_layers(ops);

@@ -1,13 +1,16 @@
+#include <functional>
+
 #include "ops/expr/selection.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
 constexpr Negatives kWrap = Negatives::kWrap;
 
-std::optional<BinaryOp> read_reduction(const Call& op) {
-  const std::string reduction = op.string_attr("reduction", "none");
+using Scatter = std::function<Value(Value x, Value updates, std::optional<BinaryOp> combine)>;
+
+std::optional<BinaryOp> combination(const std::string& reduction) {
   if (reduction == "add") return BinaryOp::kAdd;
   if (reduction == "mul") return BinaryOp::kMultiply;
   if (reduction == "max") return BinaryOp::kMaximum;
@@ -16,8 +19,39 @@ std::optional<BinaryOp> read_reduction(const Call& op) {
   return std::nullopt;
 }
 
+// Of each element and its updates. Integers round down.
+Value scattered_mean(Value x, Value updates, const Scatter& scatter) {
+  require_same_dtype(x.type(), updates.type());
+  require(is_float(x.dtype()) || is_integer(x.dtype()), "a mean needs numbers, found {}", x.type());
+  const DType wide = is_float(x.dtype()) ? DType::kFloat64 : x.dtype() == DType::kUInt64 ? x.dtype() : DType::kInt64;
+  const auto sums = [&](const auto& of) { return scatter(of(cast(x, wide)), of(cast(updates, wide)), BinaryOp::kAdd); };
+  const Value counts = sums([](Value values) { return full_like(values, 1); });
+  if (is_float(wide)) return cast(sums(std::identity()) / counts, x.dtype());
+
+  // The two halves of an integer are summed apart, so that neither overflows.
+  constexpr double kHalf = 0x1p32;
+  const Value high = sums([](Value values) { return floor_divide(values, kHalf); });
+  const Value low = sums([](Value values) { return binary(BinaryOp::kFloorMod, values, kHalf); });
+  const Value rest = binary(BinaryOp::kFloorMod, high, counts) * kHalf + low;
+  return cast(floor_divide(high, counts) * kHalf + rest / counts, x.dtype());
+}
+
+Value scattered(const Call& op, const Scatter& scatter) {
+  const std::string reduction = op.string_attr("reduction", "none");
+  if (reduction == "mean") return scattered_mean(op.input(0), op.input(2), scatter);
+  return scatter(op.input(0), op.input(2), combination(reduction));
+}
+
 Value scatter_along_axis(const Call& op) {
-  return scatter_elements(op.input(0), op.input(1), op.input(2), op.int_attr("axis", 0), read_reduction(op), kWrap);
+  return scattered(op, [&](Value x, Value updates, std::optional<BinaryOp> combine) {
+    return scatter_elements(x, op.input(1), updates, op.int_attr("axis", 0), combine, kWrap);
+  });
+}
+
+Value scatter_at_coordinates(const Call& op) {
+  return scattered(op, [&](Value x, Value updates, std::optional<BinaryOp> combine) {
+    return scatter_nd(x, op.input(1), updates, combine, kWrap);
+  });
 }
 
 Value slice_op(const Call& op) {
@@ -28,7 +62,7 @@ Value slice_op(const Call& op) {
   const Ints steps = op.has_input(4) ? op.input(4).read_ints() : Ints(starts.size(), 1);
   require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
           "the starts {}, ends {}, axes {} and steps {} must be equally long", starts, ends, axes, steps);
-  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
+  require_distinct(axes, x.rank());
   std::vector<Range> ranges = whole_ranges(x);
   for (std::size_t i = 0; i < axes.size(); ++i) {
     // Unlike Python, ONNX starts a backward slice that begins before the axis at its first element.
@@ -79,8 +113,7 @@ void add_indexing(Ops& ops) {
           [](const Call& op) { return gather_nd(op.input(0), op.input(1), op.int_attr("batch_dims", 0), kWrap); });
   ops.add("Scatter", scatter_along_axis);
   ops.add("ScatterElements", scatter_along_axis);
-  ops.add("ScatterND",
-          [](const Call& op) { return scatter_nd(op.input(0), op.input(1), op.input(2), read_reduction(op), kWrap); });
+  ops.add("ScatterND", scatter_at_coordinates);
   ops.add("TensorScatter", tensor_scatter);
   ops.add("Slice", slice_op);
   ops.add("ReverseSequence", reverse_sequence);

@@ -1,4 +1,5 @@
-#include "ops/onnx/call.h"
+#include "ops/expr/widening.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 Value widened_scores(const Call& op) {
   const Value x = op.input(0);
   require_float(x.type(), "the scores");
-  return is_half(x.dtype()) ? cast(x, DType::kFloat32) : x;
+  return at_least_float32(x);
 }
 
 // Input 1 has the labels, and an optional input 2 a weight for each class.
@@ -17,7 +18,7 @@ Value likelihood_loss(const Call& op, Value log_probabilities) {
   Value labels = as_indices(op.input(1));
   require(labels.shape() == shape, "the labels must have shape {}, found {}", shape, labels.shape());
   Value counts = full(op.program(), {DType::kBool, shape}, 1);
-  if (op.attribute("ignore_index") != nullptr) {
+  if (has_attr(op, "ignore_index")) {
     counts = not_equal(labels, int64s(op.program(), {op.int_attr("ignore_index")}));
     labels = where(counts, labels, 0);
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/expr/attention.h"
+#include "ops/expr/extent.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -172,7 +173,7 @@ class GroupQueryAttention {
     Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
     require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
             "a past of shape {} does not suit {}", past.shape(), heads.shape());
-    past = pad(past, Ints(4, 0), {0, 0, std::max<Int>(total_ - past.extent(2), 0), 0}, scalar_like(past, 0));
+    past = with_extent(past, 2, std::max(total_, past.extent(2)));
     const Shape rows = pick(heads.shape(), {0, 1, 2});
     const auto along = [&](Int axis) {
       return broadcast_to(along_axis(iota(op_.program(), rows[axis]), axis, 3), rows);

@@ -2,11 +2,10 @@
 // the optimiser here fuses them in its own way.
 #include <algorithm>
 
-#include "graph/onnx/codes.h"
 #include "ops/expr/attention.h"
-#include "ops/onnx/call.h"
 #include "ops/onnx/families.h"
 #include "ops/onnx/named_activation.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -17,18 +16,6 @@ using enum UnaryOp;
 Value as_standard(const Call& op, std::string_view name) {
   static const Ops table = named_ops();
   return std::ranges::find(table.entries, name, [](const auto& entry) { return entry.names.all[0]; })->lower(op)[0];
-}
-
-// An input with a value for each element of the last axis of x.
-Value per_column(const Call& op, std::size_t index, Value x) {
-  const Value vector = op.input(index);
-  require(vector.shape() == Shape{x.extent(-1)}, "input {} must have shape [{}], found {}", index, x.extent(-1),
-          vector.shape());
-  return cast(vector, x.dtype());
-}
-
-Value plus_optional_bias(const Call& op, std::size_t index, Value x) {
-  return op.has_input(index) ? x + per_column(op, index, x) : x;
 }
 
 Value plus_residual(Value x, Value residual) {
@@ -101,7 +88,7 @@ Values simplified_layer_normalization(const Call& op) {
   const Value x = in_full_precision(op.input(0));
   const Ints axes = axis_range(x.axis(op.int_attr("axis", -1)), x.rank());
   const Value factors = inverse_root_mean_square(x, axes, op.float_attr("epsilon", 1e-5F));
-  return {as_standard(op, "RMSNormalization"), cast(factors, graph::dtype_from_onnx(op.int_attr("stash_type", 1)))};
+  return {as_standard(op, "RMSNormalization"), cast(factors, dtype_attr(op, "stash_type", DType::kFloat32))};
 }
 
 double fused_epsilon(const Call& op) { return op.float_attr("epsilon", 1e-12F); }

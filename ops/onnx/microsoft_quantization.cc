@@ -1,8 +1,7 @@
 // The ops of com.microsoft that ONNX Runtime's quantisers and optimiser write.
-#include <algorithm>
-
-#include "ops/onnx/families.h"
+#include "ops/onnx/operands.h"
 #include "ops/onnx/quantization.h"
+#include "ops/onnx/window.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -45,21 +44,9 @@ Value global_average(const Call& op, Value x) {
   return mean(x, op.flag("channels_last") ? axis_range(1, x.rank() - 1) : axis_range(2, x.rank()));
 }
 
-// ONNX's own op, with this node's other attributes.
 Value average_pool(const Call& op, Value x) {
-  static const Ops all = named_ops();
-  const auto is_it = [](const Ops::Entry& entry) { return entry.names.all[0] == "AveragePool"; };
-  const Values inputs{x};
-  const Call pool(op.node(), op.program(), inputs);
-  const Value y = std::ranges::find_if(all.entries, is_it)->lower(pool)[0];
-  pool.ignore("channels_last");
-  pool.refuse_unread_attributes();
-  for (const graph::Attribute& attribute : op.node().attributes) op.ignore(attribute.name);
-  return y;
-}
-
-Value average(const Call& op, Value x) {
-  return op.flag("channels_last") ? to_channels_last(average_pool(op, to_channels_first(x))) : average_pool(op, x);
+  if (op.flag("channels_last")) return window_averages(op, x);
+  return to_channels_first(window_averages(op, to_channels_last(x)));
 }
 
 Value qlinear_concat(const Call& op) {
@@ -76,21 +63,15 @@ Value qlinear_where(const Call& op) {
   return quantize_result(op, where(op.input(0), real_input(op, 1), real_input(op, 4)), 7, op.input(1).dtype());
 }
 
-Value with_bias(Value y, Value bias) {
-  if (!bias) return y;
-  require(bias.shape() == Shape{y.extent(-1)}, "the bias must have shape [{}], found {}", y.extent(-1), bias.shape());
-  return y + cast(bias, y.dtype());
-}
-
 Value dynamic_quantize_matmul(const Call& op) {
-  return with_bias(scaled_matmul(quantize_dynamically(op.input(0)), quantized_input(op, 1)), op.optional_input(4));
+  return plus_optional_bias(op, 4, scaled_matmul(quantize_dynamically(op.input(0)), quantized_input(op, 1)));
 }
 
 Value matmul_integer_to_float(const Call& op) {
   const auto factor = [&](std::size_t side) {
     return Quantized{op.input(side), op.input(2 + side), zero_point(op, 4 + side, op.input(side).dtype())};
   };
-  return cast(with_bias(scaled_matmul(factor(0), factor(1)), op.optional_input(6)), op.input(2).dtype());
+  return cast(plus_optional_bias(op, 6, scaled_matmul(factor(0), factor(1))), op.input(2).dtype());
 }
 
 Value qgemm(const Call& op) {
@@ -102,8 +83,7 @@ Value qgemm(const Call& op) {
   if (op.flag("transB")) b.integers = transposed(b.integers);
   a.scale = a.scale * op.float_attr("alpha", 1);
   const Value y = scaled_matmul(a, b, op.optional_input(6));
-  if (!op.has_input(7)) return y;
-  return quantize_result(op, y, 7, op.input(op.has_input(8) ? 8 : 0).dtype());
+  return op.has_input(7) && op.has_input(8) ? quantize_result(op, y, 7, op.input(8).dtype()) : y;
 }
 
 // The first `count` numbers of each row of bytes, whose low bits come first.
@@ -140,8 +120,8 @@ Value matmul_nbits(const Call& op) {
   const Value levels = cast(reshape(unpacked(op.input(1), padded_depth), {columns, blocks, block_size}), kFloat);
   const Value weights = slice(reshape((levels - zeros) * of_blocks(op.input(2)), {columns, padded_depth}), 1, 0, depth);
   const Value x = op.input(0);
-  require(is_float(x.dtype()), "the input must be a float, found {}", x.type());
-  return cast(with_bias(matmul(cast(x, kFloat), transposed(weights)), op.optional_input(5)), x.dtype());
+  require_float(x.type());
+  return cast(plus_optional_bias(op, 5, matmul(cast(x, kFloat), transposed(weights))), x.dtype());
 }
 
 }  // namespace
@@ -159,7 +139,7 @@ void add_microsoft_quantization(Ops& ops) {
   ops.add("com.microsoft.QLinearLeakyRelu", qlinear_unary<leaky_relu>);
   ops.add("com.microsoft.QLinearSoftmax", qlinear_unary<softmax_of_opset>);
   ops.add("com.microsoft.QLinearGlobalAveragePool", qlinear_unary<global_average>);
-  ops.add("com.microsoft.QLinearAveragePool", qlinear_unary<average>);
+  ops.add("com.microsoft.QLinearAveragePool", qlinear_unary<average_pool>);
 }
 
 }  // namespace flatrun::ops::onnx

@@ -2,19 +2,19 @@
 
 #include <limits>
 
+#include "ops/expr/strings.h"
+#include "ops/onnx/operands.h"
+
 namespace flatrun::ops::onnx {
 
 Value list_attr(const Call& op, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     const graph::Attribute* list = op.attribute(name);
     if (list == nullptr) continue;
-    const auto constant = [&]<class T>(const std::vector<T>& items) {
-      return op.program().constant(Tensor::of<T>({std::ssize(items)}, items));
-    };
     if (!list->tensors.empty()) return flatten(op.tensor_attr(name));
-    if (!list->strings.empty()) return constant(list->strings);
-    if (!list->floats.empty()) return cast(constant(list->floats), DType::kFloat32);
-    if (!list->ints.empty()) return constant(list->ints);
+    if (!list->strings.empty()) return string_constant(op.program(), {std::ssize(list->strings)}, list->strings);
+    if (!list->floats.empty()) return float_vector_attr(op, name);
+    if (!list->ints.empty()) return int64s(op.program(), list->ints);
   }
   return {};
 }

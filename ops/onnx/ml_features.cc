@@ -1,4 +1,6 @@
 // Preparing features for a model.
+#include "ops/expr/extent.h"
+#include "ops/expr/strings.h"
 #include "ops/onnx/ml.h"
 
 namespace flatrun::ops::onnx {
@@ -54,8 +56,8 @@ Value feature_vectorizer(const Call& op) {
   Values parts;
   for (std::size_t i = 0; i < widths.size(); ++i) {
     const Value x = cast(as_matrix(op.input(i), op.input(i).rank() > 1 ? 1 : 0), DType::kFloat32);
-    const Int kept = std::min(widths[i], x.extent(1));
-    parts.push_back(pad(slice(x, 1, 0, kept), {0, 0}, {0, widths[i] - kept}, scalar_like(x, 0)));
+    require(widths[i] >= 0, "the widths {} must not be negative", widths);
+    parts.push_back(with_extent(x, 1, widths[i]));
   }
   return concat(parts, 1);
 }
@@ -78,7 +80,7 @@ Value one_hot_encoder(const Call& op) {
 Value default_label(const Call& op, DType dtype) {
   Program& program = op.program();
   const Value given = list_attr(op, {"default_tensor"});
-  const Value text = program.constant(Tensor::of<std::string>({1}, {op.string_attr("default_string", "_Unused")}));
+  const Value text = string_constant(program, {1}, {op.string_attr("default_string", "_Unused")});
   const Value real = full(program, {DType::kFloat32, {1}}, op.float_attr("default_float", -0.0F));
   const Value whole = int64s(program, {op.int_attr("default_int64", -1)});
   if (given) return given;

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 4> kAggregateNames{"AVERAGE", "SUM", "MIN
 
 // float64 [rows, targets].
 Value tree_scores(const Call& op, const std::string& votes, ReduceOp aggregate, Int targets) {
-  for (const std::string& name : tree_attributes(votes)) op.attribute(name);
+  for (const std::string& name : tree_attributes(votes)) op.ignore(name);  // read by tree_table
   const Value x = feature_rows(op);
   for (const Int feature : op.ints_attr("nodes_featureids")) {
     require(feature < x.extent(1), "the trees read feature {}, and the input has {}", feature, x.extent(1));

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "graph/check.h"
+
 namespace flatrun::ops::onnx {
 
 NamedActivation activation_named(const std::string& name) {
@@ -27,13 +29,6 @@ NamedActivation activation_named(const std::string& name) {
     if (std::ranges::equal(known, name, {}, lower, lower)) return activation;
   }
   fail(ErrorKind::kUnsupported, "the activation '{}' is not supported", name);
-}
-
-std::vector<double> floats_attr(const Call& op, std::string_view name) {
-  const graph::Attribute* found = op.attribute(name);
-  if (found == nullptr) return {};
-  require(found->ints.empty() && found->strings.empty(), "the attribute '{}' has the wrong type", name);
-  return found->floats;
 }
 
 }  // namespace flatrun::ops::onnx

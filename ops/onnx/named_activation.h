@@ -2,9 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "ops/onnx/call.h"
+#include "ops/primitives/elementwise.h"
 
 namespace flatrun::ops::onnx {
 
@@ -15,8 +14,5 @@ struct NamedActivation {
 
 // Some exporters write the name in lower case.
 NamedActivation activation_named(const std::string& name);
-
-// Empty if the node has no such attribute.
-std::vector<double> floats_attr(const Call& op, std::string_view name);
 
 }  // namespace flatrun::ops::onnx

@@ -3,7 +3,7 @@
 
 #include "ops/expr/selection.h"
 #include "ops/expr/strings.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -17,12 +17,13 @@ struct Tokens {
 Tokens read_tokens(const Call& op) {
   const Value x = op.input(0);
   require(x.rank() == 1 || x.rank() == 2, "expected a vector or a matrix of tokens, found {}", x.shape());
-  if (x.dtype() != DType::kString)
+  if (x.dtype() != DType::kString) {
     return {with_rank(as_indices(x), 2), int64s(op.program(), op.ints_attr("pool_int64s"))};
-  const graph::Attribute* pool = op.attribute("pool_strings");
-  if (pool == nullptr) fail(ErrorKind::kInvalidArgument, "the attribute 'pool_strings' is missing");
-  const Int pool_size = std::ssize(pool->strings);
-  const Value all = concat({string_constant(op.program(), {pool_size}, pool->strings), flatten(x)}, 0);
+  }
+  require(has_attr(op, "pool_strings"), "the attribute 'pool_strings' is missing");
+  const Strings pool = strings_attr(op, "pool_strings");
+  const Int pool_size = std::ssize(pool);
+  const Value all = concat({string_constant(op.program(), {pool_size}, pool), flatten(x)}, 0);
   const Values numbers = split(first_equal_rows(unsqueeze(all, {1})), 0, {pool_size, x.size()});
   return {with_rank(reshape(numbers[1], x.shape()), 2), numbers[0]};
 }
@@ -79,11 +80,13 @@ Value tf_idf(const Call& op) {
   const Int width = checked_add(std::ranges::max(columns), 1);
   Value y = count_grams(op, columns, width);
   if (mode == "IDF") y = minimum(y, 1);
-  // The standard says that weights follow the pool's order, but its own code and exporters go by the result's columns.
-  if (const graph::Attribute* weights = op.attribute("weights"); weights != nullptr && mode != "TF") {
-    const Int count = std::ssize(weights->floats);
-    require(count >= width, "{} columns need as many weights, found {}", width, count);
-    y = y * slice(op.program().constant(Tensor::of({count}, weights->floats).to(DType::kFloat32)), 0, 0, width);
+  // Weights follow the pool's order, as the standard says. Its reference code goes by the result's columns instead.
+  if (has_attr(op, "weights") && mode != "TF") {
+    const Value weights = float_vector_attr(op, "weights");
+    require(weights.size() == std::ssize(columns), "{} n-grams need as many weights, found {}", columns.size(),
+            weights.size());
+    y = y *
+        scatter_elements(full(op.program(), {DType::kFloat32, {width}}, 0), int64s(op.program(), columns), weights, 0);
   }
   return op.input(0).rank() == 1 ? flatten(y) : y;
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "graph/onnx/codes.h"
-#include "ops/onnx/call.h"
+#include "ops/expr/widening.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -18,18 +18,18 @@ Value per_channel(const Call& op, std::size_t index) {
   return x.rank() == 1 ? flatten(parameter) : along_axis(parameter, 1, x.rank());
 }
 
+DType stash_dtype(const Call& op) { return dtype_attr(op, "stash_type", DType::kFloat32); }
+
 // The input in the precision that statistics are to be computed in, or a higher one.
 Value widened_input(const Call& op) {
-  const DType asked = graph::dtype_from_onnx(op.int_attr("stash_type", 1));
-  const bool needs_double = asked == DType::kFloat64 || op.input(0).dtype() == DType::kFloat64;
-  return cast(op.input(0), needs_double ? DType::kFloat64 : DType::kFloat32);
+  return stash_dtype(op) == DType::kFloat64 ? cast(op.input(0), DType::kFloat64) : at_least_float32(op.input(0));
 }
 
 // In float32 at least.
 struct Moments {
   Moments(Value x, const Ints& axes) {
     require_float(x.type());
-    if (is_half(x.dtype())) x = cast(x, DType::kFloat32);
+    x = at_least_float32(x);
     centre = mean(x, axes);
     variance = mean(square(x - centre), axes);
   }
@@ -69,11 +69,10 @@ Values batch_normalization(const Call& op) {
 }
 
 Value mean_variance_normalization(const Call& op) {
-  constexpr double kEpsilon = 1e-9;
   const Value x = op.input(0);
   const Ints axes = op.ints_attr("axes", Ints{0, 2, 3});
   const auto [centre, variance] = Moments(x, axes.empty() ? all_axes(x) : axes);
-  return cast((cast(x, centre.dtype()) - centre) / (sqrt(variance) + kEpsilon), x.dtype());
+  return cast((cast(x, centre.dtype()) - centre) / (sqrt(variance) + op.float_attr("epsilon", 1e-9F)), x.dtype());
 }
 
 Values layer_normalization(const Call& op) {
@@ -84,8 +83,7 @@ Values layer_normalization(const Call& op) {
   require(y.shape() == x.shape(), "the scale and bias must broadcast to {}", x.shape());
   if (op.output_count() == 1) return {y};
   const auto [centre, variance] = Moments(x, axis_range(axis, x.rank()));
-  const DType stash = graph::dtype_from_onnx(op.int_attr("stash_type", 1));
-  return {y, cast(centre, stash), cast(1 / sqrt(variance + epsilon(op)), stash)};
+  return {y, cast(centre, stash_dtype(op)), cast(1 / sqrt(variance + epsilon(op)), stash_dtype(op))};
 }
 
 Value rms_normalization(const Call& op) {
@@ -114,12 +112,14 @@ Value lp_normalization(const Call& op) {
 }
 
 Value local_response_normalization(const Call& op) {
-  const Value x = op.input(0);
+  require_float(op.input(0).type());
+  const Value x = at_least_float32(op.input(0));
   const Int size = op.int_attr("size");
   const Value channels = reshape(square(x), {x.extent(0), x.extent(1), as_matrix(x, 2).extent(1)});
   const Window neighbours{{size}, {1}, {1}, {(size - 1) / 2}, {size / 2}};
   const Value energy = reshape(emit(Pool{PoolOp::kPaddedMean, neighbours}, {channels}), x.shape());
-  return x / pow(op.float_attr("bias", 1) + op.float_attr("alpha", 1e-4F) * energy, op.float_attr("beta", 0.75));
+  const Value base = op.float_attr("bias", 1) + op.float_attr("alpha", 1e-4F) * energy;
+  return cast(x / pow(base, op.float_attr("beta", 0.75)), op.input(0).dtype());
 }
 
 }  // namespace

@@ -1,17 +1,13 @@
 #include "ops/onnx/quantization.h"
 
-#include "graph/onnx/codes.h"
+#include "ops/expr/extent.h"
+#include "ops/onnx/operands.h"
 #include "ops/onnx/window.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
 constexpr DType kFloat = DType::kFloat32;
-
-DType dtype_attr(const Call& op, std::string_view name, DType fallback) {
-  const Int code = op.int_attr(name, 0);
-  return code == 0 ? fallback : graph::dtype_from_onnx(code);
-}
 
 Value single(Value x, std::string_view what) {
   require(x.size() == 1, "{} must be one number, found {}", what, x.type());
@@ -26,13 +22,11 @@ Value by_blocks(Value x, Value scale, Value zero, Int axis, Int block_size, cons
   require(scale.shape() == blocks, "blocks of {} in {} need a scale of shape {}, found {}", block_size, x.shape(),
           blocks, scale.shape());
   const Int length = std::min(block_size, x.extent(axis));
-  Ints missing(x.rank(), 0);
-  missing[axis] = blocks[axis] * length - x.extent(axis);
-  const Value whole = missing[axis] == 0 ? x : pad(x, Ints(x.rank(), 0), missing, scalar_like(x, 0));
+  const Value whole = with_extent(x, axis, blocks[axis] * length);
   blocks.insert(blocks.begin() + axis + 1, length);
   const Value y = convert(reshape(whole, blocks), unsqueeze(scale, {axis + 1}),
                           zero.size() == 1 ? reshape(zero, {}) : unsqueeze(zero, {axis + 1}));
-  return missing[axis] == 0 ? reshape(y, x.shape()) : slice(reshape(y, whole.shape()), axis, 0, x.extent(axis));
+  return with_extent(reshape(y, whole.shape()), axis, x.extent(axis));
 }
 
 // Calls convert(x, scale, zero) with parameters that broadcast: for the tensor, along an axis, or for blocks.
@@ -105,20 +99,6 @@ Value for_filters(Value parameter, Value weights) {
   return flatten(parameter);
 }
 
-Window read_conv_window(const Call& op, Value image, Value weights) {
-  const Shape extents = spatial_extents(image.shape());
-  Window window = read_padded_window(op, extents, read_kernel_shape(op, image, weights));
-  const std::string padding = op.string_attr("auto_pad", "NOTSET");
-  if (padding == "SAME_UPPER" || padding == "SAME_LOWER") {
-    window.pad_same(extents, padding == "SAME_LOWER");
-  } else if (padding == "VALID") {
-    window.before = window.after = Ints(extents.size(), 0);
-  } else {
-    require(padding == "NOTSET" || padding.empty(), "auto_pad cannot be '{}'", padding);
-  }
-  return window;
-}
-
 // Channels-last.
 Value conv_sums(const Call& op, Value x, Value zero, Value weights, Value weight_zeros, DType dtype) {
   const Value image = to_channels_last(x);
@@ -162,10 +142,12 @@ Value quantize_result(const Call& op, Value y, std::size_t scale_index, DType dt
 
 Value scaled_matmul(const Quantized& a, const Quantized& b, Value bias) {
   // Scales that vary have an axis for rows and one for columns, so the sums need both.
-  if (b.integers.rank() == 1)
+  if (b.integers.rank() == 1) {
     return squeeze(scaled_matmul(a, {unsqueeze(b.integers, {1}), b.scale, b.zero}, bias), {-1});
-  if (a.integers.rank() == 1)
+  }
+  if (a.integers.rank() == 1) {
     return squeeze(scaled_matmul({unsqueeze(a.integers, {0}), a.scale, a.zero}, b, bias), {-2});
+  }
   const Value sums = matmul_sums(a.integers, a.zero, b.integers, b.zero, kFloat);
   const Value scales =
       cast(for_factor(a.scale, a.integers, true), kFloat) * cast(for_factor(b.scale, b.integers, false), kFloat);

@@ -1,16 +1,11 @@
-#include "graph/onnx/codes.h"
 #include "ops/expr/sampling.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
 Sampler sampler(const Call& op) {
-  return op.attribute("seed") == nullptr ? Sampler(op.program()) : Sampler(op.program(), op.float_attr("seed"));
-}
-
-DType result_dtype(const Call& op, DType fallback) {
-  return op.attribute("dtype") == nullptr ? fallback : graph::dtype_from_onnx(op.int_attr("dtype"));
+  return has_attr(op, "seed") ? Sampler(op.program(), op.float_attr("seed")) : Sampler(op.program());
 }
 
 Value uniform(const Call& op, const TensorType& type) {
@@ -24,19 +19,20 @@ Value normal(const Call& op, const TensorType& type) {
   return cast(op.float_attr("mean", 0) + sampler(op).normal(type) * op.float_attr("scale", 1), type.dtype);
 }
 
-TensorType given_type(const Call& op) { return {result_dtype(op, DType::kFloat32), op.ints_attr("shape")}; }
+TensorType given_type(const Call& op) { return {dtype_attr(op, "dtype", DType::kFloat32), op.ints_attr("shape")}; }
 
-TensorType like_input(const Call& op) { return {result_dtype(op, op.input(0).dtype()), op.input(0).shape()}; }
+TensorType like_input(const Call& op) { return {dtype_attr(op, "dtype", op.input(0).dtype()), op.input(0).shape()}; }
 
 Value bernoulli(const Call& op) {
   const Value p = op.input(0);
   require_float(p.type());
   const Value fractions = sampler(op).uniform(p.type());
-  return cast(fractions < cast(p, fractions.dtype()), result_dtype(op, p.dtype()));
+  return cast(fractions < cast(p, fractions.dtype()), dtype_attr(op, "dtype", p.dtype()));
 }
 
 Value multinomial(const Call& op) {
-  return cast(sampler(op).categorical(op.input(0), op.int_attr("sample_size", 1)), result_dtype(op, DType::kInt32));
+  return cast(sampler(op).categorical(op.input(0), op.int_attr("sample_size", 1)),
+              dtype_attr(op, "dtype", DType::kInt32));
 }
 
 // Training mode came with opset 12, where the ratio is an input. Unlike the other ops', the seed is an integer.
@@ -44,7 +40,7 @@ Values dropout(const Call& op) {
   const Value x = op.input(0);
   op.ignore("ratio");
   const std::optional<double> seed =
-      op.attribute("seed") == nullptr ? std::nullopt : std::optional(static_cast<double>(op.int_attr("seed")));
+      has_attr(op, "seed") ? std::optional(static_cast<double>(op.int_attr("seed"))) : std::nullopt;
   if (!op.has_input(2) || op.input(2).read_int() == 0) {
     return {x, full(op.program(), {op.opset() < 10 ? x.dtype() : DType::kBool, x.shape()}, 1)};
   }

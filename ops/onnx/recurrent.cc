@@ -1,7 +1,7 @@
 #include "ops/primitives/recurrent.h"
 
-#include "ops/onnx/call.h"
 #include "ops/onnx/named_activation.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -27,19 +27,19 @@ Value reorder_gates(Value x, const Ints& order) {
 // For each direction. `roles` says which a cell has, in the order of their names.
 std::vector<Activations> read_activations(const Call& op, Int sides, const std::vector<Unary Activations::*>& roles) {
   Activations usual;
-  if (op.attribute("clip") != nullptr) {
+  if (has_attr(op, "clip")) {
     usual.clip = op.float_attr("clip");
     require(usual.clip > 0, "clip must be above 0, found {}", usual.clip);
   }
   std::vector all(sides, usual);
   const std::vector<double> alphas = floats_attr(op, "activation_alpha");
   const std::vector<double> betas = floats_attr(op, "activation_beta");
-  const graph::Attribute* names = op.attribute("activations");
-  if (names == nullptr) return all;
+  if (!has_attr(op, "activations")) return all;
+  const std::vector<std::string> names = strings_attr(op, "activations");
   // RNN's default has two names even for one direction, and gets written out.
-  require(names->strings.size() == sides * roles.size() || (roles.size() == 1 && names->strings.size() == 2),
-          "there must be {} activations, found {}", sides * roles.size(), names->strings.size());
-  auto name = names->strings.begin();
+  require(names.size() == sides * roles.size() || (roles.size() == 1 && names.size() == 2),
+          "there must be {} activations, found {}", sides * roles.size(), names.size());
+  auto name = names.begin();
   auto alpha = alphas.begin();
   auto beta = betas.begin();
   for (Activations& activations : all) {

@@ -1,3 +1,4 @@
+#include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -14,6 +15,12 @@ Value reduction(const Call& op) {
 
 Value log_sum(Value x, const Ints& axes) { return log(sum(x, axes)); }
 
+// For a sum that would overflow 16 bits, though the result does not.
+template <Value (*kReduce)(Value, const Ints&)>
+Value widened(Value x, const Ints& axes) {
+  return cast(kReduce(is_half(x.dtype()) ? at_least_float32(x) : x, axes), x.dtype());
+}
+
 template <bool kLargest>
 Value arg_extreme(const Call& op) {
   const Int axis = op.input(0).axis(op.int_attr("axis", 0));
@@ -27,6 +34,21 @@ Value running(const Call& op) {
   return emit(Scan{kOp, x.axis(op.input(1).read_int()), op.flag("exclusive"), op.flag("reverse")}, {x});
 }
 
+// Each round doubles how far back the sums reach. No one shift would suit every prefix.
+Value running_log_sum_exp(const Call& op) {
+  const Value x = op.input(0);
+  require_float(x.type());
+  const Int axis = x.axis(op.int_attr("axis", 0));
+  if (x.size() == 0) return x;
+  const Int length = x.extent(axis);
+  Value y = at_least_float32(x);
+  for (Int reach = 1; reach < length; reach *= 2) {
+    const Value pairs = stack({slice(y, axis, 0, length - reach), slice(y, axis, reach, length - reach)}, 0);
+    y = concat({slice(y, axis, 0, reach), squeeze(log_sum_exp(pairs, {0}), {0})}, axis);
+  }
+  return cast(y, x.dtype());
+}
+
 }  // namespace
 
 void add_reductions(Ops& ops) {
@@ -38,12 +60,13 @@ void add_reductions(Ops& ops) {
   ops.add("ReduceL1", reduction<norm1>);
   ops.add("ReduceL2", reduction<norm2>);
   ops.add("ReduceSumSquare", reduction<sum_of_squares>);
-  ops.add("ReduceLogSum", reduction<log_sum>);
-  ops.add("ReduceLogSumExp", reduction<log_sum_exp>);
+  ops.add("ReduceLogSum", reduction<widened<log_sum>>);
+  ops.add("ReduceLogSumExp", reduction<widened<log_sum_exp>>);
   ops.add("ArgMax", arg_extreme<true>);
   ops.add("ArgMin", arg_extreme<false>);
   ops.add("CumSum", running<ReduceOp::kSum>);
   ops.add("CumProd", running<ReduceOp::kProduct>);
+  ops.add("LogCumSumExp", running_log_sum_exp);
 }
 
 }  // namespace flatrun::ops::onnx

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "ops/expr/widening.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -54,16 +54,17 @@ Value max_roi_pool(const Call& op) {
 
 // Gives a row of (sample, class, box) for each box that is kept.
 Value non_max_suppression(const Call& op) {
-  const auto is_given = [&](std::size_t index) { return op.has_input(index) && op.input(index).size() > 0; };
   Value boxes = op.input(0);
   Value scores = op.input(1);
   if (op.flag("center_point_box")) {
     const Values parts = split_evenly(boxes, -1, 2);
     boxes = concat({parts[0] - parts[1] / 2, parts[0] + parts[1] / 2}, -1);
   }
-  if (is_given(4)) scores = where(scores > reshape(op.input(4), {}), scores, std::numeric_limits<double>::quiet_NaN());
-  const Int limit = is_given(2) ? std::clamp<Int>(op.input(2).read_int(), 0, scores.extent(-1)) : 0;
-  const Value kept = emit(NonMaxSuppression{limit, is_given(3) ? op.input(3).read_float() : 0}, {boxes, scores});
+  if (has_elements(op, 4))
+    scores = where(scores > reshape(op.input(4), {}), scores, std::numeric_limits<double>::quiet_NaN());
+  const Int limit = has_elements(op, 2) ? std::clamp<Int>(op.input(2).read_int(), 0, scores.extent(-1)) : 0;
+  const Value kept =
+      emit(NonMaxSuppression{limit, has_elements(op, 3) ? op.input(3).read_float() : 0}, {boxes, scores});
 
   Ints rows;
   const Tensor table = kept.read();

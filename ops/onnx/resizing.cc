@@ -4,7 +4,7 @@
 
 #include "ops/expr/interpolation.h"
 #include "ops/expr/widening.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -51,9 +51,13 @@ Stretches by_scales(Value x, const Ints& axes, const std::vector<double>& scales
   return stretches;
 }
 
-Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::string& policy) {
+void require_sizes(const Ints& sizes, const Ints& axes) {
   require(sizes.size() == axes.size(), "expected {} sizes, found {}", axes.size(), sizes);
-  element_count(sizes);
+  element_count(sizes);  // refuses negative and overflowing ones
+}
+
+Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::string& policy) {
+  require_sizes(sizes, axes);
   Stretches stretches;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Int from = x.extent(axes[i]);
@@ -141,9 +145,8 @@ Value resized(Value x, const Method& method, Stretches stretches) {
 
 Value upsample(const Call& op) {
   const Value x = op.input(0);
-  const graph::Attribute* listed = op.opset() < 9 ? op.attribute("scales") : nullptr;
-  require(listed != nullptr || op.opset() >= 9, "the attribute 'scales' is missing");
-  const std::vector<double> scales = listed != nullptr ? listed->floats : op.input(1).read_floats();
+  require(op.opset() >= 9 || has_attr(op, "scales"), "the attribute 'scales' is missing");
+  const std::vector<double> scales = op.opset() < 9 ? floats_attr(op, "scales") : op.input(1).read_floats();
   return resized(x, {op.string_attr("mode", "nearest")}, by_scales(x, all_axes(x), scales));
 }
 
@@ -158,13 +161,11 @@ Value resize(const Call& op) {
                       op.flag("exclude_outside"),
                       op.float_attr("extrapolation_value", 0)};
   const Ints axes = op.ints_attr("axes", all_axes(x));
-  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
+  require_distinct(axes, x.rank());
   const std::string policy = op.string_attr("keep_aspect_ratio_policy", "stretch");
-  // Before opset 13, an input is left out by giving an empty one.
-  const auto is_given = [&](std::size_t index) { return op.has_input(index) && op.input(index).size() > 0; };
-  require(is_given(2) != is_given(3), "expected either scales or sizes");
-  Stretches stretches =
-      is_given(2) ? by_scales(x, axes, op.input(2).read_floats()) : by_sizes(x, axes, op.input(3).read_ints(), policy);
+  require(has_elements(op, 2) != has_elements(op, 3), "expected either scales or sizes");
+  Stretches stretches = has_elements(op, 2) ? by_scales(x, axes, op.input(2).read_floats())
+                                            : by_sizes(x, axes, op.input(3).read_ints(), policy);
   if (method.coordinates == "tf_crop_and_resize") {
     const Int count = std::ssize(axes);
     require(op.has_input(1) && op.input(1).shape() == Shape{2 * count}, "the roi must have {} entries", 2 * count);
@@ -181,9 +182,8 @@ Value center_crop_pad(const Call& op) {
   const Value x = op.input(0);
   const Ints sizes = op.input(1).read_ints();
   const Ints axes = op.ints_attr("axes", all_axes(x));
-  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
-  require(sizes.size() == axes.size(), "expected {} sizes, found {}", axes.size(), sizes);
-  element_count(sizes);
+  require_distinct(axes, x.rank());
+  require_sizes(sizes, axes);
   std::vector<Range> kept = whole_ranges(x);
   Ints before(x.rank(), 0);
   Ints after(x.rank(), 0);

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "ops/expr/selection.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -27,7 +27,7 @@ Values top_k(const Call& op) {
 
 // With no axis, an op works on the flattened input.
 std::pair<Value, Int> input_and_axis(const Call& op) {
-  if (op.attribute("axis") == nullptr) return {flatten(op.input(0)), 0};
+  if (!has_attr(op, "axis")) return {flatten(op.input(0)), 0};
   return {op.input(0), op.int_attr("axis")};
 }
 

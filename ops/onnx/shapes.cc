@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ops/expr/blocks.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -60,9 +60,9 @@ Value pad_op(const Call& op) {
   const Ints pads = op.opset() < 11 ? op.ints_attr("pads") : op.input(1).read_ints();
   const Ints axes = op.has_input(3) ? op.input(3).read_ints() : all_axes(x);
   require(pads.size() == 2 * axes.size(), "the pads {} must have {} entries", pads, 2 * axes.size());
-  require(normalize_axes(axes, x.rank()).size() == axes.size(), "the axes {} repeat", axes);
+  require_distinct(axes, x.rank());
 
-  // Negative padding crops.
+  // Negative padding crops, and may reach into the padding of the other side.
   Ints before(x.rank(), 0);
   Ints after(x.rank(), 0);
   std::vector<Range> kept = whole_ranges(x);
@@ -71,11 +71,12 @@ Value pad_op(const Call& op) {
     const Int first = pads[i];
     const Int last = pads[axes.size() + i];
     const Int extent = x.extent(axis);
-    require(first >= -extent && last >= -extent - std::min<Int>(first, 0),
-            "the pads {} remove more than the {} elements of axis {}", pads, extent, axis);
-    before[axis] = std::max<Int>(first, 0);
-    after[axis] = std::max<Int>(last, 0);
-    kept[axis] = {before[axis] - first, extent + (first - before[axis]) + (last - after[axis])};
+    const Int padded = std::max(first, last) < -extent ? -1 : checked_add(checked_add(extent, first), last);
+    require(padded >= 0, "the pads {} remove more than the {} elements of axis {}", pads, extent, axis);
+    const Int start = -std::clamp<Int>(first, -extent, 0);
+    kept[axis] = {start, std::max<Int>(extent + std::clamp<Int>(last, -extent, 0) - start, 0)};
+    before[axis] = std::clamp<Int>(first, 0, padded);
+    after[axis] = padded - before[axis] - kept[axis].count;
   }
   x = slice(x, kept);
 

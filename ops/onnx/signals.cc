@@ -2,20 +2,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "graph/onnx/codes.h"
-#include "ops/onnx/call.h"
+#include "ops/expr/extent.h"
+#include "ops/onnx/operands.h"
 #include "ops/primitives/fourier.h"
 
 namespace flatrun::ops::onnx {
 namespace {
-
-// Cuts the axis, or continues it with zeros.
-Value with_extent(Value x, Int axis, Int extent) {
-  if (extent <= x.extent(axis)) return slice(x, axis, 0, extent);
-  Ints after(x.rank(), 0);
-  after[x.axis(axis)] = extent - x.extent(axis);
-  return pad(x, Ints(x.rank(), 0), after, scalar_like(x, 0));
-}
 
 // The real signal of this length whose spectrum starts with `first_half`. The rest mirrors it, conjugated.
 Value real_inverse(Value first_half, Int length) {
@@ -65,15 +57,18 @@ Value counting(const Call& op, Int count) {
   return cast(iota(op.program(), count), DType::kFloat64);
 }
 
-Value in_output_dtype(const Call& op, Value x) {
-  return cast(x, graph::dtype_from_onnx(op.int_attr("output_datatype", 1)));
-}
+Value in_output_dtype(const Call& op, Value x) { return cast(x, dtype_attr(op, "output_datatype", DType::kFloat32)); }
 
 // a - b cos(t) + c cos(2 t), as t goes once around.
 Value cosine_window(const Call& op, double a, double b, double c) {
   const Value positions = counting(op, op.input(0).read_int());
   const Value t = positions * (2 * std::numbers::pi) / (positions.size() - (op.flag("periodic", true) ? 0 : 1));
   return in_output_dtype(op, a - b * unary(UnaryOp::kCos, t) + c * unary(UnaryOp::kCos, 2 * t));
+}
+
+Value hamming_window(const Call& op) {
+  if (op.opset() < 29) return cosine_window(op, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(op, op.float_attr("alpha", 0.54F), op.float_attr("beta", 0.46F), 0);
 }
 
 // [frequency bins, bands]. Each band is a triangle from the peak of the band before it to the peak of the next.
@@ -108,7 +103,7 @@ void add_signals(Ops& ops) {
   ops.add("DFT", dft);
   ops.add("STFT", stft);
   ops.add("HannWindow", [](const Call& op) { return cosine_window(op, 0.5, 0.5, 0); });
-  ops.add("HammingWindow", [](const Call& op) { return cosine_window(op, 25.0 / 46, 21.0 / 46, 0); });
+  ops.add("HammingWindow", hamming_window);
   ops.add("BlackmanWindow", [](const Call& op) { return cosine_window(op, 0.42, 0.5, 0.08); });
   ops.add("MelWeightMatrix", mel_weight_matrix);
 }

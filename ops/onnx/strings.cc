@@ -4,7 +4,7 @@
 #include <locale>
 #include <set>
 
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -69,8 +69,9 @@ std::string in_case(const std::string& string, Case wanted) {
   codec.in(state, string.data(), string.data() + string.size(), decoded, letters.data(),
            letters.data() + letters.size(), letters_end);
   require(decoded == string.data() + string.size() && std::mbsinit(&state) != 0, "a string is not valid UTF-8");
-  for (wchar_t& letter : letters)
+  for (wchar_t& letter : letters) {
     letter = wanted == Case::kLower ? std::tolower(letter, locale) : std::toupper(letter, locale);
+  }
 
   std::string changed(letters.size() * codec.max_length(), 0);
   const wchar_t* encoded = nullptr;
@@ -97,9 +98,7 @@ Value string_normalizer(const Call& op) {
   const Case compared_in = op.flag("is_case_sensitive") ? Case::kAsItIs : Case::kLower;
   const Case wanted = read_case_change(op);
   std::set<std::string> stop_words;
-  if (const graph::Attribute* listed = op.attribute("stopwords")) {
-    for (const std::string& word : listed->strings) stop_words.insert(in_case(word, compared_in));
-  }
+  for (const std::string& word : strings_attr(op, "stopwords")) stop_words.insert(in_case(word, compared_in));
   Strings kept;
   for (const std::string& word : read_strings(x)) {
     if (stop_words.empty() || !stop_words.contains(in_case(word, compared_in))) kept.push_back(in_case(word, wanted));

@@ -209,7 +209,11 @@ Forest measure_trees(const graph::Node& node, const std::string& votes, ReduceOp
 Tensor tree_table(const graph::Node& node, const std::string& votes, const Forest& forest) {
   Tensor table(DType::kInt64, forest.table_type().shape);
   TableWriter writer(node, forest, table.values<Int>().data());
-  votes == "leaf" ? writer.read_ensemble() : writer.read_numbered(votes);
+  if (votes == "leaf") {
+    writer.read_ensemble();
+  } else {
+    writer.read_numbered(votes);
+  }
   writer.refuse_cycles();
   return table;
 }

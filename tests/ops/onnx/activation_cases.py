@@ -59,4 +59,7 @@ CASES = [
     Case("Hardmax", f32([[[1, 3], [3, 2]]]), opset=11, expect=f32([[[0, 1], [0, 0]]])),
     Case("Hardmax", CUBE, axis=-2),
     Case("Hardmax", uniform(2, 0), expect=uniform(2, 0)),
+    Case("SwiGLU", X, -X, opset=28, alpha=0.5, expect=lambda a, b: a / (1 + np.exp(-a / 2)) * b),
+    Case("GeGLU", f32([-1, 0, 2]), f32([2, 3, 4]), opset=29, expect=f32([-0.3173105, 0, 7.817999])),
+    Case("GeGLU", X, X[0], opset=29, error="B must"),
 ]

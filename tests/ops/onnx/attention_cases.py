@@ -6,6 +6,9 @@ Q, K, V = uniform(2, 6, 5, 8), uniform(2, 2, 7, 8), uniform(2, 2, 7, 3)
 PAST = uniform(2, 2, 4, 8), uniform(2, 2, 4, 3)
 SEEN = integers(2, 1, 5, 7, low=0, high=4) > 0
 CAUSAL = np.tri(5, 7, dtype=bool)
+AHEAD = np.arange(7) - np.arange(5)[:, None]  # of each key from each query
+LENGTHS = i64([7, 3])
+AHEAD_IN_CACHE = AHEAD - (LENGTHS - 5).reshape(2, 1, 1, 1)
 TOKENS = uniform(2, 5, 24), uniform(2, 7, 8), uniform(2, 7, 6)
 HEADS = {"q_num_heads": 6, "kv_num_heads": 2}
 
@@ -43,6 +46,10 @@ CASES = [
     attention(Q, K, V, f32(np.where(CAUSAL, 0, -INF)), softcap=2.0, expect=seeing(CAUSAL, 2)),
     attention(Q, K, V, CAUSAL[:, 2:3], expect=seeing(CAUSAL[:, 2:3])),
     attention(Q, K, V, uniform(2, 1, 5, 4), None, None, i64([3, 4]), opset=24),
+    attention(Q, K, V, None, None, None, LENGTHS, opset=24, is_causal=1, expect=seeing(AHEAD_IN_CACHE <= 0)),
+    attention(Q, K, V, opset=25, left_window_size=2, right_window_size=1, expect=seeing((AHEAD >= -2) & (AHEAD <= 1))),
+    attention(Q, K, V, opset=25, left_window_size=-2, error="must be at least -1"),
+    attention(Q, K, V, f32(AHEAD), opset=27, softcap=2.0, expect=seeing(np.exp(f32(AHEAD)), 2)),
     attention(Q, K, V, CAUSAL[:, :3], opset=24),
     attention(*TOKENS, error="'q_num_heads' is missing"),
     attention(*TOKENS, q_num_heads=5, kv_num_heads=2, error="cannot be cut into 5 heads"),

@@ -45,4 +45,5 @@ CASES = [
     Case("OneHot", i64([-1, 3]), f32(3), i32([0, 1]), opset=9, expect=i32([[0, 0, 0], [0, 0, 0]])),
     Case("OneHot", f32([-1, 3]), i64([3]), i32([0, 1]), opset=11, expect=i32([[0, 0, 1], [0, 0, 0]])),
     Case("OneHot", i64([0]), i64(-3), i32([0, 1]), error="negative"),
+    Case("Constant", value_int=1, value_float=2.0, error="expected one attribute"),
 ]

@@ -2,6 +2,7 @@ from tests.ops.onnx.case import HUGE, Case, f32, i32, i64, integers, uniform
 
 CUBE = uniform(3, 4, 5)
 ROW = f32([1, 2, 3, 4])
+MEAN = {"opset": 29, "reduction": "mean"}
 
 CASES = [
     Case("Gather", CUBE, i64([[0, -1], [2, 2]])),
@@ -50,4 +51,22 @@ CASES = [
     Case("ReverseSequence", CUBE, i64([3, 1, 2, 1])),
     Case("ReverseSequence", f32([[1, 2, 3]]), i64([2]), time_axis=1, batch_axis=0, expect=f32([[2, 1, 3]])),
     Case("ReverseSequence", CUBE, i64([4, 1, 2, 0]), error="index 4"),
+    Case(
+        "ScatterND",
+        f32([[1, 2], [3, 4]]),
+        i64([[0], [0]]),
+        f32([[3, 4], [5, 7.5]]),
+        **MEAN,
+        expect=f32([[3, 4.5], [3, 4]]),
+    ),
+    Case("ScatterElements", i32([1, -2, 5]), i64([0, 1]), i32([2, -1]), **MEAN, expect=i32([1, -2, 5])),
+    Case(
+        "ScatterElements",
+        i64([HUGE, -HUGE]),
+        i64([0, 0, 1]),
+        i64([HUGE, HUGE - 7, 3 - HUGE]),
+        **MEAN,
+        expect=i64([HUGE - 3, 1 - HUGE]),
+    ),
+    Case("ScatterElements", [True], i64([0]), [False], **MEAN, error="a mean needs numbers"),
 ]

@@ -70,4 +70,6 @@ CASES = [
     Case("LRN", IMAGE, size=3, alpha=0.5, bias=2.0, expect=lrn(IMAGE, 1, 1)),
     Case("LRN", IMAGE, size=4, alpha=0.5, bias=2.0, expect=lrn(IMAGE, 1, 2)),
     Case("LRN", IMAGE, size=0, error="size"),
+    Case("MeanVarianceNormalization", f32([1, 3]), opset=29, axes=[0], epsilon=1.0, expect=f32([-0.5, 0.5])),
+    Case("LRN", np.float16([[[300]]]), size=1, alpha=1.0, beta=0.5, bias=0.0, expect=np.float16([[[1]]])),
 ]

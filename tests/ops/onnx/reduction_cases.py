@@ -38,4 +38,12 @@ CASES = [
     Case("CumSum", CUBE, i32(-2)),
     Case("CumSum", i32([1, 2, 3]), i64(0), exclusive=1, reverse=1, expect=i32([5, 3, 0])),
     Case("CumProd", f32([2, 3, 4]), i64(0), opset=26, exclusive=1, expect=f32([1, 2, 6])),
+    *(
+        Case(op, np.ones(70000, np.float16), expect=np.float16([np.log(70000) + more]))
+        for op, more in [("ReduceLogSum", 0), ("ReduceLogSumExp", 1)]
+    ),
+    Case("LogCumSumExp", uniform(2, 11, 3) * 200, opset=29, axis=1, expect=lambda x: np.logaddexp.accumulate(x, 1)),
+    Case(
+        "LogCumSumExp", f32([-INF, -INF, 1, INF, 2, NAN, 3]), opset=29, expect=f32([-INF, -INF, 1, INF, INF, NAN, NAN])
+    ),
 ]

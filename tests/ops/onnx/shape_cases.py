@@ -72,4 +72,6 @@ CASES = [
     Case("SpaceToDepth", uniform(1, 1, 2, 2), blocksize=0, error="blocks of 0"),
     Case("Concat", f32([]), CUBE, axis=-2, expect=CUBE),
     Case("Concat", f32([]), f32([]), axis=0),
+    Case("Pad", f32([1, 2, 3]), i64([-4, 2]), f32(7), expect=f32([7])),
+    Case("Pad", f32([1, 2, 3]), i64([5, -6]), f32(7), expect=f32([7, 7])),
 ]

@@ -53,4 +53,6 @@ CASES = [
     Case("MelWeightMatrix", i64(20), i64(16), i64(8000), f32(0), f32(4000), output_datatype=11),
     Case("MelWeightMatrix", *MEL[:3], f32(500), f32(100), error="not a range of frequencies"),
     Case("MelWeightMatrix", i32(0), *MEL[1:], error="must be positive"),
+    Case("HammingWindow", i64(4), opset=29, expect=f32([0.08, 0.54, 1, 0.54])),
+    Case("HammingWindow", i64(4), opset=29, alpha=3.0, beta=1.0, expect=f32([2, 3, 4, 3])),
 ]

@@ -1,0 +1,52 @@
+#include "ops/onnx/operands.h"
+
+#include "graph/onnx/codes.h"
+
+namespace flatrun::ops::onnx {
+namespace {
+
+template <class T>
+std::vector<T> list_of(const Call& op, std::string_view name, std::vector<T> graph::Attribute::* list) {
+  const graph::Attribute* found = op.attribute(name);
+  if (found == nullptr) return {};
+  const std::size_t items = found->ints.size() + found->floats.size() + found->strings.size() + found->tensors.size();
+  require((found->*list).size() == items, "the attribute '{}' has the wrong type", name);
+  return found->*list;
+}
+
+}  // namespace
+
+std::vector<double> floats_attr(const Call& op, std::string_view name) {
+  return list_of(op, name, &graph::Attribute::floats);
+}
+
+std::vector<std::string> strings_attr(const Call& op, std::string_view name) {
+  return list_of(op, name, &graph::Attribute::strings);
+}
+
+Value float_vector_attr(const Call& op, std::string_view name) {
+  const std::vector<double> floats = floats_attr(op, name);
+  return op.program().constant(Tensor::of({std::ssize(floats)}, floats).to(DType::kFloat32));
+}
+
+DType dtype_attr(const Call& op, std::string_view name, DType fallback) {
+  const Int code = op.int_attr(name, 0);
+  return code == 0 ? fallback : graph::dtype_from_onnx(code);
+}
+
+Value per_column(const Call& op, std::size_t index, Value x) {
+  const Value vector = op.input(index);
+  require(vector.shape() == Shape{x.extent(-1)}, "input {} must have shape [{}], found {}", index, x.extent(-1),
+          vector.shape());
+  return cast(vector, x.dtype());
+}
+
+Value plus_optional_bias(const Call& op, std::size_t index, Value x) {
+  return op.has_input(index) ? x + per_column(op, index, x) : x;
+}
+
+void require_distinct(const Ints& axes, Int rank) {
+  require(normalize_axes(axes, rank).size() == axes.size(), "the axes {} repeat", axes);
+}
+
+}  // namespace flatrun::ops::onnx
