@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,17 +49,29 @@ def cuda_flags() -> list[str]:
     return ["-isystem", f"{repository}/cudnn", "-isystem", f"{repository}/include"] if found else []
 
 
-def tidy(source: str, flags: list[str]) -> bool:
+def receipt_for(source: str, flags: list[str]) -> Path:
     """clang-tidy takes seconds a file, so a pass is remembered until the file or anything that it reads changes."""
     rule = subprocess.run(["g++", "-MM", *flags, source], capture_output=True, text=True, check=False).stdout
     inputs = [source, ".clang-tidy", __file__, *(word for word in rule.split()[1:] if word != "\\")]
     content = b"\0".join([bytes(ENVIRONMENT), *(Path(name).read_bytes() for name in inputs)])
-    receipt = PASSED / hashlib.sha256(content).hexdigest()
+    return PASSED / hashlib.sha256(content).hexdigest()
+
+
+def clang_flags() -> list[str]:
+    (sysroot,) = ENVIRONMENT.glob("*-conda-linux-gnu/sysroot")
+    return [f"--target={sysroot.parent.name}", f"--sysroot={sysroot}", f"--gcc-toolchain={ENVIRONMENT}"]
+
+
+def precompile(header: str, output: str) -> None:
+    options = ["-c", "-fpch-instantiate-templates", "-xc++-header", header, "-o", output]
+    subprocess.run(["clang++", *clang_flags(), *COMPILE_FLAGS, *options], check=True)
+
+
+def tidy(source: str, flags: list[str], precompiled: str) -> bool:
+    receipt = receipt_for(source, flags)
     if receipt.exists():
         return True
-    (sysroot,) = ENVIRONMENT.glob("*-conda-linux-gnu/sysroot")
-    toolchain = [f"--target={sysroot.parent.name}", f"--sysroot={sysroot}", f"--gcc-toolchain={ENVIRONMENT}"]
-    command = ["clang-tidy", "--quiet", source, "--", *toolchain, *flags]
+    command = ["clang-tidy", "--quiet", source, "--", *clang_flags(), *flags, "-include-pch", precompiled]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)
@@ -80,8 +93,10 @@ def tidy_all(sources: list[str]) -> bool:
         else:
             print("clang-tidy skips kernels/cuda, since there is no CUDA toolkit", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(tidy, flags.keys(), flags.values())))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        precompiled = f"{folder}/headers.pch"
+        precompile("tests/support/precompiled.h", precompiled)
+        return all(list(pool.map(lambda name: tidy(name, flags[name], precompiled), flags)))
 
 
 def main() -> int:
