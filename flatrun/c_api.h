@@ -175,6 +175,9 @@ flatrun_status* flatrun_model_run(const flatrun_model* model, const flatrun_bind
 flatrun_status* flatrun_model_warm_up(const flatrun_model* model, const flatrun_named_shape* shapes, size_t count,
                                       const flatrun_run_options* options);
 
+/* Frees the working memory that finished runs left for later ones. */
+flatrun_status* flatrun_model_trim(const flatrun_model* model);
+
 /* Safe at any time: runs in flight finish, the last one frees the model, and later calls fail with a status. */
 void flatrun_model_destroy(flatrun_model* model);
 

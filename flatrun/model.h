@@ -41,6 +41,8 @@ struct StepProfile {
   std::string kernel;
   TensorType result;
   double milliseconds = 0;
+  double start_ms = 0;  // since the run began
+  double flops = 0;     // of products, convolutions, attention and recurrent layers; 0 for other steps
 };
 
 struct RunOptions {
@@ -50,6 +52,9 @@ struct RunOptions {
   std::vector<StepProfile>* profile = nullptr;
   // If set, it is asked at the same points, on the calling thread, and true ends the run with kCancelled.
   std::function<bool()> is_cancelled;
+  // If set, nodes run one at a time, which is slow, and it is shown each tensor as it is computed. It must clone what
+  // it keeps.
+  std::function<void(const std::string& name, const Tensor& value)> observe;
 };
 
 // What the file says of a tensor.
@@ -67,6 +72,16 @@ struct NodeInfo {
   std::vector<std::string> inputs;  // "" for an optional one that is left out
   std::vector<std::string> outputs;
   bool supported = false;
+};
+
+// What a run would do, as far as shapes decide it.
+struct PlanInfo {
+  // The optimised graph, in order. A step has the name of a node that it comes from, and reads constants as "". Its
+  // op is internal, and may differ between releases.
+  std::vector<NodeInfo> steps;
+  std::size_t working_bytes = 0;  // for intermediate results, in each run that is in flight
+  std::size_t result_bytes = 0;
+  std::string stops_at;  // the node from which planning needs data, or "" if the plan is whole
 };
 
 // Runs a model for fixed lists of inputs and outputs, with no name look-up. For one thread at a time; make one each.
@@ -114,6 +129,12 @@ class Model {
   // that is not named has its declared shape, with 1 for an axis of any extent.
   void warm_up(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {},
                const RunOptions& options = {}) const;
+
+  // Plans for the same shapes as warm_up, and runs nothing.
+  PlanInfo plan(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {}) const;
+
+  // Frees the working memory that finished runs left for later ones. A runner keeps its own.
+  void trim() const;
 
   Runner runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
 

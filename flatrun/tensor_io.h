@@ -1,4 +1,4 @@
-// Tensors in NumPy's file formats.
+// Tensors in files.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@ namespace flatrun {
 
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
-// Reads a .npy file.
+// Reads a NumPy .npy array, an ND4J .bin array or an ONNX .pb tensor, told apart by content.
 Tensor load_tensor(const std::string& path);
 
 // Reads a .npz archive.

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "graph/check.h"
+#include "graph/memory.h"
 #include "graph/shape.h"
 
 namespace flatrun::graph {
@@ -21,6 +22,15 @@ namespace {
 void check_call(bool ok, std::string_view action) {
   if (!ok) fail(ErrorKind::kIo, "cannot {}: {}", action, std::generic_category().message(errno));
 }
+
+std::string folder_of(const std::string& path) { return std::filesystem::absolute(path).parent_path(); }
+
+// Short, so that it fits wherever `path` does.
+std::string temporary_beside(const std::string& path) {
+  return text("{}/.flatrun-{:08x}.tmp", folder_of(path), std::random_device()());
+}
+
+std::string link_to(int descriptor) { return text("/proc/self/fd/{}", descriptor); }
 
 }  // namespace
 
@@ -43,14 +53,16 @@ MappedFile::MappedFile(const std::string& path) {
 
 MappedFile::MappedFile(Bytes content) : is_copy_(true) {
   if (content.empty()) return;
-  void* mapping = mmap(nullptr, content.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();
-  data_ = std::memcpy(mapping, content.data(), content.size());
+  data_ = std::memcpy(operator new(content.size(), std::align_val_t{kAlignment}), content.data(), content.size());
   size_ = content.size();
 }
 
 MappedFile::~MappedFile() {
-  if (data_ != nullptr) munmap(data_, size_);
+  if (is_copy_) {
+    operator delete(data_, std::align_val_t{kAlignment});
+  } else if (data_ != nullptr) {
+    munmap(data_, size_);
+  }
 }
 
 void MappedFile::release(Bytes part) const {
@@ -71,8 +83,13 @@ AtomicFile::AtomicFile(const std::string& path) {
   struct stat old{};
   const bool replaces = stat(path_.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode)) fail(ErrorKind::kIo, "cannot write: it is not a regular file");
-  temporary_ = text("{}.{:08x}.tmp", path_, std::random_device()());
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  // A file without a name leaves nothing behind if the process is killed. Not every file system has them.
+  descriptor_ = open(folder_of(path_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor_ < 0 || access(link_to(descriptor_).c_str(), F_OK) != 0) {
+    if (descriptor_ >= 0) close(descriptor_);
+    temporary_ = temporary_beside(path_);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
   check_call(descriptor_ >= 0, "write");
   if (replaces) fchmod(descriptor_, old.st_mode & 0777);
 }
@@ -93,6 +110,11 @@ void AtomicFile::write(Bytes bytes) {
 
 void AtomicFile::commit() {
   check_call(fsync(descriptor_) == 0, "write");
+  if (temporary_.empty()) {
+    const std::string name = temporary_beside(path_);
+    check_call(linkat(AT_FDCWD, link_to(descriptor_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0, "write");
+    temporary_ = name;
+  }
   check_call(rename(temporary_.c_str(), path_.c_str()) == 0, "write");
   temporary_.clear();
 }

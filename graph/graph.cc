@@ -5,9 +5,17 @@
 #include <utility>
 
 #include "graph/check.h"
+#include "graph/spelling.h"
 
 namespace flatrun::graph {
 namespace {
+
+void require_within_limits(std::size_t tensors, std::size_t nodes) {
+  constexpr std::size_t kMostNodes = std::size_t{1} << 22;
+  constexpr std::size_t kMostTensors = 2 * kMostNodes;
+  require_supported(nodes <= kMostNodes, "the graph passes the limit of {} nodes", kMostNodes);
+  require_supported(tensors <= kMostTensors, "the graph passes the limit of {} tensors", kMostTensors);
+}
 
 std::uint32_t hash_of(const std::string& name) { return static_cast<std::uint32_t>(std::hash<std::string>()(name)); }
 
@@ -26,12 +34,14 @@ std::string Node::op_label() const {
 std::string Node::label() const { return text("node '{}' ({})", name, op_label()); }
 
 void Graph::reserve(std::size_t variable_count, std::size_t node_count) {
+  require_within_limits(variable_count, node_count);
   variables_.reserve(variable_count);
   nodes_.reserve(node_count);
 }
 
 TensorId Graph::add(Variable variable) {
   const auto tensor = static_cast<TensorId>(variables_.size());
+  require_within_limits(variables_.size() + 1, nodes_.size());
   require(!variable.name.empty(), "a tensor has no name");
   if (buckets_.size() <= 2 * variables_.size()) grow_buckets();
   const std::uint32_t hash = hash_of(variable.name);
@@ -45,6 +55,7 @@ TensorId Graph::add(Variable variable) {
 
 NodeId Graph::add(Node node) {
   const auto node_id = static_cast<NodeId>(nodes_.size());
+  require_within_limits(variables_.size(), nodes_.size() + 1);
   if (node.name.empty()) node.name = text("#{}", node_id);
   for (const TensorId output : node.outputs) {
     if (output == kNone) continue;
@@ -78,11 +89,15 @@ void Graph::grow_buckets() {
 
 TensorId Graph::id_of(const std::string& name) const {
   const TensorId tensor = find(name);
-  if (tensor == kNone) {
-    fail(ErrorKind::kInvalidArgument, "the graph has no tensor named '{}' (its inputs: {}; its outputs: {})", name,
-         list_names(inputs()), list_names(outputs()));
-  }
-  return tensor;
+  if (tensor != kNone) return tensor;
+  const std::vector<TensorId> fed = inputs();
+  const std::vector<TensorId> results = outputs();
+  Speller speller(name);
+  for (const TensorId likely : fed) speller.consider(variables_[likely].name);
+  for (const TensorId likely : results) speller.consider(variables_[likely].name);
+  for (const Variable& variable : variables_) speller.consider(variable.name);
+  fail(ErrorKind::kInvalidArgument, "the graph has no tensor named '{}' (its inputs: {}; its outputs: {}){}", name,
+       list_names(fed), list_names(results), speller.suggestion());
 }
 
 std::vector<TensorId> Graph::inputs() const {

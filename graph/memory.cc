@@ -1,68 +1,87 @@
 #include "graph/memory.h"
 
-#include <sys/mman.h>
-
 #include <new>
 
 #include "graph/check.h"
+#include "graph/pages.h"
 #include "graph/shape.h"
 
 namespace flatrun {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-
 [[noreturn]] void fail_to_allocate(std::size_t size) {
   fail(ErrorKind::kOutOfMemory, "out of memory: cannot allocate {} bytes", size);
 }
 
-// Maps the block by itself, so that freeing it returns it to the system, starting on a huge page.
-std::shared_ptr<void> map_bytes(std::size_t size) {
-  if (size < kHugePage) return allocate_bytes(size);
-  const std::size_t length = size + kHugePage;
-  void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) fail_to_allocate(size);
-  void* start = mapping;
-  std::size_t room = length;
-  std::align(kHugePage, size, start, room);
-  madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);  // only advice, so failure is harmless
-  return {start, [mapping, length](void*) { munmap(mapping, length); }};
-}
-
-}  // namespace
-
-std::shared_ptr<void> allocate_bytes(std::size_t size) {
-  void* data = operator new(size, std::align_val_t{kAlignment}, std::nothrow);
-  if (data == nullptr) fail_to_allocate(size);
-  return {data, [](void* block) { operator delete(block, std::align_val_t{kAlignment}); }};
-}
-
-std::shared_ptr<void> MemoryBudget::allocate(std::size_t size) const { return charge(size, allocate_bytes); }
-
-std::shared_ptr<void> MemoryBudget::allocate_lasting(std::size_t size) const { return charge(size, map_bytes); }
-
-Tensor MemoryBudget::tensor(const TensorType& type) const {
-  if (limit_ == 0 || type.dtype == DType::kString) return {type.dtype, type.shape};
-  const std::shared_ptr<void> block = allocate(byte_size(type));
-  return Tensor::borrow(type.dtype, type.shape, block.get(), block);
-}
-
-std::shared_ptr<void> MemoryBudget::charge(std::size_t size, const Allocator& allocator) const {
-  if (limit_ == 0) return allocator(size);
-  std::size_t used = used_->load();
+// Counts a block for as long as it lives. Empty if it would pass the limit.
+std::shared_ptr<void> allocate_within(std::size_t limit, const std::shared_ptr<std::atomic<std::size_t>>& total,
+                                      std::size_t size, const MemoryBudget::Allocator& allocator) {
+  std::size_t used = total->load();
   do {
-    if (size > limit_ - used) {
-      fail(ErrorKind::kOutOfMemory, "the memory limit of {} bytes is too low: {} are in use and {} more are needed",
-           limit_, used, size);
-    }
-  } while (!used_->compare_exchange_weak(used, used + size));
-  std::shared_ptr<void> refund(nullptr, [total = used_, size](void*) { *total -= size; });
+    if (size > limit - used) return nullptr;
+  } while (!total->compare_exchange_weak(used, used + size));
+  std::shared_ptr<void> refund(nullptr, [total, size](void*) { *total -= size; });
   std::shared_ptr<void> block = allocator(size);
   return {block.get(), [block, refund](void*) mutable {
             // Now, not when the last weak pointer goes.
             block.reset();
             refund.reset();
           }};
+}
+
+// Linux grants more than it has, and kills the process that uses it. So large blocks are counted, across all models.
+std::shared_ptr<void> allocate_if_real(std::size_t size, std::shared_ptr<void> (*allocator)(std::size_t)) {
+  if (size < kHugePage) return allocator(size);
+  static const std::size_t limit = usable_memory();
+  static std::atomic<std::size_t> total = 0;
+  std::shared_ptr<void> block = allocate_within(limit, {std::shared_ptr<void>(), &total}, size, allocator);
+  if (!block) {
+    fail(ErrorKind::kOutOfMemory, "out of memory: {} bytes are needed, {} are in use, and this process can have {}",
+         size, total.load(), limit);
+  }
+  return block;
+}
+
+std::shared_ptr<void> allocate_on_heap(std::size_t size) {
+  void* data = operator new(size, std::align_val_t{kAlignment}, std::nothrow);
+  if (data == nullptr) fail_to_allocate(size);
+  return {data, [](void* block) { operator delete(block, std::align_val_t{kAlignment}); }};
+}
+
+std::shared_ptr<void> allocate_in_pages(std::size_t size) {
+  std::shared_ptr<void> block = size < kHugePage ? allocate_on_heap(size) : map_pages(size);
+  if (!block) fail_to_allocate(size);
+  return block;
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate_bytes(std::size_t size) { return allocate_if_real(size, allocate_on_heap); }
+
+std::shared_ptr<void> MemoryBudget::allocate(std::size_t size) const { return charge(size, allocate_bytes); }
+
+std::shared_ptr<void> MemoryBudget::allocate_lasting(std::size_t size) const {
+  return charge(size, [](std::size_t bytes) { return allocate_if_real(bytes, allocate_in_pages); });
+}
+
+Tensor MemoryBudget::tensor(const TensorType& type) const {
+  if (limit_ == 0) return {type.dtype, type.shape};
+  const std::shared_ptr<void> block = charge(byte_size(type), [&](std::size_t size) {
+    if (type.dtype != DType::kString) return allocate_bytes(size);
+    const auto strings = std::make_shared<Tensor>(type.dtype, type.shape);
+    return std::shared_ptr<void>(strings, strings->data());
+  });
+  return Tensor::borrow(type.dtype, type.shape, block.get(), block);
+}
+
+std::shared_ptr<void> MemoryBudget::charge(std::size_t size, const Allocator& allocator) const {
+  if (limit_ == 0) return allocator(size);
+  std::shared_ptr<void> block = allocate_within(limit_, used_, size, allocator);
+  if (block.use_count() == 0) {
+    fail(ErrorKind::kOutOfMemory, "the memory limit of {} bytes is too low: {} are in use and {} more are needed",
+         limit_, used_->load(), size);
+  }
+  return block;
 }
 
 }  // namespace flatrun

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "graph/memory.h"
+#include "graph/pages.h"
 #include "graph/shape.h"
 
 namespace flatrun {
@@ -16,12 +18,15 @@ constexpr std::size_t kSlabBytes = std::size_t{64} << 20;
 constexpr std::size_t kSmallestBlock = std::size_t{32} << 10;
 constexpr std::size_t kLargestBlock = kSlabBytes / 4;
 // The start of a slab has ordinary pages, so that a small model does not pay for a huge one.
-constexpr std::size_t kOrdinaryBytes = std::size_t{2} << 20;
+constexpr std::size_t kOrdinaryBytes = kHugePage;
 
 // Address space that is handed out once, from front to back, in whole pages.
 class Slab {
  public:
-  Slab() : memory_(MemoryBudget().allocate_lasting(kSlabBytes)) { madvise(end(), kOrdinaryBytes, MADV_NOHUGEPAGE); }
+  Slab() : memory_(map_pages(kSlabBytes)) {
+    if (!memory_) throw std::bad_alloc();
+    madvise(end(), kOrdinaryBytes, MADV_NOHUGEPAGE);
+  }
 
   std::size_t room() const { return kSlabBytes - used_; }
 

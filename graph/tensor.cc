@@ -20,12 +20,11 @@ struct Tensor::Body {
 
 Tensor::Tensor(DType dtype, Shape shape) {
   const std::size_t count = element_count(shape);
-  std::shared_ptr<void> owner;
+  std::shared_ptr<void> owner = allocate_bytes(count * size_of(dtype));
   if (dtype == DType::kString) {
-    const auto strings = std::make_shared<std::vector<std::string>>(count);
-    owner = {strings, strings->data()};
-  } else {
-    owner = allocate_bytes(count * size_of(dtype));
+    auto* strings = static_cast<std::string*>(owner.get());
+    std::uninitialized_default_construct_n(strings, count);
+    owner = {strings, [count, block = owner](std::string* first) { std::destroy_n(first, count); }};
   }
   void* elements = owner.get();
   body_ = std::make_shared<Body>(TensorType{dtype, std::move(shape)}, count, elements, std::move(owner));

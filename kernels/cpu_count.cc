@@ -7,6 +7,7 @@
 #include <fstream>
 #include <thread>
 
+#include "graph/cgroup.h"
 #include "graph/shape.h"
 
 namespace flatrun::kernels {
@@ -27,20 +28,7 @@ int quota_in(const std::string& folder) {
 
 std::optional<int> cgroup_cpu_quota(const std::string& root) {
   int tightest = INT_MAX;
-  std::ifstream memberships(root + "/proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
-         std::getline(memberships, path)) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string mount = root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    // Up to the mount itself, which in a container is the container's own group.
-    for (std::size_t end = path.size(); end != std::string::npos; end = path.rfind('/')) {
-      path.resize(end);
-      tightest = std::min(tightest, quota_in(mount + path));
-    }
-  }
+  for (const std::string& folder : cgroup_folders("cpu", root)) tightest = std::min(tightest, quota_in(folder));
   return tightest == INT_MAX ? std::nullopt : std::optional(tightest);
 }
 

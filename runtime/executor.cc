@@ -49,16 +49,16 @@ Route::Route(const BoundGraph& graph, const Machine& machine, TensorIds fed, Ten
   require(missing.empty(), "missing input {}, needed for {}", missing, graph.source().list_names(schedule_.wanted));
 }
 
-std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slots) {
+std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slots, bool stepwise) {
   Plans& plans = plans_[position];
-  const auto fits = [&](const Stage& stage) { return stage.fits(slots); };
+  const auto fits = [&](const Stage& stage) { return stage.stepwise == stepwise && stage.fits(slots); };
   if (auto cached = plans.cache.find(fits)) return cached;
 
   // Callers that arrive together wait for one plan, instead of each making it. Plans for one use need no queue.
   std::unique_lock turn(plans.planning, std::defer_lock);
   if (plans.get_reused) turn.lock();
   if (auto cached = plans.cache.find(fits)) return cached;
-  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, machine_));
+  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, machine_, stepwise));
   plans.get_reused = planned->worth_keeping;
   if (planned->worth_keeping) plans.cache.add(planned);
   return planned;
@@ -88,9 +88,10 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
         continue;
       }
       planning = true;
-      const std::shared_ptr<const Stage> stage = route.stage(position, space_.slots());
+      const std::shared_ptr<const Stage> stage = route.stage(position, space_.slots(), options.observe != nullptr);
       planning = false;
       run_stage(*stage, outputs, control);
+      if (options.observe) show_results(schedule, position, options);
       position = stage->end;
     }
     deliver(schedule, outputs);
@@ -144,6 +145,17 @@ void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const Ru
   for (const auto& [tensor, slot] : stage.known) space_.set(tensor, slot);
   for (const auto& [tensor, source] : stage.forwarded) space_.set(tensor, space_[source]);
   for (const TensorId tensor : stage.expired) space_.release(tensor);
+}
+
+void Executor::show_results(const Schedule& schedule, std::size_t position, const RunOptions& options) const {
+  const Task& task = schedule.tasks[position];
+  if (task.node == kNone) return;
+  for (const TensorId output : task.outputs) {
+    if (output == kNone || schedule.needed_until[output] <= position + 1) continue;
+    const Slot& slot = space_[output];
+    if (slot.dead || slot.holds != Holds::kTensor) continue;
+    options.observe(graph_.source().variable(output).name, slot.value());
+  }
 }
 
 // What no kernel wrote is copied, so that the caller never holds the model's memory.

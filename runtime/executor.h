@@ -27,7 +27,7 @@ class Route {
   std::uint64_t identity() const { return identity_; }
 
   // The stage that starts at this position, for what the slots hold: a cached one if possible.
-  std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots);
+  std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots, bool stepwise);
 
  private:
   static constexpr std::size_t kPlansPerStage = 128;
@@ -57,6 +57,7 @@ class Executor {
   void feed(const Schedule& schedule, std::span<const Tensor> inputs);
   void drop_aliased(const Schedule& schedule, std::span<Tensor> outputs) const;
   void run_stage(const Stage& stage, std::span<Tensor> outputs, const RunControl& control);
+  void show_results(const Schedule& schedule, std::size_t position, const RunOptions& options) const;
   void deliver(const Schedule& schedule, std::span<Tensor> outputs);
   void clear(const Schedule& schedule);
   std::string shape_hints(const Schedule& schedule, std::span<const Tensor> inputs) const;

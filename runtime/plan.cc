@@ -10,6 +10,7 @@
 #include "kernels/gpu/accelerator.h"
 #include "kernels/gpu/kernels.h"
 #include "ops/primitives/movement.h"
+#include "runtime/arithmetic.h"
 #include "runtime/concat_parts.h"
 #include "runtime/identity.h"
 #include "runtime/passes/passes.h"
@@ -131,6 +132,7 @@ class Planner {
               .input_count = instruction.inputs.size(),
               .origin = instruction.origin,
               .result = instruction.outputs[0].type(),
+              .flops = count_flops(instruction),
               .recordable = side == kDevice},
              std::move(operands));
   } catch (...) {

@@ -28,6 +28,7 @@ struct Step {
   Address scratch;
   const graph::Node* origin = nullptr;
   TensorType result;
+  double flops = 0;
   bool recordable = false;  // it only launches work on the device, at addresses that are the same in every run
 
   std::string label() const { return origin == nullptr ? "" : origin->label(); }

@@ -23,11 +23,12 @@ class StagePlanner {
       : graph_(graph), schedule_(schedule), slots_(slots), machine_(machine) {}
 
   // As many tasks as can be lowered without reading data, which may be none.
-  Stage plan_run(std::size_t begin) && {
+  Stage plan_run(std::size_t begin, std::size_t limit, const Review& review = nullptr) && {
     ops::Program program(machine_.evaluator(), machine_.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
     stage_.end = begin;
-    while (stage_.end < schedule_.tasks.size() && try_to_add(schedule_.tasks[stage_.end], program)) ++stage_.end;
+    while (stage_.end < limit && try_to_add(schedule_.tasks[stage_.end], program)) ++stage_.end;
     if (stage_.end > begin) finish(program, /*from_data=*/false);
+    if (stage_.end > begin && review) review(program, stage_);
     return std::move(stage_);
   }
 
@@ -216,10 +217,17 @@ bool Stage::fits(const Slots& slots) const {
 }
 
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
-                 const Machine& machine) {
-  Stage stage = StagePlanner(graph, schedule, slots, machine).plan_run(begin);
-  if (stage.end > begin) return stage;
-  return StagePlanner(graph, schedule, slots, machine).plan_alone(begin);
+                 const Machine& machine, bool stepwise) {
+  Stage stage =
+      StagePlanner(graph, schedule, slots, machine).plan_run(begin, stepwise ? begin + 1 : schedule.tasks.size());
+  if (stage.end == begin) stage = StagePlanner(graph, schedule, slots, machine).plan_alone(begin);
+  stage.stepwise = stepwise;
+  return stage;
+}
+
+Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Machine& machine,
+                       const Review& review) {
+  return StagePlanner(graph, schedule, slots, machine).plan_run(0, schedule.tasks.size(), review);
 }
 
 }  // namespace flatrun::runtime

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -30,6 +31,7 @@ struct Stage {
 
   std::vector<Assumption> assumptions;
   bool worth_keeping = true;  // false if it assumes more data than is likely to come again
+  bool stepwise = false;      // it was planned to end after one task
   std::size_t end = 0;        // the position after its last node
 
   Plan plan;
@@ -42,6 +44,11 @@ struct Stage {
 
 // Plans from position `begin` of the schedule on, for what the slots hold now.
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
-                 const Machine& machine);
+                 const Machine& machine, bool stepwise);
+
+// As much of the start as the slots' types decide, which may be nothing. `review` sees the optimised program.
+using Review = std::function<void(const ops::Program&, const Stage&)>;
+Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Machine& machine,
+                       const Review& review);
 
 }  // namespace flatrun::runtime

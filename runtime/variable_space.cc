@@ -4,16 +4,14 @@
 
 namespace flatrun::runtime {
 
-using Clock = std::chrono::steady_clock;
-
 RunControl::RunControl(const RunOptions& options) : options_(options) {
   require(options.timeout.count() >= 0, "the timeout must not be negative");
-  if (options.timeout.count() > 0) start_ = Clock::now();
+  if (options.timeout.count() > 0 || options.profile != nullptr) start_ = std::chrono::steady_clock::now();
   if (options.profile != nullptr) options.profile->clear();
 }
 
 void RunControl::check_wanted() const {
-  if (options_.timeout.count() > 0 && Clock::now() - start_ > options_.timeout) {
+  if (options_.timeout.count() > 0 && elapsed() > options_.timeout) {
     fail(ErrorKind::kTimeout, "the run passed its timeout of {} s", options_.timeout.count());
   }
   if (options_.is_cancelled && options_.is_cancelled()) fail(ErrorKind::kCancelled, "the run was cancelled");
@@ -99,13 +97,13 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
 void VariableSpace::run_watched(const Step& step, const RunControl& control) {
   control.check_wanted();
   if (control.profile() == nullptr) return run_step(step);
-  const Clock::time_point start = Clock::now();
+  const double start = control.elapsed().count();
   run_step(step);
   if (device_) device_->stream().wait();
-  const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
+  const double end = control.elapsed().count();
   control.profile()->push_back({step.origin == nullptr ? "" : step.origin->name,
                                 step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name, step.result,
-                                elapsed.count()});
+                                end - start, start, step.flops});
 }
 
 void VariableSpace::run_step(const Step& step) try {

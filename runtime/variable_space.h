@@ -22,6 +22,8 @@ class RunControl {
   // Throws if the run has passed its timeout or was cancelled.
   void check_wanted() const;
   std::vector<StepProfile>* profile() const { return options_.profile; }
+  // Only for a run with a timeout or a profile.
+  std::chrono::duration<double, std::milli> elapsed() const { return std::chrono::steady_clock::now() - start_; }
 
  private:
   const RunOptions& options_;

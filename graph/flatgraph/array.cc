@@ -4,13 +4,12 @@
 
 #include "graph/check.h"
 #include "graph/flatgraph/codes.h"
+#include "graph/flatgraph/layout.h"
 #include "graph/flatgraph/vectors.h"
 #include "graph/memory.h"
 
 namespace flatrun::graph {
 namespace {
-
-constexpr Int kEmptyBit = 8;
 
 // The offsets of the strings, then their text. Before beta4 a count came first and all was big-endian.
 Tensor decode_strings(Bytes bytes, const Shape& shape) {
@@ -50,10 +49,7 @@ void refuse_newer_storage(const schema::FlatArray& array) {
 
 flatbuffers::Offset<schema::FlatArray> finish_array(flatbuffers::FlatBufferBuilder& builder, const TensorType& type,
                                                     flatbuffers::Offset<flatbuffers::Vector<std::uint8_t>> bytes) {
-  const Int bits = layout_bits(type.dtype) | (element_count(type.shape) == 0 ? kEmptyBit : 0);
-  const Ints layout =
-      join(join(join({std::ssize(type.shape)}, type.shape), row_major_strides(type.shape)), {bits, 1, 'c'});
-  return schema::CreateFlatArray(builder, builder.CreateVector(layout), bytes,
+  return schema::CreateFlatArray(builder, builder.CreateVector(layout_record(type)), bytes,
                                  static_cast<schema::ElementType>(samediff_code(type.dtype)));
 }
 
@@ -62,28 +58,19 @@ flatbuffers::Offset<schema::FlatArray> finish_array(flatbuffers::FlatBufferBuild
 StoredTensor read_array(const SharedFile& file, const schema::FlatArray& array, std::optional<DType> declared,
                         Bytes behind) {
   refuse_newer_storage(array);
-  const Ints layout = read_numbers(array.layout());
-  const Int rank = layout.empty() ? -1 : layout[0];
-  require_intact(rank >= 0 && rank <= kMaxRank && std::ssize(layout) == 2 * rank + 4,
-                 "an array has a malformed layout record");
-  Shape shape(layout.begin() + 1, layout.begin() + 1 + rank);
+  const auto [shape, strides] = read_layout(read_numbers(array.layout()));
   const auto own_dtype = [&] { return dtype_from_samediff(static_cast<Int>(array.type())); };
-
-  if ((layout[2 * rank + 1] & kEmptyBit) != 0 || element_count(shape) == 0) {
-    if (rank == 0) shape = {0};
-    require_intact(element_count(shape) == 0, "an array of shape {} is marked as empty", shape);
-    // SameDiff can give an empty array the wrong dtype.
-    return store(Tensor(declared ? *declared : own_dtype(), shape));
-  }
+  // SameDiff can give an empty array the wrong dtype.
+  if (element_count(shape) == 0) return store(Tensor(declared ? *declared : own_dtype(), shape));
 
   Bytes bytes = behind;
   if (array.bytes() != nullptr) bytes = std::as_bytes(std::span(array.bytes()->data(), array.bytes()->size()));
   if (own_dtype() == DType::kString) return store(decode_strings(bytes, shape));
   require_intact(array.byte_order() == schema::ByteOrder::Little || array.byte_order() == schema::ByteOrder::Big,
                  "an array has an unknown byte order");
-  return store_in_file(file, bytes, {own_dtype(), shape},
-                       {array.byte_order() == schema::ByteOrder::Big ? std::endian::big : std::endian::little,
-                        Ints(layout.begin() + 1 + rank, layout.begin() + 1 + 2 * rank)});
+  return store_in_file(
+      file, bytes, {own_dtype(), shape},
+      {array.byte_order() == schema::ByteOrder::Big ? std::endian::big : std::endian::little, strides});
 }
 
 flatbuffers::Offset<schema::FlatArray> write_array(flatbuffers::FlatBufferBuilder& builder, const Tensor& tensor) {

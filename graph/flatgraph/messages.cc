@@ -5,19 +5,11 @@
 #include "graph/flatgraph/codes.h"
 #include "graph/flatgraph/reader.h"
 #include "graph/flatgraph/vectors.h"
+#include "graph/flatgraph/verifier.h"
 #include "schema/messages_generated.h"
 
 namespace flatrun::graph {
 namespace {
-
-// Null if it is not one. Large weights may follow a FlatGraph's buffer.
-template <class Root>
-const Root* verified(Bytes bytes) {
-  const auto* buffer = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  flatbuffers::Verifier verifier(buffer, size, {.max_tables = static_cast<flatbuffers::uoffset_t>(size)});
-  return verifier.VerifyBuffer<Root>() ? flatbuffers::GetRoot<Root>(buffer) : nullptr;
-}
 
 OutputMode output_mode(const schema::FlatConfiguration& configuration) {
   const auto mode = static_cast<OutputMode>(configuration.output_mode());
@@ -61,11 +53,6 @@ KeyedTensor read_input(const SharedFile& message, const schema::FlatValue& flat)
   return input;
 }
 
-std::size_t content_size(const schema::FlatValue& flat) {
-  const std::size_t elements = flat.value() == nullptr ? 0 : flatbuffers::VectorLength(flat.value()->bytes());
-  return elements + flatbuffers::GetStringView(flat.name()).size();
-}
-
 template <class Root>
 std::string finish(flatbuffers::FlatBufferBuilder& builder, flatbuffers::Offset<Root> root) {
   builder.Finish(root);
@@ -90,13 +77,7 @@ InferenceRequest read_inference_request(Bytes message) {
   require_intact(root != nullptr, "the message is not a FlatInferenceRequest");
   InferenceRequest request{.graph_id = root->graph_id()};
   if (root->configuration() != nullptr) request.output_mode = output_mode(*root->configuration());
-  std::size_t unpacked = 0;
-  for (const schema::FlatValue* input : read_tables(root->inputs())) {
-    // Variables that share one array would let a small message fill the memory.
-    unpacked += content_size(*input);
-    require_intact(unpacked <= message.size(), "the variables hold more bytes than the message, so they overlap");
-    request.inputs.push_back(read_input(copy, *input));
-  }
+  for (const schema::FlatValue* input : read_tables(root->inputs())) request.inputs.push_back(read_input(copy, *input));
   return request;
 }
 

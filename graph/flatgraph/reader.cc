@@ -8,6 +8,7 @@
 #include "graph/flatgraph/array.h"
 #include "graph/flatgraph/codes.h"
 #include "graph/flatgraph/vectors.h"
+#include "graph/flatgraph/verifier.h"
 #include "schema/flatgraph_generated.h"
 
 namespace flatrun::graph {
@@ -22,8 +23,9 @@ Key key_of(const schema::TensorKey* key) { return {key->id(), key->index()}; }
 
 // Where today's variables have the offset of their value, those of 2018 have a device number of -1. Only vtables and
 // scalars can be trusted in such a file, so this runs before the verifier and checks each step itself.
-bool has_2018_schema(const std::uint8_t* buffer, std::size_t size) {
-  flatbuffers::Verifier verifier(buffer, size);
+bool has_2018_schema(Bytes bytes) {
+  const auto* buffer = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  flatbuffers::Verifier verifier = verifier_for(bytes);
   if (verifier.VerifyOffset(0) == 0) return false;
   const auto* root = flatbuffers::GetRoot<flatbuffers::Table>(buffer);
   if (!root->VerifyTableStart(verifier) || !root->VerifyOffset(verifier, schema::FlatGraph::VT_VARIABLES)) return false;
@@ -37,15 +39,13 @@ bool has_2018_schema(const std::uint8_t* buffer, std::size_t size) {
 }
 
 const schema::FlatGraph& verified_root(Bytes bytes) {
-  const auto* buffer = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  require_supported(!has_2018_schema(buffer, size),
+  require_supported(!has_2018_schema(bytes),
                     "the file uses the 2018 schema of SameDiff (1.0.0-beta3 and older), which is incompatible; "
                     "export the model with 1.0.0-beta4 or later");
-  flatbuffers::Verifier verifier(buffer, size, {.max_tables = static_cast<flatbuffers::uoffset_t>(size)});
-  require_intact(schema::VerifyFlatGraphBuffer(verifier),
-                 "a truncated or corrupt FlatGraph, or a FlatBuffer of another kind");
-  const schema::FlatGraph& root = *schema::GetFlatGraph(buffer);
+  const auto* found = verified<schema::FlatGraph>(bytes);
+  if (found == nullptr)
+    fail(ErrorKind::kInvalidFile, "a truncated or corrupt FlatGraph, or a FlatBuffer of another kind");
+  const schema::FlatGraph& root = *found;
   require_intact(root.variables() != nullptr, "not a FlatGraph: it has no list of tensors");
   if (const schema::Extension* extension = root.extension()) {
     require_supported(extension->format_version() <= kFormatVersion,
@@ -57,11 +57,13 @@ const schema::FlatGraph& verified_root(Bytes bytes) {
 
 class Reader {
  public:
-  explicit Reader(const SharedFile& file) : file_(file), root_(verified_root(file->bytes())) {}
+  explicit Reader(const SharedFile& file)
+      : file_(file), root_(verified_root(file->bytes())), allowance_(4 * file->bytes().size() + (1 << 20)) {}
 
   Graph read() && {
     const auto variables = read_tables(root_.variables());
     const auto nodes = read_tables(root_.nodes());
+    graph_.reserve(variables.size(), nodes.size());
     std::vector<const schema::VariableExtension*> variable_extensions(variables.size());
     std::vector<const schema::NodeExtension*> node_extensions(nodes.size());
     if (root_.extension() != nullptr) {
@@ -74,7 +76,6 @@ class Reader {
     for (const schema::FlatNode* node : nodes) {
       require_intact(nodes_by_id_.emplace(node->id(), node).second, "two nodes have id {}", node->id());
     }
-    graph_.reserve(variables.size(), nodes.size());
     for (std::size_t i = 0; i < variables.size(); ++i) add_variable(*variables[i], variable_extensions[i]);
     for (const schema::FlatNode* node : nodes) add_implied_variables(*node);
     for (std::size_t i = 0; i < nodes.size(); ++i) add_node(*nodes[i], node_extensions[i]);
@@ -85,6 +86,12 @@ class Reader {
   }
 
  private:
+  // For what the file only implies or points to, which the verifier has not counted.
+  void spend(std::size_t size) {
+    require_intact(size <= allowance_, "the file implies far more than it holds");
+    allowance_ -= size;
+  }
+
   void add_variable(const schema::FlatVariable& flat, const schema::VariableExtension* extension) {
     require_intact(flat.key() != nullptr, "tensor '{}' has no id", GetString(flat.name()));
     const Key key = key_of(flat.key());
@@ -98,7 +105,7 @@ class Reader {
   }
 
   Variable read_variable(const schema::FlatVariable& flat, const schema::VariableExtension* extension,
-                         const std::string& name) const {
+                         const std::string& name) {
     require_supported(flat.role() >= schema::Role::Trainable && flat.role() <= schema::Role::Placeholder,
                       "variable type {} is not supported", static_cast<int>(flat.role()));
     const bool computed = nodes_by_id_.contains(flat.key()->id());
@@ -122,7 +129,7 @@ class Reader {
     return variable;
   }
 
-  Bytes data_behind(const schema::VariableExtension* extension) const {
+  Bytes data_behind(const schema::VariableExtension* extension) {
     if (extension == nullptr || extension->data_size() == 0) return {};
     const Bytes all = file_->bytes();
     const std::uint64_t start = root_.extension()->data_start();
@@ -130,6 +137,7 @@ class Reader {
     require_intact(
         start <= all.size() && offset <= all.size() - start && extension->data_size() <= all.size() - start - offset,
         "the file is truncated: it ends before the value does");
+    spend(extension->data_size());
     return all.subspan(start + offset, extension->data_size());
   }
 
@@ -144,9 +152,10 @@ class Reader {
     const auto producer = nodes_by_id_.find(key.first);
     if (tensors_.contains(key) || producer == nodes_by_id_.end()) return;
     const schema::FlatNode& node = *producer->second;
-    const auto names = read_tables(node.output_names());
-    std::string name = key.second >= 0 && key.second < std::ssize(names) ? names[key.second]->str() : "";
+    const bool is_named = key.second >= 0 && std::cmp_less(key.second, flatbuffers::VectorLength(node.output_names()));
+    std::string name = is_named ? node.output_names()->Get(key.second)->str() : "";
     if (name.empty()) name = GetString(node.name()) + (key.second == 0 ? "" : text(":{}", key.second));
+    spend(name.size());
     if (name.empty() || graph_.find(name) != kNone) name = text("{}:{}", key.first, key.second);
     define(key, {.name = name});
   }
@@ -197,6 +206,7 @@ class Reader {
       node.outputs.resize(std::max(node.outputs.size(), index + 1), kNone);
       node.outputs[index] = it->second;
     }
+    spend(node.outputs.size() * sizeof(TensorId));
     for (const auto code : read_numbers(flat.types()))
       node.dtypes.push_back(dtype_from_samediff(static_cast<Int>(code)));
     if (flat.scalar() != nullptr) node.scalar = read_array(file_, *flat.scalar());
@@ -236,6 +246,7 @@ class Reader {
 
   SharedFile file_;
   const schema::FlatGraph& root_;
+  std::size_t allowance_;
   Graph graph_;
   std::map<int, const schema::FlatNode*> nodes_by_id_;
   std::map<Key, TensorId> tensors_;

@@ -10,6 +10,7 @@
 #include "graph/check.h"
 #include "graph/memory.h"
 #include "graph/stored_tensor.h"
+#include "graph/utf8.h"
 
 namespace flatrun::graph {
 namespace {
@@ -77,15 +78,6 @@ std::string encode_strings(const Tensor& tensor) {
   return with_header(text("|S{}", width), tensor.shape(), elements);
 }
 
-void append_utf8(std::string& string, std::uint32_t letter) {
-  require_intact(letter <= 0x10FFFF, "{:#x} is not a Unicode character", letter);
-  constexpr std::array kLeads{0x00, 0xC0, 0xE0, 0xF0};
-  const int tails =
-      static_cast<int>(letter >= 0x80) + static_cast<int>(letter >= 0x800) + static_cast<int>(letter >= 0x10000);
-  string += static_cast<char>(kLeads[tails] | letter >> (6 * tails));
-  for (int i = tails - 1; i >= 0; --i) string += static_cast<char>(0x80 | (letter >> (6 * i) & 0x3F));
-}
-
 // "S5" is five bytes for each string and "U5" five UTF-32 characters, padded with zeros.
 Tensor decode_strings(std::string_view kind, const Shape& shape,
                       const std::function<Tensor(DType, Int width)>& letters_of) {
@@ -111,10 +103,11 @@ Tensor decode_strings(std::string_view kind, const Shape& shape,
 
 }  // namespace
 
+bool is_npy(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
+
 Tensor decode_npy(Bytes bytes) {
   const std::string_view content = as_text(bytes);
-  require_intact(!content.starts_with("PK\3\4"), "expected one .npy array, found an archive such as .npz");
-  require_intact(content.starts_with(kMagic), "not a .npy file");
+  require_intact(is_npy(bytes), "not a .npy file");
   require_intact(content.size() >= 12, "the .npy file is truncated");
   const int version = static_cast<unsigned char>(content[kMagic.size()]);
   require_supported(version >= 1 && version <= 3, ".npy version {} is not supported", version);
@@ -125,18 +118,25 @@ Tensor decode_npy(Bytes bytes) {
   require_intact(length <= content.size() - header_start, "the .npy file is truncated");
   const std::string_view header = content.substr(header_start, length);
 
+  require_supported(!field(header, "descr").starts_with('['),
+                    "structured arrays are not supported; save each field by itself");
   std::string_view code = field(header, "descr").substr(1);
   code = code.substr(0, code.find_first_of("'\""));
   const std::string_view kind = code.substr(code.find_first_of("<>|=") + 1);
   const Shape shape = parse_shape(field(header, "shape"));
+  const std::string_view order = field(header, "fortran_order");
+  require_intact(order.starts_with("True") || order.starts_with("False"), "the .npy header has a malformed order");
   const Bytes elements = bytes.subspan(header_start + length);
   // Reads `width` adjacent numbers for each element.
   const auto numbers = [&](DType dtype, Int width) {
     const TensorType type{dtype, width == 1 ? shape : join(shape, {width})};
     require_intact(elements.size() >= byte_size(type), "the .npy file is truncated: {} needs {} bytes, found {}", type,
                    byte_size(type), elements.size());
+    // Appending with np.save gives such a file, and so does a damaged shape.
+    require_intact(elements.size() == byte_size(type), "{} bytes follow the array of {}",
+                   elements.size() - byte_size(type), type);
     Encoding encoding{code.starts_with('>') ? std::endian::big : std::endian::little};
-    if (field(header, "fortran_order").starts_with("True")) {
+    if (order.starts_with("True")) {
       encoding.strides = row_major_strides(join({shape.rbegin(), shape.rend()}, {width}));
       std::reverse(encoding.strides.begin(), encoding.strides.end() - 1);
       encoding.strides.resize(type.shape.size());

@@ -8,6 +8,8 @@
 
 namespace flatrun::graph {
 
+bool is_npy(Bytes bytes);
+
 Tensor decode_npy(Bytes bytes);
 
 std::string encode_npy(const Tensor& tensor);

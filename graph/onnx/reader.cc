@@ -1,7 +1,5 @@
 #include "graph/onnx/reader.h"
 
-#include <limits>
-#include <new>
 #include <unordered_map>
 
 #include "graph/check.h"
@@ -92,10 +90,9 @@ class Reader {
 
 Graph read_onnx(const SharedFile& file, const std::string& path) {
   const std::string_view content = as_text(file->bytes());
-  require_supported(content.size() <= std::numeric_limits<int>::max(),
+  require_supported(content.size() <= kLargestMessage,
                     "not a FlatGraph, and too large for ONNX, which needs external data past 2 GB");
-  const std::unique_ptr<upb_Arena, void (*)(upb_Arena*)> arena(upb_Arena_New(), upb_Arena_Free);
-  if (!arena) throw std::bad_alloc();
+  const Arena arena = make_arena();
   const flatrun_onnx_Model* model = parse(flatrun_onnx_Model_parse_ex, {content.data(), content.size()}, arena.get());
   if (model == nullptr || flatrun_onnx_Model_graph(model) == nullptr) {
     constexpr char kIrVersionTag = 8;  // the first byte of every exporter's output

@@ -170,4 +170,16 @@ const SharedFile& OnnxTensorReader::data_file(const std::string& location) {
   return file;
 }
 
+std::optional<Tensor> decode_onnx_tensor(const SharedFile& file) {
+  // Protobuf has no signature, but writers start with the extents or, for a scalar, the element type.
+  const std::string_view content = as_text(file->bytes());
+  if (content.find_first_of("\x08\x0a\x10") != 0) return std::nullopt;
+  const Arena arena = make_arena();
+  const flatrun_onnx_Tensor* tensor =
+      parse(flatrun_onnx_Tensor_parse_ex, {content.data(), content.size()}, arena.get());
+  if (tensor == nullptr || flatrun_onnx_Tensor_element_type(tensor) == 0) return std::nullopt;
+  require_supported(flatrun_onnx_Tensor_location(tensor) != 1, "the tensor's data is in another file");
+  return OnnxTensorReader(file, "").read(tensor).load().clone();
+}
+
 }  // namespace flatrun::graph

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "graph/file.h"
@@ -27,5 +28,8 @@ class OnnxTensorReader {
   std::filesystem::path path_;
   std::map<std::string, SharedFile> data_files_;
 };
+
+// A file that is one TensorProto, as in ONNX's test data. Nothing if it is not one.
+std::optional<Tensor> decode_onnx_tensor(const SharedFile& file);
 
 }  // namespace flatrun::graph

@@ -7,6 +7,7 @@
 #include "graph/model_file.h"
 #include "runtime/api/model_state.h"
 #include "runtime/caller_memory.h"
+#include "runtime/outline.h"
 
 namespace flatrun {
 namespace {
@@ -27,6 +28,21 @@ std::vector<std::string> names_of(const graph::Graph& graph, const runtime::Tens
   for (const graph::TensorId tensor : tensors)
     names.push_back(tensor == graph::kNone ? "" : graph.variable(tensor).name);
   return names;
+}
+
+// An input that `shapes` does not name has its declared shape, with 1 for an axis of any extent.
+std::map<std::string, TensorType> input_types(const graph::Graph& graph, const std::vector<TensorInfo>& inputs,
+                                              std::map<std::string, Shape> shapes) {
+  for (const TensorInfo& input : inputs) {
+    if (input.has_value || shapes.contains(input.name)) continue;
+    require(input.shape.has_value(), "input '{}' declares no shape, so one must be given", input.name);
+    std::ranges::replace(shapes[input.name] = input.shape.value_or(Shape()), -1, 1);
+  }
+  std::map<std::string, TensorType> types;
+  for (const auto& [name, shape] : shapes) {
+    types[name] = {graph.variable(graph.id_of(name)).dtype.value_or(DType::kFloat32), shape};
+  }
+  return types;
 }
 
 }  // namespace
@@ -103,23 +119,32 @@ void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs, const Ru
 void Model::warm_up(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs,
                     const RunOptions& options) const try {
   const Model model = *this;
-  const State& state = *model.state_;
-  std::map<std::string, Shape> all = shapes;
-  for (const TensorInfo& input : model.inputs_for(outputs)) {
-    if (input.has_value || all.contains(input.name)) continue;
-    require(input.shape.has_value(), "input '{}' declares no shape, so warming up needs one", input.name);
-    std::ranges::replace(all[input.name] = input.shape.value_or(Shape()), -1, 1);
-  }
   NamedTensors zeros;
-  for (const auto& [name, shape] : all) {
-    const DType dtype = state.graph.source().variable(state.graph.source().id_of(name)).dtype.value_or(DType::kFloat32);
-    Tensor& tensor = zeros[name] = state.machine.memory.tensor({dtype, shape});
-    if (dtype != DType::kString) std::fill_n(static_cast<char*>(tensor.data()), tensor.byte_size(), 0);
+  for (const auto& [name, type] : input_types(model.state_->graph.source(), model.inputs_for(outputs), shapes)) {
+    Tensor& tensor = zeros[name] = model.state_->machine.memory.tensor(type);
+    if (type.dtype != DType::kString) std::fill_n(static_cast<char*>(tensor.data()), tensor.byte_size(), 0);
   }
   model.run(zeros, outputs, options);
 } catch (...) {
   rethrow_in("");
 }
+
+PlanInfo Model::plan(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs) const try {
+  const Model model = *this;
+  State& state = *model.state_;
+  runtime::TensorIds fed;
+  std::vector<TensorType> types;
+  for (const auto& [name, type] : input_types(state.graph.source(), model.inputs_for(outputs), shapes)) {
+    fed.push_back(state.graph.source().id_of(name));
+    types.push_back(type);
+  }
+  const std::shared_ptr<runtime::Route> route = state.route(std::move(fed), state.wanted_ids(outputs));
+  return runtime::outline(state.graph, route->schedule(), types, state.machine);
+} catch (...) {
+  rethrow_in("");
+}
+
+void Model::trim() const { state_->trim(); }
 
 Runner Model::runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const try {
   runtime::TensorIds fed;

@@ -43,6 +43,12 @@ void Model::State::run(const NamedTensors& inputs, runtime::TensorIds wanted, st
   idle_.push_back(std::move(executor));
 }
 
+void Model::State::trim() {
+  std::vector<std::unique_ptr<runtime::Executor>> freed;  // after the lock is released
+  const std::scoped_lock lock(mutex_);
+  freed.swap(idle_);
+}
+
 const graph::Graph& Model::State::savable() const {
   // The subgraphs of an unsupported ONNX op were not read, so saving it could lose them.
   std::vector<graph::NodeId> imported;

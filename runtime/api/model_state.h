@@ -20,6 +20,8 @@ struct Model::State {
   // As Runner::run, for any thread.
   void run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results, const RunOptions& options);
 
+  void trim();
+
   // Throws if saving the graph would lose a part of the file.
   const graph::Graph& savable() const;
 

@@ -160,4 +160,8 @@ flatrun_status* flatrun_model_warm_up(const flatrun_model* model, const flatrun_
   });
 }
 
+flatrun_status* flatrun_model_trim(const flatrun_model* model) {
+  return guarded([&] { OpenModels::all().at(model)->model.trim(); });
+}
+
 void flatrun_model_destroy(flatrun_model* model) { OpenModels::all().take(model); }

@@ -1,6 +1,8 @@
 import json
+from pathlib import Path
 
 import numpy as np
+import pytest
 from onnx.helper import make_node
 
 from tests.harness.program import declare, failure, feed, make_model, output, save
@@ -38,7 +40,9 @@ def test_an_input_without_a_shape_must_be_given():
 
 def test_a_typical_network_gets_tuned_kernels(network):
     steps = bench(network, "--profile", "--runs", "3")["profile"]
-    assert all(step.keys() == {"node", "op", "kernel", "result", "median_ms"} for step in steps)
+    assert all(
+        step.keys() == {"node", "op", "kernel", "result", "median_ms", "flops", "gflops_per_s"} for step in steps
+    )
     assert not [step for step in steps if ":ref" in step["kernel"]]
     products = [step["kernel"] for step in steps if "conv" in step["kernel"] or "matmul" in step["kernel"]]
     assert products
@@ -53,3 +57,19 @@ def test_no_optimize_uses_plain_kernels(network):
 def test_text_has_the_profile_and_the_summary(model):
     text = output("bench", model, "--runs", "4", "--profile", "--no-optimize")
     assert all(words in text for words in ["plain:matmul", "onnx.MatMul", "first run", "of 4 runs", "peak memory"])
+
+
+def test_the_profile_counts_a_products_arithmetic(model):
+    (step,) = bench(model, *feed({"x": np.ones((5, 2), np.float32)}), "--output", "product", "--profile")["profile"]
+    assert step["flops"] == 2 * 5 * 2 * 3
+    assert step["gflops_per_s"] == pytest.approx(step["flops"] / step["median_ms"] / 1e6)
+
+
+def test_the_trace_has_an_event_for_each_step_in_order():
+    name = 'a "b"\\\n</script>'
+    nodes = [make_node("Softmax", ["x"], ["s"], name=name), make_node("MatMul", ["s", "s"], ["y"])]
+    model = save(make_model(nodes, [declare("x", [64, 64])], ["y"]))
+    output("bench", model, "--runs", "1", "--trace", "trace.json")
+    first, second = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert (first["name"], first["ph"], second["cat"]) == (name, "X", "onnx.MatMul")
+    assert 0 <= first["ts"] < first["ts"] + first["dur"] <= second["ts"] + 1e-6

@@ -2,10 +2,12 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
+import pydot
 import pytest
 from onnx.helper import make_node
 
-from tests.harness.program import declare, make_model, output, save
+from tests.harness.program import declare, failure, feed, make_model, output, save
 
 ODD = 'a "b"\\\n\x1b[2J&{}'
 
@@ -26,7 +28,8 @@ def test_text(model):
         "outputs:",
         "  z",
         "  y",
-        "parameters: 6 in 1 tensor",
+        "parameters: 6 in 1 tensor, 24 B",
+        "planned memory: 0 B working, 24 B of results",
         "nodes: 3",
         "  1  onnx.Add",
         "  1  onnx.MatMul",
@@ -67,3 +70,38 @@ def test_dot_quotes_odd_names(odd_model):
     assert (first, last, len(statements)) == ("digraph model {", "}", 5)
     for statement in statements:
         assert re.fullmatch(r'  v\d+ (-> v\d+|\[label="([^"\\]|\\.)*", [a-z=, ]+\]);', statement)
+
+
+def test_graphviz_syntax_survives_odd_names(odd_model):
+    (graph,) = pydot.graph_from_dot_data(output("inspect", odd_model, "--dot"))
+    assert (len(graph.get_nodes()), len(graph.get_edges())) == (3, 2)
+
+
+def test_the_optimised_graph_has_fewer_steps_and_the_same_ends(network):
+    before, after = (
+        pydot.graph_from_dot_data(output("inspect", network, "--dot", *flags))[0] for flags in ([], ["--optimized"])
+    )
+    assert "Relu" in before.to_string()
+    assert "relu" not in after.to_string().lower()
+    assert len(after.get_nodes()) < len(before.get_nodes())
+    connected = {end for edge in after.get_edges() for end in (edge.get_source(), edge.get_destination())}
+    assert connected == {node.get_name() for node in after.get_nodes()}
+
+
+def test_planned_memory_follows_the_shape_and_suffices(network):
+    def planned(*flags):
+        return json.loads(output("inspect", network, "--json", *flags))["planned_memory"]
+
+    one, many = planned(), planned("--shape", "64x3x32x32")
+    assert (one["result_bytes"], many["result_bytes"]) == (40, 64 * 40)
+    assert many["working_bytes"] > 64 * 16 * 16 * 16 * 4 > one["working_bytes"] > 0
+    inputs = feed({"image": np.ones((64, 3, 32, 32), np.float32)})
+    assert "memory limit" in failure("run", network, *inputs, "--memory-limit", str(many["working_bytes"] - 1))
+    assert "logits" in output("run", network, *inputs, "--memory-limit", str(many["working_bytes"] + 200_000))
+    assert "expected the shape" in failure("inspect", network, "--shape", "image=1,2")
+
+
+def test_the_plan_says_where_it_needs_data():
+    nodes = [make_node("NonZero", ["x"], ["where"]), make_node("Neg", ["where"], ["y"])]
+    report = json.loads(output("inspect", save(make_model(nodes, [declare("x", [4])], ["y"])), "--json"))
+    assert report["planned_memory"]["stops_at"] == "where"

@@ -4,15 +4,11 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
-from tests.harness.program import ROOT, assert_same, call, declare, failure, feed, make_model, output, run, save
+from tests.harness.program import ROOT, assert_same, call, declare, echo, failure, feed, make_model, output, run, save
 
 BOTH = "--input", "x=x.npy", "--input", "b=b.npy"
 RESULTS = "z: float32[1, 3]\n[[11, 22, 30]]\ny: float32[1, 3]\n[[1, 2, 0]]\n"
 COMMANDS = [["run"], ["bench"], ["inspect"], ["convert", "out.fb"]]
-
-
-def echo(value, name="y"):
-    return save(make_model([make_node("Identity", ["x"], [name])], [declare("x", None, value.dtype)], [name]))
 
 
 @pytest.mark.parametrize(
@@ -115,9 +111,11 @@ def test_a_bad_model_file_is_named_with_the_cause(model, command):
         ("--input x.npy", "say which input x.npy is"),
         ("--input q=x.npy", "no tensor named 'q' (its inputs: 'x', 'b'"),
         ("--output q", "no tensor named 'q'"),
+        ("--output prodcut", "did you mean 'product'?"),
+        ("--input X=x.npy", "did you mean 'x'?"),
         ("--input x=x.npy --input x=x.npy", "the input 'x' is given twice"),
         ("--input x=absent.npy", "absent.npy: cannot open"),
-        ("--input x=model.onnx", "model.onnx: not a .npy file"),
+        ("--input x=model.onnx", "model.onnx: not a NumPy, ND4J or ONNX tensor"),
         ("--inputs x.npy", "expected a .npz archive"),
         ("--input x=b.npy --output y", "expected the shape [-1, 2]"),
         ("--input y=x.npy --input b=b.npy", "do not broadcast"),

@@ -11,9 +11,12 @@ SHARED = "--input --inputs --output --device --precision --threads --no-optimize
     ("command", "words"),
     [
         ("", "run bench inspect convert ops serve --version"),
-        ("run", f"{SHARED} --save"),
-        ("bench", f"{SHARED} --runs --profile --json"),
-        ("inspect", "--json --dot"),
+        (
+            "run",
+            f"{SHARED} --save --json --csv --top --labels --batch-size --check-numerics --expect --resize --csv-skip",
+        ),
+        ("bench", f"{SHARED} --runs --profile --trace --json"),
+        ("inspect", "--json --dot --shape --optimized"),
         ("convert", "MODEL OUT.fb"),
         ("ops", "ops"),
     ],
@@ -42,6 +45,16 @@ def test_help_names_every_flag(command, words):
         ("bench m --runs 0", "--runs"),
         ("inspect m --json --dot", "--dot"),
         ("convert m", "OUT.fb"),
+        ("inspcet m", "did you mean 'inspect'?"),
+        ("run m --thraeds=2", "did you mean '--threads'?"),
+        ("run m --json --csv", "--csv"),
+        ("run m --rtol 1", "--expect"),
+        ("run m --top 0", "--top"),
+        *((f"run m --resize {size}", "--resize") for size in ["0", "2x", "1x2x3", "big"]),
+        ("run m --layout nchh", "--layout"),
+        ("run m --std 1,0,1", "--std"),
+        ("run m --imagenet --mean 1", "--mean"),
+        ("run m --csv-decimal ;", "--csv-decimal"),
     ],
 )
 def test_wrong_usage_exits_with_2(line, words):

@@ -10,7 +10,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 ROOT = Path.cwd()
-FLATRUN = ROOT / os.environ["FLATRUN"]
+FLATRUN = ROOT / os.environ.get("FLATRUN", "bazel-bin/tools/flatrun")
 
 
 def pytest_collection_modifyitems(items):
@@ -57,6 +57,16 @@ def run(model, inputs, *flags):
         return dict(results)
 
 
+def read_as(dtype, value, *flags, shape=None):
+    """What an input of this dtype and declared shape receives from `--input value`."""
+    assert output("run", echo(np.zeros((), dtype), shape=shape), "--input", value, "--save", "seen.npy", *flags) == ""
+    return np.load("seen.npy")
+
+
+def refusal_as(dtype, value, *flags, shape=None):
+    return failure("run", echo(np.zeros((), dtype), shape=shape), "--input", value, *flags)
+
+
 def declare(name, shape, dtype=np.float32):
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
 
@@ -75,6 +85,11 @@ def make_model(nodes, inputs, outputs, constants=None, opset=21):
 def save(model, path="model.onnx"):
     Path(path).write_bytes(model.SerializeToString())
     return path
+
+
+def echo(value, name="y", shape=None):
+    """A model that returns its input `x`, which has the dtype of `value`."""
+    return save(make_model([helper.make_node("Identity", ["x"], [name])], [declare("x", shape, value.dtype)], [name]))
 
 
 def assert_same(found, expected, tolerance=0.0):

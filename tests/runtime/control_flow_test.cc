@@ -55,7 +55,9 @@ While counted_loop(GraphBuilder& graph, std::map<std::string, std::string> initi
 }
 
 Tensor result(const Model& model, const std::string& name, double n) {
-  return model.run({{"n", i32({}, {n})}}, {name}).at(name);
+  const NamedTensors inputs{{"n", i32({}, {n})}};
+  leave_seed(model, inputs);
+  return model.run(inputs, {name}).at(name);
 }
 
 // The model again, with control dependencies from the named nodes or constants on other nodes.

@@ -29,7 +29,9 @@ Model legacy_model(graph::Node node, const std::vector<Tensor>& inputs, std::opt
 Tensor legacy_op(const graph::Node& node, const std::vector<Tensor>& inputs, std::optional<DType> result) {
   NamedTensors feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) feeds.emplace(input_name(i), inputs[i]);
-  return legacy_model(node, inputs, result).run(feeds).at("y");
+  const Model model = legacy_model(node, inputs, result);
+  leave_seed(model, feeds);
+  return model.run(feeds).at("y");
 }
 
 }  // namespace flatrun::test

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "flatrun/flatrun.h"
+#include "tests/support/seeds.h"
 
 namespace flatrun::test {
 

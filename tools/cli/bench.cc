@@ -8,8 +8,9 @@
 #include <random>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/json.h"
+#include "tools/cli/profile.h"
 #include "tools/cli/text.h"
+#include "tools/cli/watchdog.h"
 
 namespace flatrun::cli {
 namespace {
@@ -43,7 +44,7 @@ double peak_rss_mb() {
   return kilobytes / 1024;
 }
 
-// Dynamic axes get extent 1. Integers are 0 or 1, which suits indices and masks alike.
+// Dynamic axes get extent 1. Integers are 0 or 1, which suits indices and masks alike. Strings are empty.
 Tensor random_input(const TensorInfo& info, std::mt19937& random) {
   if (!info.shape) {
     throw Error(ErrorKind::kInvalidArgument,
@@ -51,6 +52,7 @@ Tensor random_input(const TensorInfo& info, std::mt19937& random) {
   }
   Shape shape = *info.shape;
   std::ranges::replace(shape, -1, 1);
+  if (info.dtype == DType::kString) return {DType::kString, shape};
   Tensor values(DType::kFloat32, shape);
   std::uniform_real_distribution<float> uniform(0, 2);
   for (float& value : values.values<float>()) value = uniform(random);
@@ -61,7 +63,7 @@ Tensor random_input(const TensorInfo& info, std::mt19937& random) {
 class Workload {
  public:
   Workload(const Model& model, const Job& job) : options_(job.run_options) {
-    NamedTensors given = job.load_inputs(model);
+    NamedTensors given = load_inputs(job.inputs, model, job.outputs);
     std::mt19937 random(0);  // NOLINT(*-random-generator-seed): the same inputs each time
     for (const TensorInfo& input : model.inputs_for(job.outputs)) {
       if (!input.has_value && !given.contains(input.name)) given[input.name] = random_input(input, random);
@@ -93,23 +95,23 @@ struct Report {
   double peak_rss_mb = 0;
   int threads = 0;
   std::map<std::string, std::string> inputs;
-  std::vector<StepProfile> steps;
+  std::vector<StepProfile> steps;  // with median times
+  std::vector<StepProfile> last_run;
 };
 
-// The median time of each step. Profiled runs are separate, as taking times slows small steps.
-std::vector<StepProfile> profile_steps(Workload& workload, Runner& runner, std::size_t runs) {
-  std::vector<StepProfile> steps;
+// Profiled runs are separate, as taking times slows small steps.
+void profile_steps(Workload& workload, Runner& runner, Report& report) {
   std::vector<std::vector<double>> times;
-  for (std::size_t run = 0; run < runs; ++run) {
-    workload.run(runner, &steps);
-    times.resize(std::max(times.size(), steps.size()));
-    for (std::size_t i = 0; i < steps.size(); ++i) times[i].push_back(steps[i].milliseconds);
+  for (std::size_t run = 0; run < std::min(report.run_ms.size(), kMostProfiledRuns); ++run) {
+    workload.run(runner, &report.last_run);
+    times.resize(std::max(times.size(), report.last_run.size()));
+    for (std::size_t i = 0; const StepProfile& step : report.last_run) times[i++].push_back(step.milliseconds);
   }
-  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].milliseconds = quantile(times[i], 0.5);
-  return steps;
+  report.steps = report.last_run;
+  for (std::size_t i = 0; StepProfile& step : report.steps) step.milliseconds = quantile(times[i++], 0.5);
 }
 
-Report measure(const Job& job, const BenchOptions& options) {
+Report measure(const Job& job, const BenchCommand& options) {
   Report report;
   std::unique_ptr<Model> model;
   report.load_ms = milliseconds([&] { model = std::make_unique<Model>(job.load_model()); });
@@ -122,6 +124,7 @@ Report measure(const Job& job, const BenchOptions& options) {
   std::unique_ptr<Runner> runner;
   const auto run = [&] { workload.run(*runner); };
   report.first_run_ms = milliseconds([&] {
+    const Watchdog watchdog(job.run_options.timeout);
     runner = std::make_unique<Runner>(model->runner(workload.names, job.outputs));
     run();
   });
@@ -134,42 +137,13 @@ Report measure(const Job& job, const BenchOptions& options) {
   };
   while (!enough(report.run_ms.size())) spent += report.run_ms.emplace_back(milliseconds(run));
   report.peak_rss_mb = peak_rss_mb();
-  if (options.profile)
-    report.steps = profile_steps(workload, *runner, std::min(report.run_ms.size(), kMostProfiledRuns));
+  if (options.profile || !options.trace.empty()) profile_steps(workload, *runner, report);
   return report;
 }
 
-void print_profile(const std::vector<StepProfile>& steps) {
-  double total = 0;
-  std::map<std::string, std::pair<double, int>> by_kernel;
-  for (const StepProfile& step : steps) {
-    total += step.milliseconds;
-    by_kernel[step.kernel].first += step.milliseconds;
-    ++by_kernel[step.kernel].second;
-  }
-  const auto time = [](double ms) { return fmt::format("{:.4f}", ms); };
-  const auto share = [&](double ms) { return fmt::format("{:.1f}%", total > 0 ? 100 * ms / total : 0); };
-
-  std::vector<std::vector<std::string>> rows{{"ms", "share", "kernel", "op", "result", "node"}};
-  for (const StepProfile& step : steps) {
-    rows.push_back(
-        {time(step.milliseconds), share(step.milliseconds), step.kernel, step.op, to_string(step.result), step.node});
-  }
-  print_table(rows, ">><<<<");
-
-  std::multimap<double, std::string, std::greater<>> slowest_first;
-  for (const auto& [kernel, sum] : by_kernel) slowest_first.emplace(sum.first, kernel);
-  rows = {{""}, {"ms", "share", "calls", "kernel"}};
-  for (const auto& [ms, kernel] : slowest_first) {
-    rows.push_back({time(ms), share(ms), std::to_string(by_kernel[kernel].second), kernel});
-  }
-  rows.push_back({""});
-  print_table(rows, ">>><");
-}
-
-void print_text(const Report& report) {
-  if (!report.steps.empty()) print_profile(report.steps);
-  std::vector<std::vector<std::string>> rows;
+void print_text(const Report& report, bool with_profile) {
+  if (with_profile) print_profile(report.steps);
+  Rows rows;
   for (const auto& [name, type] : report.inputs) rows.push_back({"input", fmt::format("{}: {}", name, type)});
   rows.push_back({"threads", std::to_string(report.threads)});
   rows.push_back({"load", fmt::format("{:.4g} ms", report.load_ms)});
@@ -191,23 +165,17 @@ void print_as_json(const Report& report, bool with_profile) {
             {"runs", report.run_ms.size()},
             {"threads", report.threads},
             {"inputs", report.inputs}};
-  if (with_profile) json["profile"] = Json::array();
-  for (const StepProfile& step : report.steps) {
-    json["profile"].push_back({{"node", step.node},
-                               {"op", step.op},
-                               {"kernel", step.kernel},
-                               {"result", to_string(step.result)},
-                               {"median_ms", step.milliseconds}});
-  }
-  print_json(json);
+  if (with_profile) json["profile"] = profile_as_json(report.steps);
+  fmt::print("{}", format_json(json));
 }
 
 }  // namespace
 
-void bench(const Job& job, const BenchOptions& options) {
+void bench(const Job& job, const BenchCommand& options) {
   const Report report = measure(job, options);
+  if (!options.trace.empty()) save_trace(report.last_run, options.trace);
   if (options.json) return print_as_json(report, options.profile);
-  print_text(report);
+  print_text(report, options.profile);
 }
 
 }  // namespace flatrun::cli

@@ -1,37 +1,44 @@
 // The commands, apart from how their arguments are parsed. Each throws on failure.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "flatrun/flatrun.h"
+#include "tools/cli/comparison.h"
+#include "tools/cli/job.h"
+#include "tools/cli/results.h"
 
 namespace flatrun::cli {
 
-// What `run` and `bench` share.
-struct Job {
-  std::string model;
-  std::vector<std::string> inputs;  // NAME=FILE, or FILE for a model's only input
-  std::string input_archive;
-  std::vector<std::string> outputs;
-  ModelOptions model_options;
-  RunOptions run_options;
-
-  Model load_model() const;
-  NamedTensors load_inputs(const Model& loaded) const;
+struct RunCommand {
+  std::string save;
+  Format format = Format::kText;
+  std::int64_t top = 0;
+  std::string labels;
+  bool check_numerics = false;
+  std::string expect;
+  Tolerance tolerance;
+  std::int64_t batch_size = 0;  // 0: all at once
 };
 
-struct BenchOptions {
+struct BenchCommand {
   int runs = 0;  // 0: as many as fit in about a second
   bool profile = false;
+  std::string trace;
   bool json = false;
 };
 
-enum class InspectFormat : std::uint8_t { kText, kJson, kDot };
+struct InspectCommand {
+  std::vector<std::string> shapes;  // [NAME=]1,3,224,224
+  bool json = false;
+  bool dot = false;
+  bool optimized = false;
+};
 
-void run(const Job& job, const std::string& save_path);
-void bench(const Job& job, const BenchOptions& options);
-void inspect(const std::string& path, InspectFormat format);
+void run(const Job& job, const RunCommand& command);
+void bench(const Job& job, const BenchCommand& command);
+void inspect(const std::string& path, const InspectCommand& command);
 void convert(const std::string& path, const std::string& target);
 void list_ops();
 

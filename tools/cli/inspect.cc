@@ -1,23 +1,26 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <functional>
 #include <map>
-#include <numeric>
 #include <set>
 
+#include "graph/check.h"
+#include "graph/shape.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/dot.h"
 #include "tools/cli/json.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
+struct Planning {
+  PlanInfo plan;
+  std::string failure;
+};
 
 struct OpCounts {
-  explicit OpCounts(const Model& model) {
-    for (const NodeInfo& node : model.nodes()) {
+  explicit OpCounts(const std::vector<NodeInfo>& nodes) {
+    for (const NodeInfo& node : nodes) {
       ++uses[node.op];
       if (!node.supported) unsupported.insert(node.op);
     }
@@ -27,13 +30,26 @@ struct OpCounts {
   std::set<std::string> unsupported;
 };
 
-std::int64_t parameter_count(const Model& model) {
-  std::int64_t count = 0;
-  for (const TensorInfo& constant : model.constants()) {
-    const Shape shape = constant.shape.value_or(Shape());
-    count += std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+struct Parameters {
+  explicit Parameters(const Model& model) {
+    for (const TensorInfo& constant : model.constants()) {
+      const TensorType type{constant.dtype.value_or(DType::kFloat32), constant.shape.value_or(Shape())};
+      ++tensors;
+      count += element_count(type.shape);
+      bytes += byte_size(type);
+    }
   }
-  return count;
+
+  std::size_t tensors = 0;
+  std::int64_t count = 0;
+  std::size_t bytes = 0;
+};
+
+std::string format_memory(const Planning& planning) {
+  const PlanInfo& plan = planning.plan;
+  if (!planning.failure.empty()) return "unknown: " + planning.failure;
+  return text("{} working, {} of results{}", format_size(plan.working_bytes), format_size(plan.result_bytes),
+              plan.stops_at.empty() ? "" : text(", up to node '{}', from which planning needs data", plan.stops_at));
 }
 
 void print_tensors(std::string_view title, const std::vector<TensorInfo>& tensors, std::string_view if_stored) {
@@ -45,17 +61,19 @@ void print_tensors(std::string_view title, const std::vector<TensorInfo>& tensor
   print_table(rows, "<<<", "  ");
 }
 
-void print_text(const Model& model) {
+void print_text(const Model& model, const std::vector<NodeInfo>& nodes, const Planning& planning) {
   print_tensors("inputs", model.inputs(), "has a default");
   print_tensors("outputs", model.outputs(), "constant");
-  const std::size_t constants = model.constants().size();
-  fmt::println("parameters: {} in {} tensor{}", parameter_count(model), constants, constants == 1 ? "" : "s");
-  const OpCounts ops(model);
+  const Parameters parameters(model);
+  fmt::println("parameters: {} in {} tensor{}, {}", parameters.count, parameters.tensors,
+               parameters.tensors == 1 ? "" : "s", format_size(parameters.bytes));
+  fmt::println("planned memory: {}", printable(format_memory(planning)));
+  const OpCounts ops(nodes);
   Rows rows;
   for (const auto& [op, uses] : ops.uses) {
     rows.push_back({std::to_string(uses), op, ops.unsupported.contains(op) ? "unsupported" : ""});
   }
-  fmt::println("nodes: {}", model.nodes().size());
+  fmt::println("nodes: {}", nodes.size());
   print_table(rows, "><<", "  ");
 }
 
@@ -71,69 +89,62 @@ Json to_json(const std::vector<TensorInfo>& tensors) {
   return list;
 }
 
-void print_as_json(const Model& model) {
-  Json nodes = Json::array();
-  for (const NodeInfo& node : model.nodes()) {
-    nodes.push_back({{"name", node.name}, {"op", node.op}, {"inputs", node.inputs}, {"outputs", node.outputs}});
-  }
-  const OpCounts ops(model);
-  print_json({{"inputs", to_json(model.inputs())},
-              {"outputs", to_json(model.outputs())},
-              {"parameters", parameter_count(model)},
-              {"op_counts", ops.uses},
-              {"unsupported_ops", ops.unsupported},
-              {"constants", to_json(model.constants())},
-              {"nodes", nodes}});
+Json to_json(const Planning& planning) {
+  if (!planning.failure.empty()) return {{"error", planning.failure}};
+  const PlanInfo& plan = planning.plan;
+  return {{"working_bytes", plan.working_bytes},
+          {"result_bytes", plan.result_bytes},
+          {"stops_at", plan.stops_at.empty() ? Json() : Json(plan.stops_at)}};
 }
 
-std::string dot_escaped(std::string_view text) {
-  std::string escaped;
-  for (const char letter : printable(text)) {
-    if (letter == '"' || letter == '\\') escaped += '\\';
-    escaped += letter == '&' ? "&amp;" : std::string(1, letter);
-  }
-  return escaped;
-}
-
-// Constants are left out: they would double the picture and say little.
-void print_dot(const Model& model) {
-  std::map<std::string, std::string> sources;  // the vertex that each tensor comes from
-  int vertices = 0;
-  const auto add_vertex = [&](std::string_view title, std::string_view detail, std::string_view style) {
-    const std::string vertex = fmt::format("v{}", vertices++);
-    fmt::println(R"(  {} [label="{}\n{}", {}];)", vertex, dot_escaped(title), dot_escaped(detail), style);
-    return vertex;
-  };
-  const auto add_edge = [&](const std::string& tensor, const std::string& to) {
-    if (!tensor.empty() && sources.contains(tensor)) fmt::println("  {} -> {};", sources[tensor], to);
-  };
-
-  fmt::println("digraph model {{");
-  for (const TensorInfo& input : model.inputs()) {
-    sources[input.name] = add_vertex(input.name, format_declared_type(input), "shape=ellipse");
-  }
-  const std::vector<NodeInfo> nodes = model.nodes();
-  std::vector<std::string> boxes;
+void print_as_json(const Model& model, const std::vector<NodeInfo>& nodes, const Planning& planning) {
+  Json list = Json::array();
   for (const NodeInfo& node : nodes) {
-    boxes.push_back(add_vertex(node.op, node.name, node.supported ? "shape=box" : "shape=box, color=red"));
-    for (const std::string& output : node.outputs) sources[output] = boxes.back();
+    list.push_back({{"name", node.name}, {"op", node.op}, {"inputs", node.inputs}, {"outputs", node.outputs}});
   }
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const std::string& input : nodes[i].inputs) add_edge(input, boxes[i]);
+  const OpCounts ops(nodes);
+  const Parameters parameters(model);
+  fmt::print("{}", format_json({{"inputs", to_json(model.inputs())},
+                                {"outputs", to_json(model.outputs())},
+                                {"parameters", parameters.count},
+                                {"parameter_bytes", parameters.bytes},
+                                {"planned_memory", to_json(planning)},
+                                {"op_counts", ops.uses},
+                                {"unsupported_ops", ops.unsupported},
+                                {"constants", to_json(model.constants())},
+                                {"nodes", list}}));
+}
+
+// Takes "NAME=1,3,224,224" or "1x3x224x224".
+std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& arguments, const Model& model) {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.rfind('=');
+    const std::string name = equals == std::string::npos ? only_input(model, {}, argument) : argument.substr(0, equals);
+    const std::optional<Shape> shape = parse_extents(argument.substr(equals + 1));
+    if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {}", argument);
+    shapes[name] = *shape;
   }
-  for (const TensorInfo& output : model.outputs()) {
-    add_edge(output.name, add_vertex(output.name, format_declared_type(output), "shape=ellipse"));
-  }
-  fmt::println("}}");
+  return shapes;
 }
 
 }  // namespace
 
-void inspect(const std::string& path, InspectFormat format) {
-  const Model model = Model::load(path, {.threads = 1, .allow_unsupported_ops = true});
-  if (format == InspectFormat::kJson) return print_as_json(model);
-  if (format == InspectFormat::kDot) return print_dot(model);
-  print_text(model);
+void inspect(const std::string& path, const InspectCommand& command) {
+  const Model model = Model::load(path, {.allow_unsupported_ops = true});
+  const std::map<std::string, Shape> shapes = parse_shapes(command.shapes, model);
+  if (command.dot && !command.optimized) return print_dot(model, model.nodes());
+  Planning planning;
+  try {
+    planning.plan = model.plan(shapes);
+  } catch (const Error& error) {
+    if (command.optimized || !shapes.empty()) throw;
+    planning.failure = error.what();  // the rest is what one needs most when a model does not run
+  }
+  const std::vector<NodeInfo> nodes = command.optimized ? planning.plan.steps : model.nodes();
+  if (command.dot) return print_dot(model, nodes);
+  if (command.json) return print_as_json(model, nodes, planning);
+  print_text(model, nodes, planning);
 }
 
 }  // namespace flatrun::cli

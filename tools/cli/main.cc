@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/format_options.h"
 #include "tools/cli/options.h"
 
 namespace flatrun::cli {
@@ -13,11 +14,24 @@ namespace {
 // All that the command line can say.
 struct Arguments {
   Job job;
-  BenchOptions bench;
+  RunCommand run;
+  BenchCommand bench;
+  InspectCommand inspect;
   std::string target;
-  bool json = false;
-  bool dot = false;
 };
+
+CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& path, const std::string& help) {
+  return command.add_option(flag, path, help)->check(check_path)->type_name("FILE");
+}
+
+template <class Count>
+CLI::Option* add_count(CLI::App& command, const std::string& flag, Count& count, const std::string& help) {
+  return command.add_option(flag, count, help)->check(CLI::Range(1, 100'000'000).description(""))->type_name("N");
+}
+
+std::string check_tolerance(const std::string& number) {
+  return std::strtod(number.c_str(), nullptr) >= 0 ? "" : "expected a number from 0 up, found " + number;
+}
 
 void add_model(CLI::App& command, Job& job) {
   command.add_option("MODEL", job.model, "A FlatGraph (.fb) or ONNX file")->required()->type_name("");
@@ -25,48 +39,84 @@ void add_model(CLI::App& command, Job& job) {
 
 void add_job_options(CLI::App& command, Job& job) {
   add_model(command, job);
-  add_repeatable(command, "--input", job.inputs,
-                 "Feed a .npy file to a tensor; NAME= is optional if there is one input")
+  add_repeatable(command, "--input", job.inputs.values,
+                 "Feed a tensor from a .npy, .bin, .pb, .json, .csv, .png or .jpg file, or from JSON as in x=[1,2]; "
+                 "NAME= is optional if there is one input")
       ->type_name("NAME=FILE");
-  command.add_option("--inputs", job.input_archive, "Feed each array of a NumPy archive to the tensor of its name")
-      ->check(check_path)
-      ->type_name("FILE.npz");
+  add_file(command, "--inputs", job.inputs.archive,
+           "Feed each array of a .npz or .json file to the tensor of its name");
   add_repeatable(command, "--output", job.outputs,
                  "Compute this tensor, which may be any; default: the graph's outputs")
       ->type_name("NAME");
+  add_image_options(command, job.inputs.image);
+  add_csv_options(command, job.inputs.csv);
   add_execution_options(command, job.model_options, job.run_options);
 }
 
-void add_commands(CLI::App& app, Arguments& given) {
-  CLI::App* command = app.add_subcommand("run", "Run a model, and print or save its results");
-  add_job_options(*command, given.job);
-  command->add_option("--save", given.target, "Write the results to a NumPy archive instead of printing them")
-      ->check(check_path)
-      ->type_name("FILE.npz");
-  command->footer("Example: flatrun run model.onnx --input image=cat.npy --output logits --save out.npz");
-  command->callback([&] { run(given.job, given.target); });
-
-  command = app.add_subcommand("bench", "Time a model");
-  add_job_options(*command, given.job);
-  command->add_option("--runs", given.bench.runs, "Runs to time after warming up; default: about a second's worth")
-      ->check(CLI::Range(1, 100'000'000).description(""))
-      ->type_name("N");
-  command->add_flag("--profile", given.bench.profile, "Also show each step's time, and the kernel chosen for it");
-  command->add_flag("--json", given.bench.json, "Print one JSON object");
-  command->footer("Inputs that are not given are random, with extent 1 on dynamic axes.");
-  command->callback([&] { bench(given.job, given.bench); });
-
-  command = app.add_subcommand("inspect", "Show a model's inputs, outputs and ops");
-  add_model(*command, given.job);
-  CLI::Option* json = command->add_flag("--json", given.json, "Print one JSON object, with every node");
-  command->add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
-  command->footer("Example: flatrun inspect model.fb --dot | dot -Tsvg > model.svg");
-  command->callback([&] {
-    const InspectFormat structured = given.json ? InspectFormat::kJson : InspectFormat::kDot;
-    inspect(given.job.model, given.json || given.dot ? structured : InspectFormat::kText);
+void add_run(CLI::App& command, Job& job, RunCommand& given) {
+  add_job_options(command, job);
+  CLI::Option* save = add_file(command, "--save", given.save,
+                               "Write the results to a .npz, .npy, .json or .csv file, and print nothing");
+  CLI::Option* json =
+      command.add_flag_callback(
+                 "--json", [&] { given.format = Format::kJson; }, "Print the results as JSON")
+          ->excludes(save);
+  CLI::Option* csv =
+      command.add_flag_callback(
+                 "--csv", [&] { given.format = Format::kCsv; }, "Print the results as a table")
+          ->excludes(save, json);
+  CLI::Option* top = add_count(command, "--top", given.top, "Show only the best classes");
+  CLI::Option* labels =
+      add_file(command, "--labels", given.labels, "The name of a class on each line; implies --top 5");
+  add_count(command, "--batch-size", given.batch_size, "Run this many rows of the inputs at a time");
+  command.add_flag("--check-numerics", given.check_numerics, "Fail at the first node that makes a NaN, and name it");
+  CLI::Option* expect = add_file(command, "--expect", given.expect,
+                                 "Compare with the tensors of a .npz or .json file, and name the first that differs")
+                            ->excludes(json, csv, top, labels, command.get_option("--output"));
+  const auto add_tolerance = [&](const std::string& flag, double& value, const std::string& help) {
+    command.add_option(flag, value, fmt::format("{} tolerance of --expect; default: {}", help, value))
+        ->check(check_tolerance)
+        ->type_name("X")
+        ->needs(expect);
+  };
+  add_tolerance("--rtol", given.tolerance.relative, "Relative");
+  add_tolerance("--atol", given.tolerance.absolute, "Absolute");
+  command.footer("Example: flatrun run resnet.onnx --input cat.jpg --imagenet --labels classes.txt");
+  command.callback([&] {
+    job.inputs.in_batches = given.batch_size > 0;
+    run(job, given);
   });
+}
 
-  command = app.add_subcommand("convert", "Write a model as a FlatGraph whose weights are mapped, not copied");
+void add_bench(CLI::App& command, Job& job, BenchCommand& given) {
+  add_job_options(command, job);
+  add_count(command, "--runs", given.runs, "Runs to time after warming up; default: about a second's worth");
+  command.add_flag("--profile", given.profile, "Also show each step's time, GFLOP/s and kernel");
+  add_file(command, "--trace", given.trace, "Write the steps of one run as JSON that Perfetto opens");
+  command.add_flag("--json", given.json, "Print one JSON object");
+  command.footer("Inputs that are not given are random, with extent 1 on dynamic axes.");
+  command.callback([&] { bench(job, given); });
+}
+
+void add_inspect(CLI::App& command, Job& job, InspectCommand& given) {
+  add_model(command, job);
+  add_repeatable(command, "--shape", given.shapes, "Plan for this shape of an input; default: extent 1 on dynamic axes")
+      ->type_name("NAME=1,3,224,224");
+  command.add_flag("--optimized", given.optimized, "Show the steps that would run, and not the file's nodes");
+  CLI::Option* json = command.add_flag("--json", given.json, "Print one JSON object, with every node");
+  command.add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
+  command.footer("Example: flatrun inspect model.fb --dot | dot -Tsvg > model.svg");
+  command.callback([&] { inspect(job.model, given); });
+}
+
+void add_commands(CLI::App& app, Arguments& given) {
+  add_run(*app.add_subcommand("run", "Run a model, and print or save its results"), given.job, given.run);
+  add_bench(*app.add_subcommand("bench", "Time a model"), given.job, given.bench);
+  add_inspect(*app.add_subcommand("inspect", "Show a model's inputs, outputs, ops and planned memory"), given.job,
+              given.inspect);
+
+  CLI::App* command =
+      app.add_subcommand("convert", "Write a model as a FlatGraph whose weights are mapped, not copied");
   add_model(*command, given.job);
   command->add_option("OUT.fb", given.target, "The file to write")->required()->type_name("");
   command->callback([&] { convert(given.job.model, given.target); });

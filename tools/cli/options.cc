@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <map>
 
+#include "graph/spelling.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {
@@ -33,6 +34,22 @@ std::string expand_size(std::string& size) {
 
 std::string check_seconds(const std::string& seconds) {
   return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "expected a number above 0, found " + seconds;
+}
+
+// For the first word that no flag or command took.
+std::string suggestion(const CLI::App& app) {
+  if (!app.remaining().empty()) {
+    const std::string word = app.remaining()[0].substr(0, app.remaining()[0].find('='));
+    graph::Speller speller(word);
+    for (const CLI::App* command : app.get_subcommands(nullptr)) speller.consider(command->get_name());
+    for (const CLI::Option* option : app.get_options()) speller.consider(option->get_name());
+    return speller.suggestion();
+  }
+  return app.get_subcommands().empty() ? "" : suggestion(*app.get_subcommands()[0]);
+}
+
+std::string explain_usage(const CLI::App* app, const CLI::Error& error) {
+  return printable(error.what() + suggestion(*app)) + "\nRun with --help for more information.\n";
 }
 
 }  // namespace
@@ -84,6 +101,7 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
 }
 
 int dispatch(CLI::App& app, int argc, char** argv) {
+  app.failure_message(explain_usage);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "flatrun/model.h"
+#include "tools/cli/status.h"
 
 namespace flatrun::cli {
-
-inline constexpr int kFailed = 1;
-inline constexpr int kWrongUsage = 2;
 
 // An unset shell variable must not pass for a flag that was left out.
 std::string check_path(const std::string& path);

@@ -3,17 +3,41 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cctype>
+#include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <limits>
+
+#include "graph/cast.h"
+#include "graph/dtype.h"
 
 namespace flatrun::cli {
 namespace {
 
 constexpr std::size_t kShownWhole = 200;
 constexpr std::int64_t kShownAtEdge = 3;
+constexpr std::int64_t kMostCorners = 256;
 
-bool is_float(DType dtype) {
-  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32 || dtype == DType::kFloat64;
+// How many bytes the first character has, or 0 if it is a control character or not UTF-8.
+std::size_t printable_length(std::string_view name) {
+  const auto byte = [&](std::size_t at) -> unsigned {
+    return at < name.size() ? static_cast<unsigned char>(name[at]) : 0;
+  };
+  const std::size_t length = std::countl_one(static_cast<unsigned char>(name[0]));
+  if (length == 0) return byte(0) >= ' ' && byte(0) != 0x7F ? 1 : 0;
+  if (length == 1 || length > 4) return 0;
+  std::uint32_t letter = byte(0) & (0x7FU >> length);
+  for (std::size_t at = 1; at < length; ++at) {
+    if ((byte(at) & 0xC0) != 0x80) return 0;
+    letter = letter << 6 | (byte(at) & 0x3F);
+  }
+  constexpr std::array<std::uint32_t, 3> kLowest{0xA0, 0x800, 0x10000};
+  const bool is_surrogate = letter >> 11 == 0xD800 >> 11;
+  const bool turns_text = (letter >= 0x202A && letter <= 0x202E) || (letter >= 0x2066 && letter <= 0x2069);
+  return letter >= kLowest[length - 2] && letter <= 0x10FFFF && !is_surrogate && !turns_text ? length : 0;
 }
 
 // One of the five dtypes that format_element knows.
@@ -80,18 +104,71 @@ std::string format_statistics(const Tensor& tensor) {
 
 std::string printable(std::string_view name) {
   std::string safe;
-  for (const char letter : name) {
-    const auto code = static_cast<unsigned char>(letter);
-    safe += code < ' ' || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  for (std::size_t length = 0; !name.empty(); name.remove_prefix(std::max<std::size_t>(length, 1))) {
+    length = printable_length(name);
+    safe += length == 0 ? fmt::format("\\x{:02x}", static_cast<unsigned char>(name[0]))
+                        : std::string(name.substr(0, length));
   }
   return safe;
 }
 
 std::string format_tensor(const Tensor& tensor) {
   if (tensor.size() == 0) return "[]";
-  const std::string elements = format_block(widened(tensor), 0, 0);
-  const bool summarised = tensor.size() > kShownWhole && tensor.dtype() != DType::kString;
-  return summarised ? elements + "\n" + format_statistics(tensor) : elements;
+  if (tensor.size() <= kShownWhole) return format_block(widened(tensor), 0, 0);
+  Int corners = 1;
+  for (const Int extent : tensor.shape()) corners *= std::min(extent, 2 * kShownAtEdge);
+  const std::string elements = corners <= kMostCorners ? format_block(widened(tensor), 0, 0) : "[...]";
+  return tensor.dtype() == DType::kString ? elements : elements + "\n" + format_statistics(tensor);
+}
+
+std::string format_exactly(const Tensor& tensor, std::size_t index) {
+  const auto as = [&]<class T>(T value) {
+    cast_function(tensor.dtype(), dtype_of<T>())(
+        static_cast<const std::byte*>(tensor.data()) + index * size_of(tensor.dtype()), &value, 1);
+    return fmt::format("{}", value);
+  };
+  if (tensor.dtype() == DType::kFloat64) return as(double{});
+  if (is_float(tensor.dtype())) return as(float{});
+  return is_signed_integer(tensor.dtype()) ? as(Int{})
+         : is_integer(tensor.dtype())      ? as(std::uint64_t{})
+                                           : format_element(tensor, index);
+}
+
+Shape index_of(std::size_t position, const Shape& shape) {
+  Shape index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
+    index[axis] = static_cast<Int>(position % shape[axis]);
+  return index;
+}
+
+std::string producer_of(const Model& model, const std::string& tensor) {
+  for (const NodeInfo& node : model.nodes()) {
+    if (std::ranges::count(node.outputs, tensor) > 0) return fmt::format("node '{}' ({})", node.name, node.op);
+  }
+  return "a constant";
+}
+
+std::string format_size(std::size_t bytes) {
+  const int power = bytes == 0 ? 0 : static_cast<int>(std::bit_width(bytes) - 1) / 10;
+  if (power == 0) return fmt::format("{} B", bytes);
+  return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * power), "KMGTPE"[power - 1]);
+}
+
+std::optional<Shape> parse_extents(std::string_view extents) {
+  Shape shape;
+  while (!extents.empty()) {
+    const auto [end, error] = std::from_chars(extents.begin(), extents.end(), shape.emplace_back());
+    extents = {end, extents.end()};
+    if (error != std::errc() || shape.back() < 0) return std::nullopt;
+    if (extents.size() > 1 && extents.find_first_of(",x") == 0) extents.remove_prefix(1);
+  }
+  return shape;
+}
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
 }
 
 std::string format_declared_type(const TensorInfo& info) {
@@ -106,8 +183,7 @@ std::string format_declared_type(const TensorInfo& info) {
   return fmt::format("{}[{}]", dtype, extents);
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment,
-                 std::string_view indent) {
+void print_table(const Rows& rows, std::string_view alignment, std::string_view indent) {
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], printable(row[i]).size());

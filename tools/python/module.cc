@@ -154,6 +154,7 @@ void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model", nb::type_slots(slots.data()), nb::is_final())
       .def("run", &BoundModel::run, nb::arg(), nullable, nullable, nullable, nullable)
       .def("warm_up", &BoundModel::warm_up, nb::arg(), nullable, nullable, nullable)
+      .def("trim", [](const BoundModel& self) { without_gil([&] { self.model().trim(); }); })
       .def("save", save)
       .def("to_bytes", content)
       .def("inputs", [](const BoundModel& self) { return describe(self.model().inputs()); })

@@ -5,6 +5,8 @@
 
 #include <charconv>
 
+#include "flatrun/error.h"
+#include "graph/json/tensor.h"
 #include "tools/server/tensor_codec.h"
 
 namespace flatrun::server {
@@ -37,7 +39,7 @@ Tensor read_input(const Json& input, const std::string& name, std::string_view& 
   const Json* data = find_member(input, "data");
   const std::optional<std::uint64_t> size = optional_count(tensor_parameters(input), "binary_data_size");
   expect((data != nullptr) != size.has_value(), "it needs either 'data' or the parameter 'binary_data_size'");
-  if (!size) return read_json_data(type, *data);
+  if (!size) return graph::read_json_elements(*data, type, datatype_name(type.dtype));
   expect(*size <= binary.size(), "'binary_data_size' is {}, and {} bytes are left in the body", *size, binary.size());
   return read_binary_data(type, std::exchange(binary, binary.substr(*size)).substr(0, *size));
 } catch (const std::exception&) {
@@ -55,6 +57,13 @@ void read_outputs(const Json& outputs, InferRequest& request) {
       request.binary_outputs.insert(name);
     }
   }
+}
+
+void append_data(const Tensor& result, std::string& body) try {
+  graph::append_json_elements(result, graph::Nesting::kFlat, body);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::kInvalidArgument) throw;
+  refuse(Cause::kBadRequest, "{}; ask for binary_data", error.what());
 }
 
 }  // namespace
@@ -104,7 +113,7 @@ HttpResponse write_infer_response(const std::string& model, const InferRequest& 
       body += fmt::format(R"("parameters":{{"binary_data_size":{}}})", binary.size() - start);
     } else {
       body += R"("data":)";
-      append_json_data(result, body);
+      append_data(result, body);
     }
     body += '}';
   }

@@ -1,22 +1,20 @@
-// JSON from and for strangers.
+// The members of a request.
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "graph/json/document.h"
+
 namespace flatrun::server {
 
-using Json = nlohmann::json;
+using graph::as_utf8;
+using graph::Json;
+using graph::to_text;
 
-// Also takes the NaN and Infinity that Python writes, and gives them as strings.
 Json parse_object(std::string_view text);
-
-// Both replace what is not valid UTF-8.
-std::string to_text(const Json& json);
-std::string as_utf8(std::string_view text);
 
 // A member of an object. These throw if it is of another kind, or is required and missing. A null is missing.
 const Json* find_member(const Json& object, const char* key);

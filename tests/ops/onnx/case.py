@@ -1,6 +1,9 @@
-"""What the tables of cases are written with."""
+"""What the tables of cases are written with, and the model that a case stands for."""
 
 import numpy as np
+from onnx import helper
+
+from tests.harness.program import declare, make_model
 
 INF = np.inf
 NAN = np.nan
@@ -28,6 +31,37 @@ class Case:
         shapes = ["-" if value is None else f"{value.dtype}{list(value.shape)}" for value in self.inputs]
         attributes = [f"{key}={value}" for key, value in self.attributes.items() if isinstance(value, int | str | list)]
         return f"{self.op}-{self.opset}({', '.join(shapes + attributes)})"
+
+
+def input_names(case, prefix):
+    return ["" if value is None else f"{prefix}{index}" for index, value in enumerate(case.inputs)]
+
+
+def output_names(case, prefix):
+    return [f"{prefix}{index}" for index in range(case.outputs)]
+
+
+def values(case, prefix):
+    return {name: value for name, value in zip(input_names(case, prefix), case.inputs, strict=True) if name}
+
+
+def model_of(case):
+    """Has the node twice: with every input fed, and with all but the first as constants, which get packed or folded."""
+    fed = input_names(case, "x")
+    wirings = {"fed": fed, "stored": fed[:1] + input_names(case, "c")[1:]}
+    model = make_model(
+        [
+            helper.make_node(case.op, ins, output_names(case, key), domain=case.domain, **case.attributes)
+            for key, ins in wirings.items()
+        ],
+        [declare(name, value.shape, value.dtype) for name, value in values(case, "x").items()],
+        [name for key in wirings for name in output_names(case, key)],
+        values(case, "c"),
+        21 if case.domain else case.opset,
+    )
+    if case.domain:
+        model.opset_import.append(helper.make_opsetid(case.domain, case.opset))
+    return model
 
 
 def uniform(*shape, low=-2.0, high=2.0, dtype=np.float32, seed=0):

@@ -6,45 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from tests.harness.program import assert_same, declare, failure, feed, make_model, output, run, save
+from tests.harness.program import assert_same, failure, feed, output, run, save
+from tests.ops.onnx.case import model_of, output_names, values
 
 TABLES = sorted(Path(__file__).parent.glob("*_cases.py"))
 CASES = [case for table in TABLES for case in import_module(f"tests.ops.onnx.{table.stem}").CASES]
 TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 2e-5, np.dtype(np.float64): 1e-7}
-
-
-def input_names(case, prefix):
-    return ["" if value is None else f"{prefix}{index}" for index, value in enumerate(case.inputs)]
-
-
-def output_names(case, prefix):
-    return [f"{prefix}{index}" for index in range(case.outputs)]
-
-
-def values(case, prefix):
-    return {name: value for name, value in zip(input_names(case, prefix), case.inputs, strict=True) if name}
-
-
-def model_of(case):
-    """Has the node twice: with every input fed, and with all but the first as constants, which get packed or folded."""
-    fed = input_names(case, "x")
-    wirings = {"fed": fed, "stored": fed[:1] + input_names(case, "c")[1:]}
-    model = make_model(
-        [
-            helper.make_node(case.op, ins, output_names(case, key), domain=case.domain, **case.attributes)
-            for key, ins in wirings.items()
-        ],
-        [declare(name, value.shape, value.dtype) for name, value in values(case, "x").items()],
-        [name for key in wirings for name in output_names(case, key)],
-        values(case, "c"),
-        21 if case.domain else case.opset,
-    )
-    if case.domain:
-        model.opset_import.append(helper.make_opsetid(case.domain, case.opset))
-    return model
 
 
 def expected_results(case):

@@ -87,6 +87,10 @@ class Model:
         extents = {name: int64s(shape) for name, shape in as_dict(shapes or {}, "shapes").items()}
         self._native.warm_up(extents, outputs, timeout, cancel)
 
+    def trim(self) -> None:
+        """Frees the working memory that finished runs left for later ones."""
+        self._native.trim()
+
     def save(self, path: str | os.PathLike[Any]) -> None:
         """Writes a FlatGraph whose weights can be mapped, leaving an earlier file whole if that fails."""
         self._native.save(encode_path(path))

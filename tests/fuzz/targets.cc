@@ -1,0 +1,164 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+
+#include "flatrun/flatrun.h"
+#include "graph/csv/table.h"
+#include "graph/flatgraph/messages.h"
+#include "graph/image/image.h"
+#include "graph/json/tensor.h"
+#include "graph/model_file.h"
+#include "graph/numpy/npy.h"
+#include "graph/numpy/npz.h"
+#include "graph/tensor_file.h"
+#include "tools/server/infer_messages.h"
+
+namespace flatrun::fuzz {
+namespace {
+
+using graph::Bytes;
+
+// It also bounds the time of a single kernel, which no timeout interrupts.
+constexpr std::size_t kMemoryLimit = 1 << 20;
+
+[[noreturn]] void report(const std::string& fault) {
+  std::fprintf(stderr, "fault: %s\n", fault.c_str());
+  std::abort();
+}
+
+void insist(bool holds, const std::string& fault) {
+  if (!holds) report(fault);
+}
+
+template <class Action>
+bool accepts(const Action& action) try {
+  action();
+  return true;
+} catch (const Error& error) {
+  insist(error.kind() != ErrorKind::kInternal, error.what());
+  return false;
+} catch (const server::Failure& failure) {
+  insist(failure.cause() != server::Cause::kInternal, failure.what());
+  return false;
+}
+
+// What is read can be saved, and what is saved can be read.
+bool read_model(Bytes bytes) {
+  const ModelOptions options{.threads = 1, .allow_unsupported_ops = true};
+  return accepts([&] {
+    const Model model = Model::from_bytes(bytes, options);
+    const auto counts = [](const Model& of) {
+      return std::tuple(of.inputs().size(), of.outputs().size(), of.constants().size(), of.nodes().size());
+    };
+    const std::vector<std::byte> saved = model.to_bytes();
+    try {
+      insist(counts(Model::from_bytes(saved, options)) == counts(model), "saving changed the model");
+    } catch (const Error& error) {
+      report(std::string("the saved model is refused: ") + error.what());
+    }
+  });
+}
+
+// An input is fed its default value or, if it has none, zeros.
+NamedTensors inputs_of(const graph::Graph& graph) {
+  NamedTensors inputs;
+  for (const graph::TensorId id : graph.inputs()) {
+    const graph::Variable& input = graph.variable(id);
+    if (input.value) {
+      inputs[input.name] = input.value->load();
+    } else if (TensorType type{input.dtype.value_or(DType::kFloat32), input.shape.value_or(Shape())};
+               type.dtype != DType::kString) {
+      std::ranges::replace(type.shape, -1, 2);
+      if (byte_size(type) > kMemoryLimit) continue;
+      const double zero = 0;
+      inputs[input.name] = Tensor::from_strided(type.dtype, type.shape, Ints(type.shape.size(), 0), &zero);
+    }
+  }
+  return inputs;
+}
+
+bool run_model(Bytes bytes) {
+  NamedTensors inputs;
+  if (!accepts([&] { inputs = inputs_of(graph::read_model(bytes)); })) return false;
+  const auto runs = [&](bool optimize) {
+    return accepts([&] {
+      const Model model = Model::from_bytes(bytes, {.threads = 1, .optimize = optimize, .memory_limit = kMemoryLimit});
+      model.run(inputs, {}, {.timeout = std::chrono::milliseconds(200)});
+    });
+  };
+  const bool plain = runs(false);
+  return runs(true) && plain;
+}
+
+bool read_tensor(Bytes bytes) {
+  return accepts([&] {
+    if (graph::is_zip(bytes)) return void(graph::decode_npz(bytes));
+    const std::optional<Tensor> tensor = graph::decode_tensor(std::make_shared<const graph::MappedFile>(bytes));
+    if (!tensor) throw Error(ErrorKind::kInvalidFile, "not a tensor");
+    if (tensor->dtype() == DType::kString) return;
+    const std::string saved = graph::encode_npy(*tensor);
+    insist(graph::decode_npy(std::as_bytes(std::span(saved))).shape() == tensor->shape(), "saving changed the shape");
+  });
+}
+
+bool read_image(Bytes bytes) {
+  return graph::is_image(bytes) && accepts([&] { graph::decode_image(bytes); });
+}
+
+// The length chooses the options, so that any file is a seed.
+std::optional<DType> dtype_for(Bytes bytes) {
+  const std::size_t choice = bytes.size() % 20;
+  return choice <= static_cast<std::size_t>(DType::kString) ? std::optional(static_cast<DType>(choice)) : std::nullopt;
+}
+
+bool read_csv(Bytes bytes) {
+  graph::CsvOptions options{.dtype = dtype_for(bytes)};
+  if (bytes.size() % 7 == 0) options.skipped_lines = 1;
+  if (bytes.size() % 11 < 2) options.decimal_mark = ".,"[bytes.size() % 11];
+  if (bytes.size() % 3 == 0) options.fits = [](const Shape& shape) { return shape[1] == 1; };
+  return accepts([&] { graph::decode_csv(graph::as_text(bytes), options); });
+}
+
+bool read_json(Bytes bytes) {
+  return accepts([&] {
+    const Tensor tensor = graph::read_json_tensor(graph::parse_json(graph::as_text(bytes)), dtype_for(bytes));
+    std::string written;
+    graph::append_json_elements(tensor, graph::Nesting::kNested, written);
+    insist(graph::Json::accept(written), "what was written is not JSON");
+  });
+}
+
+// A first line of digits is the header that says where the binary tensors start.
+void echo_http_request(std::string_view content) {
+  const std::size_t digits = std::min(content.find_first_not_of("0123456789"), content.size());
+  const server::InferRequest request = server::read_infer_request({
+      .header = [&](const std::string&) { return std::string(content.substr(0, digits)); },
+      .read_body = [&] { return std::string(content.substr(std::min(digits + (digits > 0 ? 1 : 0), content.size()))); },
+  });
+  const auto is_fed = [&](const std::string& name) { return request.inputs.contains(name); };
+  if (std::ranges::all_of(request.outputs, is_fed)) server::write_infer_response("model", request, request.inputs);
+}
+
+bool read_request(Bytes bytes) {
+  accepts([&] { graph::read_drop_request(bytes); });
+  accepts([&] { graph::read_service_facts(bytes); });
+  const bool as_grpc = accepts([&] { graph::write_result(0, graph::read_inference_request(bytes).inputs); });
+  return accepts([&] { echo_http_request(graph::as_text(bytes)); }) || as_grpc;
+}
+
+}  // namespace
+
+Target find_target(std::string_view name) {
+  // The two formats of models differ in their seeds alone.
+  const std::map<std::string_view, Target> targets{
+      {"flatgraph", read_model}, {"onnx", read_model}, {"graph", run_model}, {"tensor", read_tensor},
+      {"image", read_image},     {"csv", read_csv},    {"json", read_json},  {"request", read_request},
+  };
+  insist(targets.contains(name), "there is no target named '" + std::string(name) + "'");
+  return targets.at(name);
+}
+
+}  // namespace flatrun::fuzz

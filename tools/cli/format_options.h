@@ -1,0 +1,13 @@
+// The flags that say how to read an image or a table.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "tools/cli/inputs.h"
+
+namespace flatrun::cli {
+
+void add_image_options(CLI::App& command, ImageOptions& image);
+void add_csv_options(CLI::App& command, graph::CsvOptions& csv);
+
+}  // namespace flatrun::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flatrun/model.h"
+
+namespace flatrun::cli {
+
+// What is left empty follows the input's declared type.
+struct ImageOptions {
+  std::vector<std::int64_t> resize;  // width and height, or just the shorter side
+  std::vector<std::int64_t> crop;    // width and height, or the side of a square
+  std::string layout;                // such as "nchw"
+  std::string channels;              // "rgb", "bgr", "rgba" or "gray"
+  std::optional<double> scale;
+  std::vector<double> mean;  // one, or one for each channel
+  std::vector<double> deviation;
+};
+
+// Resizes, crops, normalises and lays out RGBA pixels.
+Tensor prepare_image(const Tensor& pixels, const TensorInfo& target, const ImageOptions& options);
+
+}  // namespace flatrun::cli

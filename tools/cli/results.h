@@ -1,0 +1,28 @@
+// A run's results, on the screen or in a file.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "flatrun/tensor.h"
+
+namespace flatrun::cli {
+
+struct Result {
+  std::string name;
+  Tensor tensor;
+};
+using Results = std::vector<Result>;
+
+enum class Format : std::uint8_t { kText, kJson, kCsv };
+
+void print_results(const Results& results, Format format);
+
+// As .json, .csv, .npy or, with any other extension, .npz.
+void save_results(const Results& results, const std::string& path);
+
+// Leaves an earlier file whole if it fails.
+void save_file(const std::string& path, const std::string& content);
+
+}  // namespace flatrun::cli
