@@ -40,7 +40,7 @@ Value rotate(Value x, Int head_axis, const Rotation& rotation) {
           "cosines of shape {} and sines of {} do not suit heads of {}", cos.shape(), sin.shape(), x.shape());
   const Int pairs = cos.extent(2);
   const Int pair_axis = interleaved ? -1 : -2;
-  const Value turning = in_full_precision(slice(x, 3, 0, 2 * pairs));
+  const Value turning = widened_float(slice(x, 3, 0, 2 * pairs));
   // The factors are laid out like a whole head, so that the arithmetic is on long rows.
   const auto factors = [&](Value first, Value second) {
     const Value table = reshape(stack({first, second}, pair_axis), {cos.extent(0), cos.extent(1), 2 * pairs});
@@ -56,11 +56,6 @@ Value rotate(Value x, Int head_axis, const Rotation& rotation) {
 
 }  // namespace
 
-Value in_full_precision(Value x) {
-  require_float(x.type());
-  return is_half(x.dtype()) ? cast(x, DType::kFloat32) : x;
-}
-
 Value split_heads(Value tokens, Int heads) { return transpose(cut_tokens(tokens, heads), {0, 2, 1, 3}); }
 
 Value join_heads(Value heads) {
@@ -70,9 +65,9 @@ Value join_heads(Value heads) {
 Value after_past(Value past, Value heads) { return past ? concat({past, heads}, 2) : heads; }
 
 Value attention_scores(Value queries, Value keys, double scale) {
-  const Value repeated = repeat_heads(in_full_precision(keys), queries, "keys");
+  const Value repeated = repeat_heads(widened_float(keys), queries, "keys");
   if (scale == 0) scale = 1 / std::sqrt(std::max<double>(static_cast<double>(queries.extent(3)), 1));
-  return matmul(in_full_precision(queries), transposed(repeated)) * scale;
+  return matmul(widened_float(queries), transposed(repeated)) * scale;
 }
 
 Value add_to_scores(Value scores, Value bias) {

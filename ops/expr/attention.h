@@ -2,12 +2,10 @@
 // depth], and scores are [batch, heads, queries, keys].
 #pragma once
 
+#include "ops/expr/widening.h"
 #include "ops/program.h"
 
 namespace flatrun::ops {
-
-// A float16 or bfloat16 becomes float32. A conversion between the parts would keep them from being joined.
-Value in_full_precision(Value x);
 
 // From and to [batch, rows, heads * depth].
 Value split_heads(Value tokens, Int heads);

@@ -3,17 +3,18 @@
 #include <algorithm>
 
 #include "graph/check.h"
+#include "ops/expr/arithmetic.h"
 #include "ops/expr/indexing.h"
 
 namespace flatrun::ops {
 namespace {
 
-Int border_source(Int position, Int extent, Border border) {
-  const auto modulo = [position](Int period) { return (position % period + period) % period; };
-  if (border == Border::kEdge || extent == 1) return std::clamp<Int>(position, 0, extent - 1);
-  if (border == Border::kWrap) return modulo(extent);
-  if (border == Border::kReflect) return std::min(modulo(2 * extent - 2), 2 * extent - 2 - modulo(2 * extent - 2));
-  return std::min(modulo(2 * extent), 2 * extent - 1 - modulo(2 * extent));
+Value border_sources(Value positions, Int extent, Border border) {
+  if (border == Border::kEdge || extent == 1) return clip(positions, 0, extent - 1);
+  if (border == Border::kWrap) return binary(BinaryOp::kFloorMod, positions, extent);
+  const Int period = border == Border::kReflect ? 2 * extent - 2 : 2 * extent;
+  const Value phases = binary(BinaryOp::kFloorMod, positions, period);
+  return minimum(phases, (border == Border::kReflect ? period : period - 1) - phases);
 }
 
 }  // namespace
@@ -190,11 +191,7 @@ Value pad(Value x, const Ints& before, const Ints& after, Border border) {
     const Int extent = x.extent(axis);
     if (padded[axis] == extent) continue;
     require(extent > 0, "axis {} of {} is empty, so it has no border to continue", axis, x.shape());
-    Tensor sources(DType::kInt64, {padded[axis]});
-    for (Int position = -before[axis]; Int& source : sources.values<Int>()) {
-      source = border_source(position++, extent, border);
-    }
-    x = gather(x, x.program().constant(sources), axis);
+    x = gather(x, border_sources(iota(x.program(), padded[axis]) - before[axis], extent, border), axis);
   }
   return x;
 }

@@ -160,7 +160,7 @@ class Einsum {
                 "axis {} of {} must have extent {}, as elsewhere", axis, x.shape(), extent);
         if (extent == 1) extent = x.extent(axis);
       }
-      terms_.push_back(on_diagonals({is_half(x.dtype()) ? cast(x, DType::kFloat32) : x, labels}));
+      terms_.push_back(on_diagonals({widened(x), labels}));
     }
   }
 

@@ -85,7 +85,7 @@ Value inverse_root_mean_square(Value x, const Ints& axes, double epsilon) {
 }
 
 Values simplified_layer_normalization(const Call& op) {
-  const Value x = in_full_precision(op.input(0));
+  const Value x = widened_float(op.input(0));
   const Ints axes = axis_range(x.axis(op.int_attr("axis", -1)), x.rank());
   const Value factors = inverse_root_mean_square(x, axes, op.float_attr("epsilon", 1e-5F));
   return {as_standard(op, "RMSNormalization"), cast(factors, dtype_attr(op, "stash_type", DType::kFloat32))};
@@ -96,7 +96,7 @@ double fused_epsilon(const Call& op) { return op.float_attr("epsilon", 1e-12F); 
 // Inputs: x, the residual, the scale, a shift if it is `centred`, a bias for x.
 // Results: y, the mean, the inverse deviation, and the sum that was normalised.
 Values skip_normalization(const Call& op, bool centred) {
-  const Value x = plus_residual(plus_optional_bias(op, centred ? 4 : 3, in_full_precision(op.input(0))), op.input(1));
+  const Value x = plus_residual(plus_optional_bias(op, centred ? 4 : 3, widened_float(op.input(0))), op.input(1));
   const Value centre = centred ? mean(x, {-1}) : full_like(mean(x, {-1}), 0);
   const Value factors = inverse_root_mean_square(centred ? x - centre : x, {-1}, fused_epsilon(op));
   const Value scaled = (centred ? standardize(x, -1, fused_epsilon(op)) : x * factors) * per_column(op, 2, x);
@@ -124,7 +124,7 @@ Values embed_layer_normalization(const Call& op) {
   require(op.has_input(kSegments) == op.has_input(kSegmentTable), "segment_ids and their table must be given together");
   const auto embedding = [&](Input table, Value ids) {
     require(op.input(table).rank() == 2, "a table must have 2 axes, found {}", op.input(table).shape());
-    return in_full_precision(gather(op.input(table), ids, 0));
+    return widened_float(gather(op.input(table), ids, 0));
   };
   const Value positions = op.has_input(kPositions) ? op.input(kPositions) : iota(op.program(), words.extent(1));
   Value x = plus_residual(embedding(kWordTable, words), embedding(kPositionTable, positions));

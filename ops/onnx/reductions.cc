@@ -17,8 +17,8 @@ Value log_sum(Value x, const Ints& axes) { return log(sum(x, axes)); }
 
 // For a sum that would overflow 16 bits, though the result does not.
 template <Value (*kReduce)(Value, const Ints&)>
-Value widened(Value x, const Ints& axes) {
-  return cast(kReduce(is_half(x.dtype()) ? at_least_float32(x) : x, axes), x.dtype());
+Value without_overflow(Value x, const Ints& axes) {
+  return cast(kReduce(widened(x), axes), x.dtype());
 }
 
 template <bool kLargest>
@@ -60,8 +60,8 @@ void add_reductions(Ops& ops) {
   ops.add("ReduceL1", reduction<norm1>);
   ops.add("ReduceL2", reduction<norm2>);
   ops.add("ReduceSumSquare", reduction<sum_of_squares>);
-  ops.add("ReduceLogSum", reduction<widened<log_sum>>);
-  ops.add("ReduceLogSumExp", reduction<widened<log_sum_exp>>);
+  ops.add("ReduceLogSum", reduction<without_overflow<log_sum>>);
+  ops.add("ReduceLogSumExp", reduction<without_overflow<log_sum_exp>>);
   ops.add("ArgMax", arg_extreme<true>);
   ops.add("ArgMin", arg_extreme<false>);
   ops.add("CumSum", running<ReduceOp::kSum>);

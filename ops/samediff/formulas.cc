@@ -27,13 +27,6 @@ Value position_of_extreme(Value x, const Ints& axes, bool of_largest) {
 
 }  // namespace
 
-Value widened(Value x) { return is_half(x.dtype()) ? cast(x, DType::kFloat32) : x; }
-
-Value widened_float(Value x) {
-  require_float(x.type());
-  return widened(x);
-}
-
 Value sigmoid_slope(Value x) { return sigmoid(x) * sigmoid(-x); }
 
 Value tanh_slope(Value x) { return 1 - square(tanh(x)); }

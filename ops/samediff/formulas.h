@@ -2,13 +2,9 @@
 #pragma once
 
 #include "ops/expr.h"
+#include "ops/expr/widening.h"
 
 namespace flatrun::ops::samediff {
-
-// 16-bit floats become float32, so that a formula of several steps rounds once and does not overflow on the way.
-Value widened(Value x);
-// The same, for an input that must be floating-point.
-Value widened_float(Value x);
 
 // 1 where the condition holds and 0 elsewhere, in the dtype of `like`.
 inline Value indicator(Value condition, Value like) { return cast(condition, like.dtype()); }

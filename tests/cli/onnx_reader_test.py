@@ -117,6 +117,13 @@ def test_an_initializer_listed_as_an_input_is_a_default():
     assert_same(run(model, {"w": 2 * VALUES})["y"], -2 * VALUES)
 
 
+def test_only_an_inputs_stated_shape_binds():
+    model = make_model([make_node("Neg", ["x"], ["a"]), make_node("Neg", ["a"], ["y"])], [declare("x", ["n"])], ["y"])
+    model.graph.value_info.append(declare("a", [7, 7]))
+    model.graph.output[0].CopyFrom(declare("y", [1]))
+    assert_same(run(save(model), {"x": VALUES})["y"], VALUES)
+
+
 def test_an_input_or_a_constant_may_be_an_output():
     results = run(save(make_model([], [declare("x", [3])], ["x", "w"], {"w": -VALUES})), {"x": VALUES})
     assert_same(results["x"], VALUES)

@@ -10,6 +10,7 @@
 
 #include "graph/check.h"
 #include "kernels/cpu_count.h"
+#include "tests/support/files.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {
@@ -47,6 +48,20 @@ TEST_CASE("tasks really run side by side, also after the workers have gone to sl
     pool.run(3, [&](Int) { all_started.arrive_and_wait(); });
     CHECK(all_started.try_wait());
   }
+}
+
+TEST_CASE("idle workers sleep") {
+  const auto running_threads = [] {
+    return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task"), [](const auto& thread) {
+      return read_file(thread.path() / "stat").find(") R ") != std::string::npos;
+    });
+  };
+  ThreadPool pool(3);
+  pool.run(3, [](Int) {});
+  for (int patience = 30'000; patience > 0 && running_threads() > 1; --patience) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  CHECK(running_threads() == 1);
 }
 
 TEST_CASE("many callers and nested jobs share one pool") {

@@ -159,6 +159,17 @@ def test_bad_arguments(digits, action, kind, cause):
     assert digit(digits) == 7
 
 
+def test_trim_gives_back_working_memory(digits):
+    def resident_pages():
+        return int(Path("/proc/self/statm").read_text().split()[1])
+
+    digits.warm_up({"image": (4000, 8, 8)})
+    before = resident_pages()
+    digits.trim()
+    assert resident_pages() < before - 500
+    assert digit(digits) == 7
+
+
 @pytest.mark.parametrize("duplicate", [lambda model: pickle.loads(pickle.dumps(model)), copy.deepcopy, copy.copy])
 def test_a_copy_has_the_options_and_needs_no_file(digits, duplicate):
     digits.save("model.fb")

@@ -176,6 +176,7 @@ TEST_CASE("deadlines, cancelling and the memory limit each have their code") {
   const flatrun_model_options limited{.struct_size = sizeof limited, .memory_limit = 1 << 16};
   const OwnedModel model = open(negating(), &limited);
   expect(flatrun_model_warm_up(model.get(), nullptr, 0, nullptr));
+  expect(flatrun_model_trim(model.get()));
   const Shape large{1 << 16, 2};
   const flatrun_named_shape shape{"x", 2, large.data()};
   expect(flatrun_model_warm_up(model.get(), &shape, 1, nullptr), FLATRUN_OUT_OF_MEMORY, "memory limit");
@@ -190,6 +191,7 @@ TEST_CASE("destroying a model lets its run finish, and refuses the next") {
   const flatrun_run_options options{sizeof options, 0, destroy, loop.get()};
   expect(count_to(loop, 50, &options));
   expect_refusal(count_to(loop, 50, nullptr), "the model has been destroyed");
+  expect_refusal(flatrun_model_trim(loop.get()), "the model has been destroyed");
 }
 
 flatrun_status* same_type(void*, const flatrun_node*, const flatrun_type* inputs, size_t, flatrun_results* results) {

@@ -92,6 +92,28 @@ TEST_CASE("warming up says what it lacks") {
               ErrorKind::kOutOfMemory);
 }
 
+TEST_CASE("trimming gives back what a large run left") {
+  const auto resident_bytes = [] {
+    const std::string pages = read_file("/proc/self/statm");
+    return std::stoll(pages.substr(pages.find(' '))) * getpagesize();
+  };
+  const Model model = network({.threads = 1});
+  const NamedTensors inputs{{"x", Tensor(DType::kFloat32, {8192, kNetworkWidth})}};
+  const NamedTensors results = model.run(inputs);
+  const std::int64_t before = resident_bytes();
+  model.trim();
+  CHECK(std::cmp_greater(before - resident_bytes(), inputs.at("x").byte_size() / 2));
+  check_equal(model.run({{"x", Random(1).f32({2, kNetworkWidth})}}).at("y"),
+              network({.threads = 1}).run({{"x", Random(1).f32({2, kNetworkWidth})}}).at("y"));
+}
+
+TEST_CASE("a repeated run gives the same bits") {
+  const Model model = network({.threads = 3});
+  const NamedTensors inputs{{"x", Random(1).f32({50, kNetworkWidth})}};
+  const std::vector<double> first = numbers(model.run(inputs).at("y"));
+  for (int turn = 0; turn < 20; ++turn) CHECK(numbers(model.run(inputs).at("y")) == first);
+}
+
 TEST_CASE("cancelling and deadlines stop an endless loop, and harm no later run") {
   const Model model = counting_loop();
   int asked = 0;

@@ -99,5 +99,21 @@ TEST_CASE("1,000 cycles of loading, running and unloading hold on to nothing") {
   CHECK(after.files == before.files);
 }
 
+TEST_CASE("ever new shapes do not grow memory") {
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32).constant("w", f32({1, 2}, {1, 2})).op("matmul", {"x", "w"}, {"a"});
+  const Model model = graph.op("tanh", {"a"}, {"y"}).build({.threads = 1});
+  std::int64_t turn = 0;
+  const auto run_new_shapes = [&](int count) {
+    for (const std::int64_t end = turn + count; turn < end; ++turn) {
+      model.run({{"x", Random(turn).f32({2000 - turn, 1})}});
+    }
+  };
+  run_new_shapes(500);
+  const Holdings before;
+  run_new_shapes(1500);
+  CHECK(Holdings().heap_bytes - before.heap_bytes < 16 * 1500);
+}
+
 }  // namespace
 }  // namespace flatrun::test
