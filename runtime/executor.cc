@@ -6,6 +6,7 @@
 #include "graph/check.h"
 #include "runtime/caller_memory.h"
 #include "runtime/control_flow.h"
+#include "runtime/declared_shape.h"
 #include "runtime/identity.h"
 
 namespace flatrun::runtime {
@@ -14,17 +15,8 @@ namespace {
 using graph::kNone;
 using graph::TensorId;
 
-bool has_declared_shape(const graph::Variable& variable, const Tensor& value) {
-  return !variable.shape || std::ranges::equal(*variable.shape, value.shape(), [](Int declared, Int found) {
-    return declared < 0 || declared == found;
-  });
-}
-
 Tensor admit(const graph::Variable& variable, const Tensor& value) try {
-  if (variable.shape && variable.shape_is_binding) {
-    require(has_declared_shape(variable, value), "expected the shape {} (-1 is any extent), found {}", *variable.shape,
-            value.shape());
-  }
+  require_allowed_shape(variable, value.shape());
   return convert_faithfully(value, variable.dtype.value_or(value.dtype()));
 } catch (...) {
   rethrow_in(text("input '{}'", variable.name));
@@ -181,7 +173,7 @@ std::string Executor::shape_hints(const Schedule& schedule, std::span<const Tens
   std::string hints;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const graph::Variable& variable = graph_.source().variable(schedule.fed[i]);
-    if (!variable.shape || has_declared_shape(variable, inputs[i])) continue;
+    if (!variable.shape || is_declared_shape(variable, inputs[i].shape())) continue;
     hints += text("; input '{}' has the shape {}, and the model declares {}", variable.name, inputs[i].shape(),
                   *variable.shape);
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {

@@ -38,7 +38,7 @@ Value scattered_mean(Value x, Value updates, const Scatter& scatter) {
 
 Value scattered(const Call& op, const Scatter& scatter) {
   const std::string reduction = op.string_attr("reduction", "none");
-  if (reduction == "mean") return scattered_mean(op.input(0), op.input(2), scatter);
+  if (reduction == "mean" && op.opset() >= 29) return scattered_mean(op.input(0), op.input(2), scatter);
   return scatter(op.input(0), op.input(2), combination(reduction));
 }
 

@@ -7,6 +7,7 @@
 #include "graph/model_file.h"
 #include "runtime/api/model_state.h"
 #include "runtime/caller_memory.h"
+#include "runtime/declared_shape.h"
 #include "runtime/outline.h"
 
 namespace flatrun {
@@ -40,7 +41,13 @@ std::map<std::string, TensorType> input_types(const graph::Graph& graph, const s
   }
   std::map<std::string, TensorType> types;
   for (const auto& [name, shape] : shapes) {
-    types[name] = {graph.variable(graph.id_of(name)).dtype.value_or(DType::kFloat32), shape};
+    const graph::Variable& input = graph.variable(graph.id_of(name));
+    try {
+      runtime::require_allowed_shape(input, shape);
+    } catch (...) {
+      rethrow_in(text("input '{}'", name));
+    }
+    types[name] = {input.dtype.value_or(DType::kFloat32), shape};
   }
   return types;
 }

@@ -55,7 +55,7 @@ def test_other_forms(text, expected):
         ("1,x\n3,4\n", "line 1, column 2: 'x' is not a number"),
         ("NA,NA\n3,4\n", "line 1: 'NA' is not a number"),
         ("5%,6%\n3,4\n", "line 1: '5%' is not a number"),
-        ("1.234,5;2\n", "line 1, column 1"),
+        ("1,5;2\n1.234,5;2\n", "line 2, column 1: '1.234,5' is not a number"),
         ("1,5;2\n2.5;3\n", "line 1 has '1,5' and line 2 has '2.5'"),
         ("1.234;2\n", "line 1: '1.234' may have decimals or thousands"),
         ('"1,234",2\n', "line 1: '1,234' may have decimals or thousands"),

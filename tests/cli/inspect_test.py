@@ -77,13 +77,14 @@ def test_graphviz_syntax_survives_odd_names(odd_model):
     assert (len(graph.get_nodes()), len(graph.get_edges())) == (3, 2)
 
 
-def test_the_optimised_graph_has_fewer_steps_and_the_same_ends(network):
+def test_the_optimised_graph_shows_what_was_fused(network):
     before, after = (
         pydot.graph_from_dot_data(output("inspect", network, "--dot", *flags))[0] for flags in ([], ["--optimized"])
     )
     assert "Relu" in before.to_string()
     assert "relu" not in after.to_string().lower()
-    assert len(after.get_nodes()) < len(before.get_nodes())
+    assert "Add" in before.to_string()
+    assert "Add" not in after.to_string()
     connected = {end for edge in after.get_edges() for end in (edge.get_source(), edge.get_destination())}
     assert connected == {node.get_name() for node in after.get_nodes()}
 

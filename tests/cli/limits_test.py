@@ -70,7 +70,7 @@ def test_a_zip_bomb():
 def test_a_flatbuffer_that_repeats_one_table():
     names = ["n" * 1000] * 1000
     Path("bomb.fb").write_bytes(flat.finish({2: [{0: np.int32(1), 1: "node", 15: names}] * 5000}))
-    assert "far more" in refusal("bomb.fb")
+    assert "its parts overlap" in refusal("bomb.fb")
 
 
 def test_functions_that_double_at_each_level():
@@ -78,7 +78,7 @@ def test_functions_that_double_at_each_level():
     functions = [f"{header} F{i} (a) => (c) {{ b = acme.F{i + 1} (a)  c = acme.F{i + 1} (b) }}" for i in range(40)]
     last = f"{header} F40 (a) => (b) {{ b = Neg (a) }}"
     model = parse("\n".join(["g (float x) => (float y) { y = acme.F0 (x) }", *functions, last]))
-    assert "nodes" in refusal(save(model), "--input", "1", gigabytes=2)
+    assert "functions expand" in refusal(save(model), "--input", "1", gigabytes=2)
 
 
 def test_a_cycle():
@@ -120,8 +120,8 @@ def test_an_endless_loop():
     assert "timeout" in refusal(save(model), "--input", "1", "--timeout", "0.2")
 
 
-def test_one_kernel_that_would_take_hours():
-    model = parse("""g (float x) => (float[] y) <int64[4] shape = {1, 1, 3000, 3000}> {
-        image = Expand (x, shape)  y = Conv <pads = [1500, 1500, 1500, 1500]> (image, image)
+def test_one_kernel_that_would_take_minutes():
+    model = parse("""g (float x) => (float[] y) <int64[4] wide = {1, 1, 4000, 4000}, int64[4] less = {1, 1, 500, 500}> {
+        image = Expand (x, wide)  filter = Expand (x, less)  y = Conv (image, filter)
     }""")
     assert "timeout" in refusal(save(model), "--input", "1", "--timeout", "0.2", "--no-optimize")

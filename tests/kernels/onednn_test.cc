@@ -46,7 +46,7 @@ TEST_CASE("matmul agrees for any transposition, batch and epilogue") {
 TEST_CASE("pooling agrees for any window and divisor") {
   Random random(3);
   int tuned = 0;
-  for (int trial = 0; trial < 200; ++trial) {
+  for (int trial = 0; trial < 300; ++trial) {
     Pool pool{static_cast<PoolOp>(trial % 4), random_window(random, random.integer(trial % 3 == 0 ? 1 : 3, 3))};
     if (random.integer(0, 3) == 0) pool.overhang = pool.window.after;
     const Tensor image = random.f32(random_image(random, pool.window, random.integer(1, 40)));

@@ -106,7 +106,7 @@ TEST_CASE("ever new shapes do not grow memory") {
   std::int64_t turn = 0;
   const auto run_new_shapes = [&](int count) {
     for (const std::int64_t end = turn + count; turn < end; ++turn) {
-      model.run({{"x", Random(turn).f32({2000 - turn, 1})}});
+      model.run({{"x", Random(turn).f32({2500 - turn, 1})}});  // too large for the blocks that malloc caches
     }
   };
   run_new_shapes(500);

@@ -47,7 +47,7 @@ BAD_BODIES = [
     (with_input(shape=[0.5, 4]), "found 0.5"),
     (with_input(shape=[2, 1], data=[1, 2]), "expected the shape [-1, 2]"),
     (with_input(shape=[2**40, 2], data=[1, 2]), "elements, found 2"),
-    (with_input(shape=[2**32, 2**32], data=[]), "elements, found 0"),
+    (with_input(shape=[2**32, 2**32], data=[]), "too large"),
     (with_input(shape=[0, 2**62], data=[]), "too large"),
     (with_input(shape=[1] * 33, data=[1]), "rank of 33"),
     (with_input(shape=[2, 2], data=[[1, 2, 3], [4]]), "does not have the shape [2, 2] on axis 1"),
@@ -93,7 +93,7 @@ def test_bad_binary_data(serve):
     assert_refused(send(8, bytes(7)), 400, "7 bytes are left")
     assert_refused(send(8, bytes(9)), 400, "belong to no input")
     assert_refused(send(4, bytes(4)), 400, "needs 8 bytes of FP32, found 4")
-    assert_refused(send(0, b"", shape=[2**31, 2**31]), 400, "found 0")
+    assert_refused(send(0, b"", shape=[2**20, 2**20]), 400, "found 0")
     assert_refused(send(5, b"\xff\xff\xff\xffa", datatype="BYTES"), 400, "ends before the strings do")
     assert_refused(send(8, bytes(8), datatype="BYTES", shape=[2**50]), 400, "ends before the strings do")
     assert_refused(send(9, bytes(9), datatype="BYTES"), 400, "follow the last string")

@@ -134,7 +134,7 @@ def test_bad_changes_keep_the_graph(server):
 
 
 def test_bad_requests(server):
-    x, large = flat.variable(X, "x"), flat.variable(np.zeros(1000))
+    x, large = flat.variable(X, "x"), flat.variable(np.zeros(50_000))
     for variables, words in [
         ([x, x], "given twice"),
         ([x | {1: b"\xff\n" * 20_000}], "no tensor named '\ufffd\n"),
@@ -144,7 +144,7 @@ def test_bad_requests(server):
         ([x | {4: x[4] | {1: np.uint8([0])}}], "needs 16 bytes"),
         ([x | {4: x[4] | {2: np.int8(99)}}], "99"),
         ([x, flat.variable(np.float32([1, 2, 3]), "w")], "[3]"),
-        ([large | {1: name} for name in "abc"], "overlap"),
+        ([large | {1: name} for name in "abcdefgh"], "overlap"),
     ]:
         assert_refused(
             server, "InferenceRequest", flat.inference_request(1, *variables), StatusCode.INVALID_ARGUMENT, words
