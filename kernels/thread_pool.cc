@@ -39,7 +39,7 @@ class TaskScope {
 // Rises in the child of each fork, where only the forking thread lives on.
 int process_generation() {
   static int generation = 0;
-  [[maybe_unused]] static const int kWatching = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++generation; });
   return generation;
 }
 

@@ -44,12 +44,12 @@ bool CsvRecords::next() {
 
 std::string_view CsvRecords::take_cell() {
   take(rest_, rest_.find_first_not_of(' '));
-  const char* start = rest_.data();
+  const std::string_view start = rest_;
   const std::optional<std::string_view> quoted = take_quoted();
   const auto ends_cell = [this](char letter) { return letter == separator_ || letter == '\r' || letter == '\n'; };
   const std::string_view plain = take(rest_, std::ranges::find_if(rest_, ends_cell) - rest_.begin());
   // Text after the closing quote makes the quotes part of the cell.
-  return trimmed(quoted && trimmed(plain).empty() ? *quoted : std::string_view(start, rest_.data()));
+  return trimmed(quoted && trimmed(plain).empty() ? *quoted : start.substr(0, start.size() - rest_.size()));
 }
 
 std::optional<std::string_view> CsvRecords::take_quoted() {

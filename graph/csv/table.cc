@@ -225,8 +225,8 @@ class Sheet {
     const auto fits = [&](const std::optional<TableReader>& reading) {
       return reading && options_.fits && options_.fits(reading->shape());
     };
-    if (fits(column) && !fits(split) && !(split && split->has_header() && split->shape()[1] == 2))
-      return column->tensor();
+    const bool names_two_columns = split && split->has_header() && split->shape()[1] == 2;
+    if (fits(column) && !fits(split) && !names_two_columns) return column->tensor();
     if (!split) return table(',').tensor();
     require_intact(
         split->has_header() || (fits(split) && !fits(column)),

@@ -40,8 +40,9 @@ class Walk {
   bool table(const flatbuffers::Table& fields, const flatbuffers::TypeTable& type) {
     if (!fields.VerifyTableStart(verifier_)) return false;
     spend(sizeof(uoffset_t));
-    for (flatbuffers::voffset_t index = 0; index < type.num_elems; ++index) {
-      const std::uint8_t* at = fields.GetAddressOf(flatbuffers::FieldIndexToOffset(index));
+    for (std::size_t index = 0; index < type.num_elems; ++index) {
+      const auto slot = flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(index));
+      const std::uint8_t* at = fields.GetAddressOf(slot);
       if (at != nullptr && !field(at - buffer_, type.type_codes[index], type)) return false;
     }
     return verifier_.EndTable();
