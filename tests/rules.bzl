@@ -5,6 +5,8 @@ _UNOPTIMIZED = [
     "-U_FORTIFY_SOURCE",
 ]
 
+# Bazel 7 has cc_common built in.
+# buildifier: disable=native-cc-common
 def _precompiled_header(ctx):
     toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)

@@ -24,15 +24,15 @@ constexpr auto kTests = std::to_array<std::pair<std::string_view, int>>({
 constexpr Int kMember = 6;
 
 const graph::Attribute& attribute_of(const graph::Node& node, std::string_view name) {
-  static const graph::Attribute kEmpty;
+  static const graph::Attribute absent;
   const graph::Attribute* found = node.attribute(name);
-  return found == nullptr ? kEmpty : *found;
+  return found == nullptr ? absent : *found;
 }
 
-template <class T>
-const std::vector<T>& sized(const std::vector<T>& list, std::size_t size, std::string_view name) {
+template <class List>
+List sized(List&& list, std::size_t size, std::string_view name) {
   require(list.size() == size, "expected {} {}, found {}", size, name, list.size());
-  return list;
+  return std::forward<List>(list);
 }
 
 std::int32_t index_below(Int index, Int limit, std::string_view what) {

@@ -111,7 +111,7 @@ void profile_steps(Workload& workload, Runner& runner, Report& report) {
   for (std::size_t i = 0; StepProfile& step : report.steps) step.milliseconds = quantile(times[i++], 0.5);
 }
 
-Report measure(const Job& job, const BenchCommand& options) {
+Report measure(const Job& job, const BenchCommand& command) {
   Report report;
   std::unique_ptr<Model> model;
   report.load_ms = milliseconds([&] { model = std::make_unique<Model>(job.load_model()); });
@@ -132,12 +132,12 @@ Report measure(const Job& job, const BenchCommand& options) {
 
   double spent = 0;
   const auto enough = [&](std::size_t runs) {
-    if (options.runs > 0) return std::cmp_equal(runs, options.runs);
+    if (command.runs > 0) return std::cmp_equal(runs, command.runs);
     return runs == kMostDefaultRuns || (runs >= kFewestDefaultRuns && spent >= kDefaultDurationMs);
   };
   while (!enough(report.run_ms.size())) spent += report.run_ms.emplace_back(milliseconds(run));
   report.peak_rss_mb = peak_rss_mb();
-  if (options.profile || !options.trace.empty()) profile_steps(workload, *runner, report);
+  if (command.profile || !command.trace.empty()) profile_steps(workload, *runner, report);
   return report;
 }
 
@@ -171,11 +171,11 @@ void print_as_json(const Report& report, bool with_profile) {
 
 }  // namespace
 
-void bench(const Job& job, const BenchCommand& options) {
-  const Report report = measure(job, options);
-  if (!options.trace.empty()) save_trace(report.last_run, options.trace);
-  if (options.json) return print_as_json(report, options.profile);
-  print_text(report, options.profile);
+void bench(const Job& job, const BenchCommand& command) {
+  const Report report = measure(job, command);
+  if (!command.trace.empty()) save_trace(report.last_run, command.trace);
+  if (command.json) return print_as_json(report, command.profile);
+  print_text(report, command.profile);
 }
 
 }  // namespace flatrun::cli

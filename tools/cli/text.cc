@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -149,7 +148,7 @@ std::string producer_of(const Model& model, const std::string& tensor) {
 }
 
 std::string format_size(std::size_t bytes) {
-  const int power = bytes == 0 ? 0 : static_cast<int>(std::bit_width(bytes) - 1) / 10;
+  const int power = bytes == 0 ? 0 : std::ilogb(static_cast<double>(bytes)) / 10;
   if (power == 0) return fmt::format("{} B", bytes);
   return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * power), "KMGTPE"[power - 1]);
 }
