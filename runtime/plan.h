@@ -8,6 +8,7 @@
 
 #include "kernels/kernel.h"
 #include "ops/program.h"
+#include "runtime/arena_guard.h"
 #include "runtime/machine.h"
 
 namespace flatrun::runtime {
@@ -29,7 +30,8 @@ struct Step {
   const graph::Node* origin = nullptr;
   TensorType result;
   double flops = 0;
-  bool recordable = false;  // it only launches work on the device, at addresses that are the same in every run
+  bool recordable = false;      // it only launches work on the device, at addresses that are the same in every run
+  std::vector<ArenaPart> uses;  // of the host's arena, if kGuardsArena
 
   std::string label() const { return origin == nullptr ? "" : origin->label(); }
 };

@@ -12,6 +12,9 @@ void lay_out(Plan& plan, const std::vector<std::vector<Place>>& operands) {
   std::vector<std::vector<std::pair<const Buffer*, std::size_t>>> freed_after(plan.steps.size());
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     Step& step = plan.steps[index];
+    const auto note_use = [&](const Address& start, std::size_t size) {
+      if (kGuardsArena && start.base == plan.arena_base(kHost)) step.uses.push_back({start.offset, size});
+    };
     for (const auto& [buffer, offset] : operands[index]) {
       if (buffer == nullptr) {
         step.operands.push_back({plan.absolute_base(), 0});
@@ -24,9 +27,11 @@ void lay_out(Plan& plan, const std::vector<std::vector<Place>>& operands) {
       }
       const Address start = buffer->address.value_or(Address{});
       step.operands.push_back({start.base, start.offset + offset});
+      note_use(start, buffer->size);
     }
     const Side side = step.recordable ? kDevice : kHost;
     step.scratch = {plan.arena_base(side), arenas[side].take(step.kernel.scratch_bytes)};
+    note_use(step.scratch, step.kernel.scratch_bytes);
     arenas[side].give_back(step.scratch.offset, step.kernel.scratch_bytes);
     for (const auto& [buffer, offset] : freed_after[index]) arenas[buffer->side].give_back(offset, buffer->size);
   }

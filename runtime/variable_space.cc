@@ -58,7 +58,11 @@ void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const
   bases_.push_back(plan.device_arena_bytes == 0 ? 0 : reinterpret_cast<std::uintptr_t>(device().arena_for(plan)));
   bases_.push_back(0);
   if (machine_.accelerator) return execute_with_device(plan, control);
-  for (const Step& step : plan.steps) run_watched(step, control);
+  ArenaGuard guard(arena_.get(), arena_bytes_);
+  for (const Step& step : plan.steps) {
+    guard.open_only(step.uses);
+    run_watched(step, control);
+  }
 }
 
 DeviceSpace& VariableSpace::device() {

@@ -4,8 +4,10 @@ import argparse
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,6 +29,18 @@ def prepare():
     shutil.copy("bazel-bin/tests/fuzz/fuzzer", FUZZER)
 
 
+def processor_minutes(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") / 60
+
+
+def stop_after(process, minutes):
+    """Of processor time, so that a busy machine does not shorten a campaign."""
+    while process.poll() is None and processor_minutes(process) < minutes:
+        time.sleep(1)
+    process.send_signal(signal.SIGUSR1)
+
+
 def fuzz(target, files, minutes):
     """Returns whether nothing was found."""
     corpus = FOLDER / target
@@ -34,21 +48,25 @@ def fuzz(target, files, minutes):
     for index, content in enumerate(files):
         (corpus / f"seed-{index}").write_bytes(content)
     folders = [corpus, GRAPHS_OF_TESTS] if target in ("flatgraph", "graph") else [corpus]
-    options = [f"-max_total_time={round(60 * minutes)}", f"-artifact_prefix={corpus}-", *LIMITS]
+    command = [FUZZER, "-print_final_stats=1", f"-artifact_prefix={corpus}-", *LIMITS, *folders]
     log = corpus.with_suffix(".log")
-    with log.open("w") as file:
-        done = subprocess.run([FUZZER, *options, *folders], env=os.environ | {"FUZZ_TARGET": target}, stderr=file)
-    last = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", log.read_text(errors="replace"))
-    outcome = "no finding in {} inputs, which reached {} edges".format(*last[0]) if last else f"a finding; see {log}"
-    print(f"{target}: {outcome}", flush=True)
-    return done.returncode == 0
+    with log.open("w") as file, subprocess.Popen(command, env=os.environ | {"FUZZ_TARGET": target}, stderr=file) as run:
+        stop_after(run, minutes)
+    if run.returncode != 0:
+        print(f"{target}: a finding; see {log}", flush=True)
+        return False
+    text = log.read_text(errors="replace")
+    inputs = re.findall(r"number_of_executed_units: (\d+)", text)[-1]
+    edges = re.findall(r" cov: (\d+)", text)[-1]
+    print(f"{target}: no finding in {inputs} inputs, which reached {edges} edges", flush=True)
+    return True
 
 
 def main():
     files = seeds()
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
     parser.add_argument("targets", nargs="*", choices=list(files), metavar="TARGET", help=", ".join(files))
-    parser.add_argument("--minutes", type=float, default=15, help="for each target; default: %(default)s")
+    parser.add_argument("--minutes", type=float, default=15, help="of processor time for each target; default: %(default)s")
     args = parser.parse_args()
     prepare()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
