@@ -25,6 +25,20 @@ TEST_CASE("convolution agrees for any window, grouping and epilogue") {
   CHECK(tuned > 50);
 }
 
+TEST_CASE("a window of thousands of cells is not compiled") {
+  Random random(5);
+  for (Ints Window::* const field :
+       {&Window::size, &Window::strides, &Window::dilations, &Window::before, &Window::after}) {
+    for (const Int cells : {2, 5000}) {
+      Window window{.size = {2}, .strides = {1}, .dilations = {1}, .before = {0}, .after = {0}};
+      window.*field = {cells};
+      const Outcome outcome =
+          check_layer(random, Conv{window, 1}, {1, 5003, 2}, join({2, 2}, window.size), {.constant_weights = false});
+      CHECK(outcome.count("onednn") == (cells == 2 ? 1 : 0));
+    }
+  }
+}
+
 TEST_CASE("matmul agrees for any transposition, batch and epilogue") {
   Random random(2);
   int tuned = 0;

@@ -1,5 +1,6 @@
 // Convolution and pooling.
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "kernels/cpu/onednn/kernels.h"
@@ -24,6 +25,15 @@ Ints gaps(Ints dilations) {
   return dilations;
 }
 
+// oneDNN writes code for each tap and each cell of padding, so a small file could make it write gigabytes.
+bool is_modest(const ops::Window& window) {
+  constexpr Int kWidest = 4096;
+  return window.size.size() <= 3 &&
+         std::ranges::all_of(
+             std::array{&window.size, &window.strides, &window.dilations, &window.before, &window.after},
+             [](const Ints* cells) { return std::ranges::all_of(*cells, [](Int count) { return count <= kWidest; }); });
+}
+
 // Padding so wide that a window can miss the image is left to the plain kernels.
 bool always_touches_image(const ops::Window& window, const Shape& image) {
   for (std::size_t axis = 0; axis < window.size.size(); ++axis) {
@@ -40,7 +50,7 @@ bool outgrows_image(const ops::Window& window, const Shape& image) {
 
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
-  if (!suits(request) || window.size.size() > 3) return std::nullopt;
+  if (!suits(request) || !is_modest(window)) return std::nullopt;
   const auto attributes = product_attributes(primitive.epilogue);
   if (!attributes) return std::nullopt;
 
@@ -70,7 +80,7 @@ std::optional<dnnl::algorithm> pooling_algorithm(const ops::Pool& pool) {
 std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
   const auto algorithm = pooling_algorithm(primitive);
-  if (!suits(request) || window.size.size() > 3 || !algorithm) return std::nullopt;
+  if (!suits(request) || !is_modest(window) || !algorithm) return std::nullopt;
   if (!always_touches_image(window, request.shape(0)) || outgrows_image(window, request.shape(0))) return std::nullopt;
   const ThreadCountScope scope(request.threads);
   const dnnl::pooling_forward::primitive_desc description(
