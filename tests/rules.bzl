@@ -12,18 +12,25 @@ def _precompiled_header(ctx):
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
     ctx.actions.expand_template(template = ctx.file.src, output = ctx.outputs.header)
     compiled = ctx.actions.declare_file(ctx.outputs.header.basename + ".gch")
+
+    # Clang would record the header's absolute path, which Bazel refuses as a dependency.
+    piped = toolchain.compiler == "clang"
     variables = cc_common.create_compile_variables(
         feature_configuration = features,
         cc_toolchain = toolchain,
-        source_file = ctx.outputs.header.path,
+        source_file = "-" if piped else ctx.outputs.header.path,
         output_file = compiled.path,
         user_compile_flags = ctx.fragments.cpp.copts + _UNOPTIMIZED + ["-xc++-header"],
         use_pic = True,
     )
     action = {"action_name": "c++-compile", "feature_configuration": features}
+    command = [cc_common.get_tool_for_action(**action)]
+    command += cc_common.get_memory_inefficient_command_line(variables = variables, **action)
+    if piped:
+        command = ["/bin/sh", "-c", '"$@" <"$0"', ctx.outputs.header.path] + command
     ctx.actions.run(
-        executable = cc_common.get_tool_for_action(**action),
-        arguments = cc_common.get_memory_inefficient_command_line(variables = variables, **action),
+        executable = command[0],
+        arguments = command[1:],
         env = {"PWD": "/proc/self/cwd"},  # as for every compilation, so that no sandbox's path is recorded
         inputs = depset([ctx.outputs.header], transitive = [toolchain.all_files]),
         outputs = [compiled],
