@@ -1,3 +1,4 @@
+#include "runtime/arena_guard.h"
 #include "tests/support/services.h"
 #include "tests/support/tensors.h"
 
@@ -37,6 +38,20 @@ TEST_CASE("a custom op runs between built-in ones, for any shape") {
     check_equal(model.run({{"x", f32({0, 3}, {})}}).at("size"), i64({}, {0}));
   }
 }
+
+#ifdef __SANITIZE_ADDRESS__
+TEST_CASE("the sanitizer sees where a tensor in the arena ends") {
+  CustomOp op = scaling_op();
+  std::vector<int> closed;
+  op.compute = [&](const CustomNode& node, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+    for (const int index : {0, 1, 2})
+      closed.push_back(__asan_address_is_poisoned(outputs[0].values<float>().data() + index));
+    scaling_op().compute(node, inputs, outputs);
+  };
+  run(around(op));
+  CHECK(closed == std::vector{0, 0, 1});
+}
+#endif
 
 TEST_CASE("a saved model needs its custom op again") {
   const std::vector<std::byte> content = around(scaling_op()).to_bytes();
