@@ -66,7 +66,7 @@ def main():
     files = seeds()
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
     parser.add_argument("targets", nargs="*", choices=list(files), metavar="TARGET", help=", ".join(files))
-    parser.add_argument("--minutes", type=float, default=15, help="of processor time for each target; default: %(default)s")
+    parser.add_argument("--minutes", type=float, default=15, help="of processor time, each; default: %(default)s")
     args = parser.parse_args()
     prepare()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
