@@ -77,7 +77,9 @@ class Reader {
       require_intact(nodes_by_id_.emplace(node->id(), node).second, "two nodes have id {}", node->id());
     }
     for (std::size_t i = 0; i < variables.size(); ++i) add_variable(*variables[i], variable_extensions[i]);
-    for (const schema::FlatNode* node : nodes) add_implied_variables(*node);
+    if (root_.extension() == nullptr) {  // our own files list every tensor
+      for (const schema::FlatNode* node : nodes) add_implied_variables(*node);
+    }
     for (std::size_t i = 0; i < nodes.size(); ++i) add_node(*nodes[i], node_extensions[i]);
     for (const schema::TensorKey* output : read_tables(root_.outputs())) graph_.add_output(tensor(key_of(output)));
     read_training_state();

@@ -152,3 +152,9 @@ def test_every_truncation_is_refused():
     for size in range(1, len(whole)):
         Path("cut.onnx").write_bytes(whole[:size])
         assert "truncated or corrupt ONNX model" in failure("inspect", "cut.onnx")
+
+
+def test_a_node_without_results_gains_none_when_converted():
+    nodes = [make_node("Neg", ["x"], []), make_node("Neg", ["x"], ["y"])]
+    output("convert", save(make_model(nodes, [declare("x", [3])], []), "model.onnx"), "model.fb")
+    assert "outputs:\n  y\nparameters" in output("inspect", "model.fb")
