@@ -32,6 +32,9 @@ struct ModelOptions {
   // Any but the default needs a GPU.
   Precision precision = Precision::kFloat32;
   std::vector<CustomOp> custom_ops;
+  // true: load() maps the file instead of reading it, so processes share its pages. The file must then not be written
+  // while the model lives, and its checksum is not verified.
+  bool map_file = false;
 };
 
 // One kernel call of a run. Ops that were fused appear as one.
@@ -46,11 +49,11 @@ struct StepProfile {
 };
 
 struct RunOptions {
-  // Counts from the call. Checked between kernels and between the turns of a loop; 0 for none.
+  // Counts from the call, and ends planning and long kernels too; 0 for none.
   std::chrono::duration<double> timeout{0};
   // If set, receives the run's steps.
   std::vector<StepProfile>* profile = nullptr;
-  // If set, it is asked at the same points, on the calling thread, and true ends the run with kCancelled.
+  // If set, it is asked often, on the calling thread, and true ends the run with kCancelled.
   std::function<bool()> is_cancelled;
   // If set, nodes run one at a time, which is slow, and it is shown each tensor as it is computed. It must clone what
   // it keeps.
@@ -109,8 +112,7 @@ class Runner {
 // freed when the last handle, runner and run in flight are gone.
 class Model {
  public:
-  // Reads a FlatGraph or ONNX file, told apart by content. The file stays mapped: while the model lives, replace it
-  // only by renaming another file over it.
+  // Reads a FlatGraph or ONNX file, told apart by content. The model does not depend on the file afterwards.
   static Model load(const std::string& path, const ModelOptions& options = {});
 
   // The same from a file's content, which is copied. An ONNX model with external data needs its path.
@@ -133,12 +135,17 @@ class Model {
   // Plans for the same shapes as warm_up, and runs nothing.
   PlanInfo plan(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {}) const;
 
-  // Frees the working memory that finished runs left for later ones. A runner keeps its own.
+  // Whether the graph proves that, for these shapes, each row of the results is what a run of that row alone gives.
+  // Rows lie along axis 0 of every input and result. It runs nothing.
+  bool treats_rows_alone(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs = {},
+                         const RunOptions& options = {}) const;
+
+  // Frees what finished runs left for later ones: working memory, plans and packed weights.
   void trim() const;
 
   Runner runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
 
-  // Writes a FlatGraph whose weights can be mapped, leaving an earlier file whole if that fails.
+  // Writes a FlatGraph, leaving an earlier file whole if that fails.
   void save(const std::string& path) const;
 
   // What save() would write.
@@ -151,6 +158,8 @@ class Model {
   std::vector<TensorInfo> outputs() const;
   std::vector<TensorInfo> constants() const;
   std::vector<NodeInfo> nodes() const;
+  // What the file's author noted in it, such as ONNX's metadata_props.
+  std::map<std::string, std::string> metadata() const;
   int threads() const;
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -146,6 +147,7 @@ class Graph {
 
   Int server_id = 0;  // names the graph to a SameDiff graph server
   TrainingState training;
+  std::map<std::string, std::string> metadata;
 
  private:
   struct Bucket {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "graph/file.h"
 #include "graph/graph.h"
 
 namespace flatrun::graph {

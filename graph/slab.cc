@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "graph/fork.h"
 #include "graph/memory.h"
 #include "graph/pages.h"
 #include "graph/shape.h"
@@ -51,9 +52,9 @@ class Slab {
 std::shared_ptr<void> allocate_in_slab(std::size_t size) {
   if (size < kSmallestBlock || size > kLargestBlock) return MemoryBudget().allocate_lasting(size);
   size = round_up(size, sysconf(_SC_PAGESIZE));
-  static std::mutex mutex;
-  static std::weak_ptr<Slab> current;
+  static constinit ForkSafeMutex mutex;
   const std::scoped_lock lock(mutex);
+  static std::weak_ptr<Slab> current;
   std::shared_ptr<Slab> slab = current.lock();
   if (!slab || slab->room() < size) {
     const std::shared_ptr<Slab> full = std::exchange(slab, std::make_shared<Slab>());

@@ -1,7 +1,6 @@
 #include "kernels/thread_pool.h"
 
 #include <hwy/cache_control.h>
-#include <pthread.h>
 
 #include <atomic>
 #include <chrono>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "graph/check.h"
+#include "graph/fork.h"
 #include "graph/memory.h"
 #include "kernels/cpu_count.h"
 
@@ -35,13 +35,6 @@ class TaskScope {
  private:
   bool outer_;
 };
-
-// Rises in the child of each fork, where only the forking thread lives on.
-int process_generation() {
-  static int generation = 0;
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation;
-}
 
 // False if time ran out first.
 template <class Condition>
@@ -78,7 +71,7 @@ class Crew {
   // False if another job is running.
   bool try_run(Int count, const void* task, Call call) {
     if (busy_.exchange(true)) return false;
-    job_ = {task, call, std::min(count, std::ssize(homes_))};
+    job_ = {task, call, std::min(count, std::ssize(homes_)), Interruption::current()};
     for (Int home = 0; home < job_.homes; ++home) {
       // Task 0 is the caller's.
       homes_[home].next.store(home == 0 ? 1 : count * home / job_.homes, std::memory_order_relaxed);
@@ -89,8 +82,12 @@ class Crew {
     if (sleepers_ > 0) wake();
     perform(0);
     work(0);
-    while (!spin_until([this] { return unfinished_ == 0; })) std::this_thread::yield();
+    while (!spin_until([this] { return unfinished_ == 0; })) {
+      attempt(check_interruption);  // only this thread can learn of a cancellation
+      std::this_thread::yield();
+    }
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    if (failure) has_failed_ = false;
     busy_ = false;
     if (failure) std::rethrow_exception(failure);
     return true;
@@ -127,13 +124,23 @@ class Crew {
   }
 
   void perform(Int index) {
-    try {
-      job_.call(job_.task, index);
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
+    if (!has_failed_) {
+      attempt([&] {
+        const Interruption::Scope scope(job_.interruption);
+        if (job_.interruption != nullptr) job_.interruption->check();
+        job_.call(job_.task, index);
+      });
     }
     --unfinished_;
+  }
+
+  template <class Action>
+  void attempt(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
   }
 
   bool wait_for_work() {
@@ -157,6 +164,7 @@ class Crew {
     const void* task;
     Call call;
     Int homes;
+    Interruption* interruption;
   };
   struct alignas(kAlignment) Home {
     std::atomic<Int> next;
@@ -166,6 +174,7 @@ class Crew {
   alignas(kAlignment) std::atomic<Int> unclaimed_ = 0;
   Job job_{};
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> has_failed_ = false;
   alignas(kAlignment) std::atomic<Int> unfinished_ = 0;
   std::atomic<bool> busy_ = false;
   std::atomic<int> sleepers_ = 0;
@@ -211,10 +220,10 @@ ThreadPool::ThreadPool(int threads) : size_(threads) {
 ThreadPool::~ThreadPool() = default;
 
 std::shared_ptr<ThreadPool> ThreadPool::shared(int threads) {
-  static std::mutex mutex;
+  static constinit ForkSafeMutex mutex;
+  const std::scoped_lock lock(mutex);
   static std::map<int, std::weak_ptr<ThreadPool>> pools;
   if (threads == 0) threads = std::min(usable_cpus(), kMostThreads);
-  const std::scoped_lock lock(mutex);
   std::shared_ptr<ThreadPool> pool = pools[threads].lock();
   if (!pool) pools[threads] = pool = std::make_shared<ThreadPool>(threads);
   return pool;
@@ -225,7 +234,29 @@ bool ThreadPool::in_task() { return inside_task; }
 void ThreadPool::run_erased(Int count, const void* task, Call call) {
   const TaskScope scope;
   if (count > 1 && size_ > 1 && workers_->crew().try_run(count, task, call)) return;
-  for (Int index = 0; index < count; ++index) call(task, index);
+  for (Int index = 0; index < count; ++index) {
+    if (index > 0) check_interruption();
+    call(task, index);
+  }
+}
+
+void ThreadPool::for_parts_erased(Int count, double work, Cut cut, const void* range, RangeCall call) {
+  constexpr double kWorkPerCall = 1 << 24;
+  const Int parts = std::min(count, static_cast<Int>(std::min<double>(work / kWorthAThread, size_)));
+  const Int per_part = ceil_divide(count, parts);
+  // A call of a range may have to set itself up, so a job that nothing can interrupt is not cut.
+  const double share =
+      cut == Cut::kNever || Interruption::current() == nullptr ? 1 : std::min(1.0, kWorkPerCall / work);
+  const Int per_call = std::max<Int>(1, static_cast<Int>(static_cast<double>(count) * share));
+  const auto do_part = [&](Int part) {
+    const Int end = std::min((part + 1) * per_part, count);
+    for (Int begin = part * per_part; begin < end; begin += per_call) {
+      if (begin > part * per_part) check_interruption();
+      call(range, begin, std::min(begin + per_call, end), part);
+    }
+  };
+  if (parts == 1) return do_part(0);
+  run(ceil_divide(count, per_part), do_part);
 }
 
 }  // namespace flatrun::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "graph/interruption.h"
 #include "graph/shape.h"
 
 namespace flatrun::kernels {
@@ -12,6 +13,9 @@ namespace flatrun::kernels {
 class ThreadPool {
  public:
   static constexpr int kMostThreads = 1024;
+
+  // kNever is for a range that works better on many items at once. It must then call note_work.
+  enum class Cut : bool { kIfLong, kNever };
 
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
@@ -26,35 +30,40 @@ class ThreadPool {
   // Whether this thread is inside a task.
   static bool in_task();
 
-  // Calls task(0) ... task(count - 1), and rethrows the first exception once all have ended.
+  // Calls task(0) ... task(count - 1), and rethrows the first exception once all have ended. The caller's
+  // Interruption is checked between tasks, and is also that of the workers.
   template <class Task>
   void run(Int count, const Task& task) {
     run_erased(count, &task, [](const void* erased, Int index) { (*static_cast<const Task*>(erased))(index); });
   }
 
-  // Covers [0, count) with calls of range(begin, end, part), where part < size(). `cost` is roughly the simple
-  // operations per item, and keeps small jobs on the calling thread.
+  // Covers [0, count) with calls of range(begin, end, part), where part < size() and one part's calls come in turn.
+  // `cost` is roughly the simple operations per item. It keeps small jobs on the calling thread, and cuts long ones
+  // into calls between which they can be interrupted. A range whose single items can be long calls note_work.
   template <class Range>
-  void for_parts(Int count, Int cost, const Range& range) {
-    constexpr double kWorthAThread = 1 << 14;
-    const double worth = static_cast<double>(count) * static_cast<double>(cost) / kWorthAThread;
-    const Int parts = std::min(count, static_cast<Int>(std::min<double>(worth, size_)));
-    if (parts <= 1) return range(Int{0}, count, Int{0});
-    const Int each = ceil_divide(count, parts);
-    run(ceil_divide(count, each), [&](Int part) { range(part * each, std::min((part + 1) * each, count), part); });
+  void for_parts(Int count, Int cost, const Range& range, Cut cut = Cut::kIfLong) {
+    const double work = static_cast<double>(count) * static_cast<double>(cost);
+    if (work < 2 * kWorthAThread) return range(Int{0}, count, Int{0});
+    for_parts_erased(count, work, cut, &range, [](const void* erased, Int begin, Int end, Int part) {
+      (*static_cast<const Range*>(erased))(begin, end, part);
+    });
   }
 
   // The same with range(begin, end).
   template <class Range>
-  void for_ranges(Int count, Int cost, const Range& range) {
-    for_parts(count, cost, [&](Int begin, Int end, Int) { range(begin, end); });
+  void for_ranges(Int count, Int cost, const Range& range, Cut cut = Cut::kIfLong) {
+    for_parts(count, cost, [&](Int begin, Int end, Int) { range(begin, end); }, cut);
   }
 
  private:
   class Workers;
   using Call = void (*)(const void* task, Int index);
+  using RangeCall = void (*)(const void* range, Int begin, Int end, Int part);
+
+  static constexpr double kWorthAThread = 1 << 14;
 
   void run_erased(Int count, const void* task, Call call);
+  void for_parts_erased(Int count, double work, Cut cut, const void* range, RangeCall call);
 
   int size_;
   std::unique_ptr<Workers> workers_;

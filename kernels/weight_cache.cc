@@ -1,8 +1,22 @@
+#include "graph/shape.h"  // TEMP
+
 #include "kernels/weight_cache.h"
 
+#include <utility>
+
+#include "graph/interruption.h"
 #include "graph/slab.h"
 
 namespace flatrun::kernels {
+namespace {
+
+thread_local WeightCache::Receipt* open_receipt = nullptr;
+
+}  // namespace
+
+WeightCache::Receipt::Receipt() : outer_(std::exchange(open_receipt, this)) {}
+
+WeightCache::Receipt::~Receipt() { open_receipt = outer_; }
 
 WeightCache::Block WeightCache::plain(const ops::Constant& constant) {
   const auto load = [&] {
@@ -10,29 +24,45 @@ WeightCache::Block WeightCache::plain(const ops::Constant& constant) {
     return Block(holder, holder->data());
   };
   // A small one is held already, so looking it up would cost more than it saves.
-  return element_count(constant.type.shape) <= ops::kSmallConstant ? load() : find_or_make(constant.digest, load);
+  if (element_count(constant.type.shape) <= ops::kSmallConstant) return load();
+  return find_or_make(constant.digest, byte_size(constant.type), load);
 }
 
 WeightCache::Block WeightCache::packed(const ops::Constant& constant, const ops::Digest& layout, std::size_t size,
                                        const std::function<void(const Tensor&, void*)>& pack) {
-  return find_or_make(ops::digest_of(constant.digest, layout), [&] {
+  return find_or_make(ops::digest_of(constant.digest, layout), size, [&] {
     const std::shared_ptr<void> block = budget_.charge(size, allocate_in_slab);
     pack(constant.load(), block.get());
     return Block(block);
   });
 }
 
-WeightCache::Block WeightCache::find_or_make(const ops::Digest& key, const std::function<Block()>& make) {
-  // Held while making, so that two threads that plan at once do not both pack a weight.
+WeightCache::Block WeightCache::find_or_make(const ops::Digest& key, std::size_t size,
+                                             const std::function<Block()>& make) {
+  Block block = find(key);
+  if (!block) {
+    check_interruption();
+    const std::scoped_lock turn(making_);
+    block = find(key);
+    if (!block) add(key, block = make());
+  }
+  if (open_receipt != nullptr) open_receipt->sizes[block.get()] = size;
+  return block;
+}
+
+WeightCache::Block WeightCache::find(const ops::Digest& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = blocks_.find(key);
+  return found == blocks_.end() ? nullptr : found->second.lock();
+}
+
+void WeightCache::add(const ops::Digest& key, const Block& block) {
   const std::scoped_lock lock(mutex_);
   if (blocks_.size() >= sweep_at_) {
     std::erase_if(blocks_, [](const auto& entry) { return entry.second.expired(); });
     sweep_at_ = 2 * blocks_.size() + 64;
   }
-  std::weak_ptr<const void>& entry = blocks_[key];
-  Block block = entry.lock();
-  if (!block) entry = block = make();
-  return block;
+  blocks_[key] = block;
 }
 
 }  // namespace flatrun::kernels

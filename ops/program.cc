@@ -98,6 +98,11 @@ Value Program::define(TensorType type) {
 Value Program::input(const TensorType& type) { return inputs.emplace_back(define(type)); }
 
 Value Program::constant(ConstantPtr constant) {
+  given_elements_ += element_count(constant->type.shape);
+  return define(std::move(constant));
+}
+
+Value Program::define(ConstantPtr constant) {
   const Value value = define(constant->type);
   value.definition().constant = std::move(constant);
   return value;
@@ -154,7 +159,8 @@ bool Program::folds(const Primitive& primitive, const Values& operands, const Ty
     case Folding::kShapes:
       return written <= kSmallConstant;
     case Folding::kWeights:
-      return written <= std::max(2 * read, kNegligible);
+      // What was read may have been folded itself, and a chain of doublings must not grow without bound.
+      return written <= std::max(2 * std::min(read, given_elements_), kNegligible);
     default:
       return true;
   }
@@ -179,10 +185,10 @@ Values Program::fold(const Primitive& primitive, const Values& operands, const T
   // The bound keeps recipes shallow, and a shared part from being evaluated over and over.
   constexpr int kMostDeferredSteps = 32;
   if (results.size() == 1 && element_count(results[0].shape) > kSmallConstant && steps <= kMostDeferredSteps) {
-    return {constant(std::make_shared<Constant>(results[0], digest, [compute] { return compute()[0]; }, steps))};
+    return {define(std::make_shared<Constant>(results[0], digest, [compute] { return compute()[0]; }, steps))};
   }
   Values folded;
-  for (const Tensor& result : compute()) folded.push_back(constant(result));
+  for (const Tensor& result : compute()) folded.push_back(define(make_constant(result)));
   return folded;
 }
 

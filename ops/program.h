@@ -120,12 +120,14 @@ class Program {
 
  private:
   Value define(TensorType type);
+  Value define(ConstantPtr constant);
   Values emit_widened(const Primitive& primitive, const Values& operands, DType half);
   bool folds(const Primitive& primitive, const Values& operands, const Types& results) const;
   Values fold(const Primitive& primitive, const Values& operands, const Types& results);
 
   Evaluator evaluator_;
   Folding folding_;
+  Int given_elements_ = 0;  // of the constants that were not folded from others
   std::deque<Definition> definitions_;
   std::deque<Instruction> storage_;
 };

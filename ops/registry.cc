@@ -2,6 +2,7 @@
 
 #include "graph/check.h"
 #include "graph/flatgraph/codes.h"
+#include "graph/fork.h"
 #include "ops/onnx/families.h"
 #include "ops/onnx/old_opsets.h"
 #include "ops/samediff/families.h"
@@ -43,6 +44,7 @@ Refusal refusal_of(const graph::Node& node) {
 }
 
 const Registry& Registry::builtin() {
+  const ForkGuard guard;
   static const Registry registry;
   return registry;
 }

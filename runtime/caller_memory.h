@@ -1,26 +1,32 @@
 // For writing results into tensors that the caller supplies.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
+#include <span>
+#include <vector>
 
 #include "flatrun/tensor.h"
 
 namespace flatrun::runtime {
 
-inline bool overlap(const Tensor& a, const Tensor& b) {
-  const auto start = [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.data()); };
-  return a.size() > 0 && b.size() > 0 && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
-}
+// Finds which tensors share memory with another, in n log n time. Used again, it allocates nothing.
+class OverlapFinder {
+ public:
+  // The indices of the outputs that overlap an input or another output. Valid until the next call.
+  std::span<const std::size_t> find(std::span<const Tensor> outputs, std::span<const Tensor> inputs = {});
+
+ private:
+  struct Extent {
+    std::uintptr_t begin;
+    std::uintptr_t end;
+    std::size_t index;  // the inputs come after the outputs
+  };
+
+  std::vector<Extent> extents_;
+  std::vector<std::size_t> found_;
+};
 
 // Both must have one type.
-inline void copy_elements(const Tensor& from, Tensor& to) {
-  if (from.dtype() == DType::kString) {
-    std::ranges::copy(from.values<std::string>(), to.values<std::string>().begin());
-  } else if (from.size() > 0) {
-    std::memcpy(to.data(), from.data(), from.byte_size());
-  }
-}
+void copy_elements(const Tensor& from, Tensor& to);
 
 }  // namespace flatrun::runtime

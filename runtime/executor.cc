@@ -1,13 +1,9 @@
 #include "runtime/executor.h"
 
-#include <algorithm>
-
 #include "graph/cast.h"
 #include "graph/check.h"
-#include "runtime/caller_memory.h"
 #include "runtime/control_flow.h"
 #include "runtime/declared_shape.h"
-#include "runtime/identity.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -24,53 +20,21 @@ Tensor admit(const graph::Variable& variable, const Tensor& value) try {
 
 }  // namespace
 
-Route::Route(const BoundGraph& graph, const Machine& machine, TensorIds fed, TensorIds wanted)
-    : graph_(graph),
-      machine_(machine),
-      schedule_(graph, std::move(fed), std::move(wanted)),
-      identity_(next_identity()),
-      plans_(schedule_.tasks.size()) {
-  graph.require_supported_ops(schedule_.nodes());
-  std::string missing;
-  for (const TensorId leaf : schedule_.leaves) {
-    if (graph.constant(leaf)) continue;
-    const graph::Variable& input = graph.source().variable(leaf);
-    missing += text("{}'{}' ({}{})", missing.empty() ? "" : ", ", input.name,
-                    input.dtype ? to_string(*input.dtype) : "any dtype", input.shape ? to_string(*input.shape) : "");
-  }
-  require(missing.empty(), "missing input {}, needed for {}", missing, graph.source().list_names(schedule_.wanted));
-}
-
-std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slots, bool stepwise) {
-  Plans& plans = plans_[position];
-  const auto fits = [&](const Stage& stage) { return stage.stepwise == stepwise && stage.fits(slots); };
-  if (auto cached = plans.cache.find(fits)) return cached;
-
-  // Callers that arrive together wait for one plan, instead of each making it. Plans for one use need no queue.
-  std::unique_lock turn(plans.planning, std::defer_lock);
-  if (plans.get_reused) turn.lock();
-  if (auto cached = plans.cache.find(fits)) return cached;
-  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, machine_, stepwise));
-  plans.get_reused = planned->worth_keeping;
-  if (planned->worth_keeping) plans.cache.add(planned);
-  return planned;
-}
-
 Executor::Executor(const BoundGraph& graph, const Machine& machine)
     : graph_(graph), machine_(machine), space_(machine) {}
 
-void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) {
+void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunControl& control) {
   const Schedule& schedule = route.schedule();
   require(inputs.size() == schedule.fed.size() && outputs.size() == schedule.wanted.size(),
           "expected {} inputs and {} outputs, found {} and {}", schedule.fed.size(), schedule.wanted.size(),
           inputs.size(), outputs.size());
-  const RunControl control(options);
+  const RunOptions& options = control.options();
   space_.prepare(schedule, route.identity());
   output_index_.resize(schedule.tensor_count(), kNone);
   bool planning = false;
   try {
     feed(schedule, inputs);
-    drop_aliased(schedule, outputs);
+    for (const std::size_t index : overlaps_.find(outputs, inputs)) outputs[index] = {};
     delivered_.assign(outputs.size(), false);
     for (int index = 0; const TensorId tensor : schedule.wanted) output_index_[tensor] = index++;
     for (std::size_t position = 0; position < schedule.tasks.size();) {
@@ -101,16 +65,6 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
 void Executor::feed(const Schedule& schedule, std::span<const Tensor> inputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     space_.set(schedule.fed[i], {admit(graph_.source().variable(schedule.fed[i]), inputs[i])});
-  }
-}
-
-void Executor::drop_aliased(const Schedule& schedule, std::span<Tensor> outputs) const {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const auto overlaps = [&](const Tensor& other) { return overlap(outputs[i], other); };
-    if (std::ranges::any_of(outputs.first(i), overlaps) ||
-        std::ranges::any_of(schedule.fed, [&](TensorId input) { return overlaps(space_[input].tensor); })) {
-      outputs[i] = {};
-    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/check.h"
+#include "graph/interruption.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -31,6 +32,7 @@ bool mark_sources(LoneNode& lone, ops::Value needed) {
 }  // namespace
 
 ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& program, const ops::Values& inputs) try {
+  check_interruption();
   program.origin = &node;
   return op.lower(node, program, inputs);
 } catch (const ops::NeedsData&) {

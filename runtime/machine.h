@@ -8,6 +8,7 @@
 #include "kernels/thread_pool.h"
 #include "kernels/weight_cache.h"
 #include "ops/program.h"
+#include "runtime/spare_memory.h"
 
 namespace flatrun::runtime {
 
@@ -23,6 +24,7 @@ struct Machine {
   std::shared_ptr<kernels::ThreadPool> threads;
   MemoryBudget memory;
   std::unique_ptr<kernels::WeightCache> weights;
+  std::unique_ptr<SpareMemory> arenas = std::make_unique<SpareMemory>();
   std::shared_ptr<kernels::RandomState> random;
   std::shared_ptr<kernels::gpu::Accelerator> accelerator;  // null on the CPU
 };

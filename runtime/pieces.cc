@@ -4,9 +4,12 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/interruption.h"
 
 namespace flatrun::runtime {
 namespace {
+
+constexpr Int kWorkPerPiece = 200;
 
 // Rows of elements in a tensor.
 struct Rows {
@@ -22,6 +25,7 @@ void copy_rows(const T* from, Rows source, T* to, Rows target, Int count, Int le
 }
 
 void copy_rows(const Tensor& from, Rows source, Tensor& to, Rows target, Int count, Int length) {
+  note_work(kWorkPerPiece + count * length);
   if (length == 0) return;
   const auto copy = [&]<class T> {
     copy_rows(static_cast<const T*>(from.data()), source, static_cast<T*>(to.data()), target, count, length);
@@ -36,7 +40,7 @@ Tensor piece(Tensor whole, Int axis, Int first, Int length, const MemoryBudget& 
   type.shape[axis] = length;
   if (outer == 1) {
     std::byte* start = static_cast<std::byte*>(whole.data()) + first * inner * size_of(type.dtype);
-    return Tensor::borrow(type.dtype, type.shape, start, std::make_shared<Tensor>(whole));
+    return memory.kept(Tensor::borrow(type.dtype, type.shape, start, std::make_shared<Tensor>(whole)));
   }
   Tensor result = memory.tensor(type);
   copy_rows(whole, {first * inner, extent * inner}, result, {0, length * inner}, outer, length * inner);
@@ -56,6 +60,7 @@ std::vector<Tensor> cut(const Tensor& whole, Int axis, const Ints& lengths, cons
   for (Int first = 0; const Int length : lengths) {
     require(length >= 0 && length <= whole.shape()[axis] - first, "the lengths {} do not fit axis {} of {}", lengths,
             axis, whole.shape());
+    note_work(kWorkPerPiece);
     pieces.push_back(piece(whole, axis, first, length, memory));
     first += length;
   }
@@ -68,6 +73,7 @@ std::vector<Tensor> cut_evenly(const Tensor& whole, Int axis, Int length, const 
   const Int extent = whole.shape()[normalize_axis(axis, std::ssize(whole.shape()))];
   require_supported(whole.size() > 0 || extent / length <= kMostEmptyPieces, "{} makes over {} empty pieces",
                     whole.shape(), kMostEmptyPieces);
+  memory.require_room_to_keep(extent / length);
   Ints lengths(extent / length, length);
   if (extent % length > 0) lengths.push_back(extent % length);
   return cut(whole, axis, lengths, memory);
@@ -104,14 +110,18 @@ Tensor concat(std::span<const Tensor> parts, Int axis, const MemoryBudget& memor
 
 Tensor stack(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory) {
   require(!parts.empty(), "there is nothing to join");
-  Shape shape = parts[0].shape();
-  shape.insert(shape.begin() + normalize_axis(axis, std::ssize(shape) + 1), 1);
-  std::vector<Tensor> slices;
   for (const Tensor& part : parts) {
     require(part.type() == parts[0].type(), "cannot stack {} and {}", parts[0].type(), part.type());
-    slices.push_back(part.reshaped(shape));
   }
-  return concat(slices, axis, memory);
+  TensorType type = parts[0].type();
+  axis = normalize_axis(axis, std::ssize(type.shape) + 1);
+  type.shape.insert(type.shape.begin() + axis, std::ssize(parts));
+  Tensor result = memory.tensor(type);
+  const auto [outer, extent, inner] = split_at(type.shape, axis);
+  for (Int index = 0; const Tensor& part : parts) {
+    copy_rows(part, {0, inner}, result, {index++ * inner, extent * inner}, outer, inner);
+  }
+  return result;
 }
 
 }  // namespace flatrun::runtime

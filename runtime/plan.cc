@@ -7,6 +7,7 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/interruption.h"
 #include "kernels/gpu/accelerator.h"
 #include "kernels/gpu/kernels.h"
 #include "ops/primitives/movement.h"
@@ -111,6 +112,7 @@ class Planner {
   }
 
   void add(const Instruction& instruction, std::size_t index) try {
+    check_interruption();
     if (std::ranges::none_of(instruction.outputs, &Value::size)) {
       for (const Value output : instruction.outputs) new_buffer(output, kHost);
       return;

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "graph/fork.h"
+
 namespace flatrun::runtime {
 
 // Keeps the most recently used few. Safe to share, and an entry that is dropped lives on for whoever holds it.
@@ -26,8 +28,9 @@ class RecentCache {
 
   void add(Entry entry) {
     const std::scoped_lock lock(mutex_);
-    if (entries_.size() == kCapacity) entries_.pop_back();
-    entries_.insert(entries_.begin(), std::move(entry));
+    if (entries_.size() < kCapacity) entries_.emplace_back();
+    entries_.back().swap(entry);  // so the oldest is freed after the lock is released
+    std::rotate(entries_.begin(), entries_.end() - 1, entries_.end());
   }
 
   void clear() {
@@ -36,7 +39,7 @@ class RecentCache {
   }
 
  private:
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::vector<Entry> entries_;
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/check.h"
+#include "graph/interruption.h"
 #include "runtime/ordering.h"
 
 namespace flatrun::runtime {
@@ -12,6 +13,8 @@ namespace {
 using graph::kNone;
 using graph::NodeId;
 using graph::TensorId;
+
+constexpr Int kWorkPerTask = 1000;
 
 // Makes a task of each node that the wanted tensors depend on, in no particular order.
 class Collector {
@@ -22,6 +25,7 @@ class Collector {
   void collect() && {
     for (const TensorId tensor : schedule_.wanted) reach(tensor);
     while (!pending_.empty()) {
+      note_work(kWorkPerTask);
       const std::size_t index = pending_.back();
       pending_.pop_back();
       Task task = schedule_.tasks[index];

@@ -129,7 +129,7 @@ class SequenceOp {
 
   Slot insert() const {
     const std::span old = elements();
-    const Tensor element = slot(1).value();
+    const Tensor element = memory().kept(slot(1).value());
     if (!old.empty()) require_same_dtype(old[0], element);
     const Int at = has_input(2) ? position(integer(2), /*or_end=*/true) : std::ssize(old);
     if (at == std::ssize(old)) return holding(slot(0).sequence.appended(element));

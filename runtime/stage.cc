@@ -171,14 +171,14 @@ class StagePlanner {
       if (!value) {
         stage_.known.emplace_back(tensor, Slot{.dead = true});
       } else if (value.is_constant()) {
-        stage_.known.emplace_back(tensor,
-                                  from_data ? Slot{value.read()} : Slot{.constant = value.definition().constant});
+        stage_.known.emplace_back(tensor, from_data ? Slot{machine_.memory.kept(value.read())}
+                                                    : Slot{.constant = value.definition().constant});
       } else if (const auto input = input_tensors_.find(value.definition().id); input != input_tensors_.end()) {
         stage_.forwarded.emplace_back(tensor, input->second);
       } else {
         stage_.outputs.push_back(tensor);
         program.outputs.push_back(value);
-        residence_.outputs.push_back(machine_.accelerator && std::ranges::count(schedule_.wanted, tensor) == 0);
+        residence_.outputs.push_back(machine_.accelerator && schedule_.needed_until[tensor] != Schedule::kForever);
       }
     }
     for (const Stage::Assumption& assumption : stage_.assumptions) {
@@ -204,6 +204,20 @@ bool same_data(const Tensor& a, const Tensor& b) {
   return a.size() == 0 || std::memcmp(a.data(), b.data(), a.byte_size()) == 0;
 }
 
+Stage::Footprint measure(const Stage& stage, std::map<const void*, std::size_t> shared) {
+  // A step with its kernel's attributes and tables, and a tensor with its shape, as measured on common models.
+  constexpr std::size_t kStepBytes = 1024;
+  constexpr std::size_t kTensorBytes = 256;
+  std::size_t own_bytes = kStepBytes * (1 + stage.plan.steps.size()) +
+                          kTensorBytes * (stage.assumptions.size() + stage.known.size() + stage.plan.constants.size());
+  for (const auto& [tensor, slot] : stage.known) {
+    own_bytes += slot.tensor.byte_size();
+    const bool is_held = slot.constant && slot.constant->deferred_steps == 0;
+    if (is_held) shared[slot.constant.get()] = byte_size(slot.constant->type);
+  }
+  return {own_bytes, {shared.begin(), shared.end()}};
+}
+
 }  // namespace
 
 bool Stage::fits(const Slots& slots) const {
@@ -218,10 +232,12 @@ bool Stage::fits(const Slots& slots) const {
 
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
                  const Machine& machine, bool stepwise) {
+  kernels::WeightCache::Receipt receipt;
   Stage stage =
       StagePlanner(graph, schedule, slots, machine).plan_run(begin, stepwise ? begin + 1 : schedule.tasks.size());
   if (stage.end == begin) stage = StagePlanner(graph, schedule, slots, machine).plan_alone(begin);
   stage.stepwise = stepwise;
+  stage.footprint = measure(stage, std::move(receipt.sizes));
   return stage;
 }
 

@@ -27,6 +27,12 @@ struct Stage {
     Holds holds = Holds::kTensor;
   };
 
+  // The memory that the stage keeps alive.
+  struct Footprint {
+    std::size_t own_bytes = 0;                                // estimated
+    std::vector<std::pair<const void*, std::size_t>> shared;  // blocks that other stages may keep too, and their sizes
+  };
+
   bool fits(const Slots& slots) const;
 
   std::vector<Assumption> assumptions;
@@ -40,6 +46,7 @@ struct Stage {
   std::vector<std::pair<graph::TensorId, Slot>> known;                 // results that needed no run
   std::vector<std::pair<graph::TensorId, graph::TensorId>> forwarded;  // results that are an input, and that input
   TensorIds expired;                                                   // what no later stage reads
+  Footprint footprint;
 };
 
 // Plans from position `begin` of the schedule on, for what the slots hold now.

@@ -88,11 +88,11 @@ class ListOp {
     return found->second;
   }
 
-  static void store(TensorList& target, Int position, const Tensor& value) {
+  void store(TensorList& target, Int position, const Tensor& value) const {
     require(position >= 0, "index {} is negative", position);
     const DType dtype = target.empty() ? value.dtype() : target.begin()->second.dtype();
     require(value.dtype() == dtype, "the list holds {}, found {}", dtype, value.type());
-    target[position] = value;
+    target[position] = space_.memory().kept(value);
   }
 
   // Java passes the index before the value, libnd4j after it or as an argument.

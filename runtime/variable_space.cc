@@ -4,19 +4,6 @@
 
 namespace flatrun::runtime {
 
-RunControl::RunControl(const RunOptions& options) : options_(options) {
-  require(options.timeout.count() >= 0, "the timeout must not be negative");
-  if (options.timeout.count() > 0 || options.profile != nullptr) start_ = std::chrono::steady_clock::now();
-  if (options.profile != nullptr) options.profile->clear();
-}
-
-void RunControl::check_wanted() const {
-  if (options_.timeout.count() > 0 && elapsed() > options_.timeout) {
-    fail(ErrorKind::kTimeout, "the run passed its timeout of {} s", options_.timeout.count());
-  }
-  if (options_.is_cancelled && options_.is_cancelled()) fail(ErrorKind::kCancelled, "the run was cancelled");
-}
-
 void VariableSpace::prepare(const Schedule& schedule, std::uint64_t identity) {
   if (prepared_for_ == identity) return;
   prepared_for_ = 0;
@@ -45,20 +32,28 @@ void VariableSpace::release_all() {
   filled_.clear();
 }
 
-void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const RunControl& control) {
-  if (plan.arena_bytes > arena_bytes_) {
-    arena_.reset();
-    arena_bytes_ = 0;
-    arena_ = machine_.memory.allocate_lasting(plan.arena_bytes);
-    arena_bytes_ = plan.arena_bytes;
+std::shared_ptr<void> VariableSpace::arena_for(const Plan& plan) {
+  if (plan.arena_bytes == 0) return nullptr;
+  if (plan.arena_bytes <= arena_bytes_) {
+    if (std::shared_ptr<void> kept = arena_.lock()) return kept;
   }
+  machine_.arenas->drop(this);
+  std::shared_ptr<void> arena = machine_.memory.allocate_lasting(plan.arena_bytes);
+  machine_.arenas->keep(this, arena);
+  arena_ = arena;
+  arena_bytes_ = plan.arena_bytes;
+  return arena;
+}
+
+void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const RunControl& control) {
+  const std::shared_ptr<void> arena = arena_for(plan);
   bases_.clear();
   for (void* address : data) bases_.push_back(reinterpret_cast<std::uintptr_t>(address));
-  bases_.push_back(reinterpret_cast<std::uintptr_t>(arena_.get()));
+  bases_.push_back(reinterpret_cast<std::uintptr_t>(arena.get()));
   bases_.push_back(plan.device_arena_bytes == 0 ? 0 : reinterpret_cast<std::uintptr_t>(device().arena_for(plan)));
   bases_.push_back(0);
   if (machine_.accelerator) return execute_with_device(plan, control);
-  ArenaGuard guard(arena_.get(), arena_bytes_);
+  ArenaGuard guard(arena.get(), arena ? arena_bytes_ : 0);
   for (const Step& step : plan.steps) {
     guard.open_only(step.uses);
     run_watched(step, control);
@@ -74,7 +69,7 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
   DeviceSpace& space = device();
   try {
     for (std::size_t begin = 0, end = 0; begin < plan.steps.size(); begin = end) {
-      while (end < plan.steps.size() && plan.steps[end].recordable && control.profile() == nullptr) ++end;
+      while (end < plan.steps.size() && plan.steps[end].recordable && control.options().profile == nullptr) ++end;
       if (end > begin) {
         control.check_wanted();
         space.launch(plan, begin, [&] {
@@ -100,14 +95,14 @@ void VariableSpace::execute_with_device(const Plan& plan, const RunControl& cont
 
 void VariableSpace::run_watched(const Step& step, const RunControl& control) {
   control.check_wanted();
-  if (control.profile() == nullptr) return run_step(step);
+  if (control.options().profile == nullptr) return run_step(step);
   const double start = control.elapsed().count();
   run_step(step);
   if (device_) device_->stream().wait();
   const double end = control.elapsed().count();
-  control.profile()->push_back({step.origin == nullptr ? "" : step.origin->name,
-                                step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name, step.result,
-                                end - start, start, step.flops});
+  control.options().profile->push_back({step.origin == nullptr ? "" : step.origin->name,
+                                        step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name,
+                                        step.result, end - start, start, step.flops});
 }
 
 void VariableSpace::run_step(const Step& step) try {

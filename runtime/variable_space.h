@@ -1,40 +1,26 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "flatrun/model.h"
 #include "runtime/device_space.h"
 #include "runtime/plan.h"
+#include "runtime/run_control.h"
 #include "runtime/schedule.h"
 #include "runtime/slot.h"
 
 namespace flatrun::runtime {
-
-// A run's options, which must outlive it, and the time at which it began.
-class RunControl {
- public:
-  explicit RunControl(const RunOptions& options);
-
-  // Throws if the run has passed its timeout or was cancelled.
-  void check_wanted() const;
-  std::vector<StepProfile>* profile() const { return options_.profile; }
-  // Only for a run with a timeout or a profile.
-  std::chrono::duration<double, std::milli> elapsed() const { return std::chrono::steady_clock::now() - start_; }
-
- private:
-  const RunOptions& options_;
-  std::chrono::steady_clock::time_point start_;
-};
 
 // The values of one run: the tensors that pass between stages, and the arena for everything inside a stage.
 // It is reused from run to run, by one thread at a time.
 class VariableSpace {
  public:
   explicit VariableSpace(const Machine& machine) : machine_(machine) {}
+  VariableSpace(const VariableSpace&) = delete;
+  VariableSpace& operator=(const VariableSpace&) = delete;
+  ~VariableSpace() { machine_.arenas->drop(this); }
 
   // Makes the schedule's stored values visible. They stay until another schedule is prepared for.
   void prepare(const Schedule& schedule, std::uint64_t identity);
@@ -56,6 +42,7 @@ class VariableSpace {
   void execute(const Plan& plan, std::span<void* const> data, const RunControl& control);
 
  private:
+  std::shared_ptr<void> arena_for(const Plan& plan);
   void execute_with_device(const Plan& plan, const RunControl& control);
   void run_watched(const Step& step, const RunControl& control);
   void run_step(const Step& step);
@@ -65,7 +52,7 @@ class VariableSpace {
   Slots slots_;
   TensorIds filled_;
   std::vector<bool> is_filled_;
-  std::shared_ptr<void> arena_;
+  std::weak_ptr<void> arena_;  // the machine keeps it, and takes it back if memory is short
   std::size_t arena_bytes_ = 0;
   std::vector<std::uintptr_t> bases_;
   std::vector<void*> operands_;

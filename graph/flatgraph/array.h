@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/stored_tensor.h"
+#include "graph/encoded_tensor.h"
 #include "schema/flatgraph_generated.h"
 
 namespace flatrun::graph {

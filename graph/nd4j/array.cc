@@ -6,8 +6,8 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/encoded_tensor.h"
 #include "graph/flatgraph/layout.h"
-#include "graph/stored_tensor.h"
 
 namespace flatrun::graph {
 namespace {

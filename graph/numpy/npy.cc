@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "graph/check.h"
+#include "graph/encoded_tensor.h"
 #include "graph/memory.h"
-#include "graph/stored_tensor.h"
 #include "graph/utf8.h"
 
 namespace flatrun::graph {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "graph/encoded_tensor.h"
 #include "graph/file.h"
-#include "graph/stored_tensor.h"
 #include "schema/onnx.upb.h"
 
 namespace flatrun::graph {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/fork.h"
 #include "kernels/cpu/int8/kernels.h"
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/plain/kernels.h"
@@ -11,6 +12,7 @@
 namespace flatrun::kernels::cpu {
 
 const KernelTable& plain_kernels() {
+  const ForkGuard guard;
   static const KernelTable kernels = [] {
     KernelTable table;
     plain::add_all(table);
@@ -20,6 +22,7 @@ const KernelTable& plain_kernels() {
 }
 
 const KernelTable& tuned_kernels() {
+  const ForkGuard guard;
   static const KernelTable kernels = [] {
     KernelTable table;
     simd::add_all(table);

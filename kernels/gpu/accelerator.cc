@@ -19,7 +19,7 @@ WeightCache::Block Accelerator::resident(const ops::Constant& constant) {
 
 WeightCache::Block Accelerator::resident(const ops::Constant& constant, const ops::Digest& form,
                                          const std::function<Tensor(const Tensor&)>& rework) {
-  return weights_.find_or_make(ops::digest_of(constant.digest, form), [&] {
+  return weights_.find_or_make(ops::digest_of(constant.digest, form), byte_size(constant.type), [&] {
     const Tensor value = rework(constant.load());
     const std::shared_ptr<void> block = allocate(value.byte_size());
     if (value.size() > 0) device_->copy_now(block.get(), value.data(), value.byte_size());

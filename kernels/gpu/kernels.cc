@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/fork.h"
 #include "kernels/gpu/call.h"
 #include "kernels/gpu/families.h"
 #include "kernels/gpu/stream.h"
@@ -9,6 +10,7 @@
 namespace flatrun::kernels::gpu {
 
 std::optional<Kernel> make_kernel(const ops::Primitive& primitive, const Request& request) {
+  const ForkGuard guard;
   static const KernelTable kernels = [] {
     KernelTable table;
     add_all(table);

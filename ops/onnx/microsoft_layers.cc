@@ -2,6 +2,7 @@
 // the optimiser here fuses them in its own way.
 #include <algorithm>
 
+#include "graph/fork.h"
 #include "ops/expr/attention.h"
 #include "ops/onnx/families.h"
 #include "ops/onnx/named_activation.h"
@@ -12,10 +13,16 @@ namespace {
 
 using enum UnaryOp;
 
+const Ops& standard_ops() {
+  const ForkGuard guard;
+  static const Ops table = named_ops();
+  return table;
+}
+
 // The node as the standard op that it extends.
 Value as_standard(const Call& op, std::string_view name) {
-  static const Ops table = named_ops();
-  return std::ranges::find(table.entries, name, [](const auto& entry) { return entry.names.all[0]; })->lower(op)[0];
+  return std::ranges::find(standard_ops().entries, name, [](const auto& entry) { return entry.names.all[0]; })
+      ->lower(op)[0];
 }
 
 Value plus_residual(Value x, Value residual) {

@@ -1,3 +1,5 @@
+#include "graph/shape.h"  // TEMP
+
 #include "ops/primitives/constant.h"
 
 namespace flatrun::ops {

@@ -55,6 +55,10 @@ std::map<std::string, TensorType> input_types(const graph::Graph& graph, const s
 }  // namespace
 
 struct Runner::State {
+  State(std::shared_ptr<const void> owner, std::shared_ptr<runtime::Route> way, const runtime::BoundGraph& graph,
+        const runtime::Machine& machine)
+      : model(std::move(owner)), route(std::move(way)), executor(graph, machine) {}
+
   std::shared_ptr<const void> model;  // first, so that it is destroyed last
   std::shared_ptr<runtime::Route> route;
   runtime::Executor executor;
@@ -66,7 +70,7 @@ Runner& Runner::operator=(Runner&& other) noexcept = default;
 Runner::~Runner() = default;
 
 void Runner::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunOptions& options) try {
-  state_->executor.run(*state_->route, inputs, outputs, options);
+  state_->executor.run(*state_->route, inputs, outputs, runtime::RunControl(options));
 } catch (...) {
   rethrow_in("");
 }
@@ -107,9 +111,11 @@ void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs, const Ru
   std::vector<Tensor> results;
   for (const auto& [name, output] : outputs) {
     wanted.push_back(state->graph.source().id_of(name));
-    const auto overlaps = [&](const Tensor& other) { return runtime::overlap(output, other); };
-    require(std::ranges::none_of(results, overlaps), "output '{}' overlaps another output", name);
     results.push_back(output);
+  }
+  if (runtime::OverlapFinder overlaps; !overlaps.find(results).empty()) {
+    const graph::TensorId last = wanted[std::ranges::max(overlaps.find(results))];
+    fail(ErrorKind::kInvalidArgument, "output '{}' overlaps another output", state->graph.source().variable(last).name);
   }
   state->run(inputs, std::move(wanted), results, options);
   for (auto result = results.begin(); auto& [name, output] : outputs) {
@@ -157,7 +163,7 @@ Runner Model::runner(const std::vector<std::string>& inputs, const std::vector<s
   runtime::TensorIds fed;
   for (const std::string& name : inputs) fed.push_back(state_->graph.source().id_of(name));
   return Runner(std::make_unique<Runner::State>(state_, state_->route(std::move(fed), state_->wanted_ids(outputs)),
-                                                runtime::Executor(state_->graph, state_->machine)));
+                                                state_->graph, state_->machine));
 } catch (...) {
   rethrow_in("");
 }
@@ -202,6 +208,8 @@ std::vector<NodeInfo> Model::nodes() const {
   }
   return infos;
 }
+
+std::map<std::string, std::string> Model::metadata() const { return state_->graph.source().metadata; }
 
 int Model::threads() const { return state_->machine.threads->size(); }
 

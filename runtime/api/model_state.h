@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "flatrun/model.h"
 #include "runtime/executor.h"
+#include "runtime/recent_cache.h"
 
 namespace flatrun {
 
@@ -34,8 +34,13 @@ struct Model::State {
   // Each run takes an executor, and leaves it for the next.
   std::unique_ptr<runtime::Executor> borrow_executor();
 
+  // False if there were none.
+  bool free_idle_executors();
+
+  runtime::PlanCache plans_;
   runtime::RecentCache<runtime::Route, kMostRoutes> routes_;
-  std::mutex mutex_;
+  Turn routing_;
+  ForkSafeMutex idle_mutex_;
   std::vector<std::unique_ptr<runtime::Executor>> idle_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/fork.h"
 #include "runtime/api/named_op.h"
 #include "runtime/caller_memory.h"
 #include "runtime/lowering.h"
@@ -13,6 +14,7 @@ namespace flatrun {
 namespace {
 
 const runtime::Machine& eager_machine() {
+  const ForkGuard guard;
   // Never destroyed, so that an op can be evaluated while the process exits.
   static const auto* const machine = new runtime::Machine({});
   return *machine;
@@ -74,14 +76,14 @@ void evaluate_into(const std::string& op, const std::vector<Tensor>& inputs, std
   EagerOp eager(op, inputs, arguments);
   const std::vector<TensorType> types = eager.result_types();
   require(outputs.size() == types.size(), "'{}' has {} results, found {} outputs", op, types.size(), outputs.size());
-  bool aliased = false;
   for (std::size_t i = 0; i < types.size(); ++i) {
     ops::require_type(outputs[i].type(), types[i], text("output {} of '{}'", i, op));
-    const auto overlaps = [&](const Tensor& other) { return runtime::overlap(outputs[i], other); };
-    require(std::ranges::none_of(outputs.first(i), overlaps), "output {} of '{}' overlaps another output", i, op);
-    aliased |= std::ranges::any_of(inputs, overlaps);
   }
-  if (!aliased) return eager.run_into(outputs);
+  runtime::OverlapFinder overlaps;
+  if (const std::span shared = overlaps.find(outputs); !shared.empty()) {
+    fail(ErrorKind::kInvalidArgument, "output {} of '{}' overlaps another output", std::ranges::max(shared), op);
+  }
+  if (overlaps.find(outputs, inputs).empty()) return eager.run_into(outputs);
   for (std::size_t i = 0; const Tensor& result : eager.run()) runtime::copy_elements(result, outputs[i++]);
 } catch (...) {
   rethrow_in("");

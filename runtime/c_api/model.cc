@@ -2,6 +2,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "graph/fork.h"
 #include "runtime/c_api/options.h"
 #include "runtime/c_api/status.h"
 #include "runtime/c_api/tensor.h"
@@ -43,6 +44,7 @@ class OpenModels {
  public:
   // Never destroyed, so that threads may go on running while the process exits.
   static OpenModels& all() {
+    const ForkGuard guard;
     static auto* const models = new OpenModels;
     return *models;
   }
@@ -69,7 +71,7 @@ class OpenModels {
   }
 
  private:
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::uintptr_t last_number_ = 0;
   std::unordered_map<const flatrun_model*, std::shared_ptr<const OpenModel>> models_;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/check.h"
+#include "graph/interruption.h"
 #include "ops/primitives/quantization.h"
 
 namespace flatrun::runtime::passes {
@@ -12,6 +13,8 @@ namespace {
 
 using ops::Instruction;
 using ops::Value;
+
+constexpr Int kWorkPerInstruction = 1000;
 
 // One trip through the instructions. Use counts stay exact on the way, so a chain of rewrites needs only one.
 class Sweep {
@@ -22,6 +25,7 @@ class Sweep {
     bool changed = false;
     const std::vector<Instruction*> instructions = std::exchange(program_.instructions, {});
     for (Instruction* instruction : instructions) {
+      note_work(kWorkPerInstruction);
       if (changed) redirect(instruction->inputs);
       program_.instructions.push_back(instruction);
       if (instruction->outputs.size() != 1) continue;

@@ -41,7 +41,8 @@ Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, c
   for (const TensorType& type : plan.outputs) {
     data.push_back(blocks.emplace_back(byte_size(type) + 2 * kGuard, kPoison).data() + kGuard);
   }
-  runtime::VariableSpace(machine).execute(plan, data, runtime::RunControl({}));
+  const RunOptions unlimited;
+  runtime::VariableSpace(machine).execute(plan, data, runtime::RunControl(unlimited));
 
   Outcome outcome{.arena_bytes = plan.arena_bytes};
   for (std::size_t i = 0; i < blocks.size(); ++i) {

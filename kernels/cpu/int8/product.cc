@@ -82,6 +82,7 @@ class Product {
     }
 
     for (const auto [first, columns, width] : std::span(weights_.panels()).subspan(panels.begin, panels.size())) {
+      note_work(rows.size() * weights_.words() * width / tiles_.lanes);
       strip.panel = weights_.panel(first);
       strip.width = width;
       // The next panel arrives bit by bit, while this one is in use.

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "graph/check.h"
+#include "graph/fork.h"
 
 namespace flatrun::kernels::cpu::onednn {
 namespace {
@@ -19,11 +20,13 @@ void* open_library() {
 
 }  // namespace
 
-void* find_function(const char* name) {
+void* find_function(const char* name, std::atomic<void*>& found) {
+  if (void* function = found) return function;
+  const ForkGuard guard;
   static void* const library = open_library();
   void* function = dlsym(library, name);
   if (function == nullptr) fail(ErrorKind::kIo, "this oneDNN has no {}; flatrun needs its threadpool build", name);
-  return function;
+  return found = function;
 }
 
 }  // namespace flatrun::kernels::cpu::onednn

@@ -5,17 +5,19 @@
 #include <oneapi/dnnl/dnnl.h>
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
+#include <atomic>
+
 namespace flatrun::kernels::cpu::onednn {
 
-// Throws if the library or the function is missing.
-void* find_function(const char* name);
+// Looks the function up at the first call, and leaves it in `found`. Throws if it or the library is missing.
+void* find_function(const char* name, std::atomic<void*>& found);
 
 }  // namespace flatrun::kernels::cpu::onednn
 
-#define FLATRUN_DEFERRED(name)                                                           \
-  ([] {                                                                                  \
-    static void* const function = ::flatrun::kernels::cpu::onednn::find_function(#name); \
-    return reinterpret_cast<decltype(&::name)>(function);                                \
+#define FLATRUN_DEFERRED(name)                                                                                \
+  ([] {                                                                                                       \
+    static constinit std::atomic<void*> found = nullptr;                                                      \
+    return reinterpret_cast<decltype(&::name)>(::flatrun::kernels::cpu::onednn::find_function(#name, found)); \
   }())
 
 // The C functions that our use of the C++ interface calls. The linker names any that is missing here.

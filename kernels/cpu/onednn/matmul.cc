@@ -31,12 +31,16 @@ std::optional<Kernel> matmul(const ops::MatMul& primitive, const Request& reques
   const bool packs = one_matrix && request.constant(1) != nullptr;
   const Layout bias = primitive.epilogue.bias ? operand_layout({c.back()}, c.size(), false) : Layout();
 
-  const ThreadCountScope scope(request.threads);
-  const dnnl::matmul::primitive_desc description(engine(), operand_layout(a, c.size(), primitive.transpose_a),
-                                                 packs ? any_layout(b.get_dims()) : b, bias, row_major(c), *attributes,
-                                                 /*allow_empty=*/true);
+  const Int depth = request.shape(0).end()[primitive.transpose_a ? -2 : -1];
+  const int tasks = task_count(static_cast<double>(element_count(c)) * static_cast<double>(depth), request.threads);
+  const auto description = [&] {
+    const MakingScope scope(tasks);
+    return dnnl::matmul::primitive_desc(engine(), operand_layout(a, c.size(), primitive.transpose_a),
+                                        packs ? any_layout(b.get_dims()) : b, bias, row_major(c), *attributes,
+                                        /*allow_empty=*/true);
+  }();
   if (!description) return std::nullopt;
-  return product_kernel(description, b, primitive.epilogue, request);
+  return product_kernel(description, tasks, b, primitive.epilogue, request);
 }
 
 }  // namespace

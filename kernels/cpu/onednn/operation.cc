@@ -1,6 +1,8 @@
 #include "kernels/cpu/onednn/operation.h"
 
 #include <algorithm>
+#include <cmath>
+#include <exception>
 
 #include "graph/check.h"
 
@@ -11,20 +13,28 @@ constexpr auto kFloat32 = dnnl::memory::data_type::f32;
 
 class PoolAdapter : public dnnl::threadpool_interop::threadpool_iface {
  public:
-  int get_num_threads() const override { return pool == nullptr ? 1 : pool->size(); }
+  int get_num_threads() const override { return tasks; }
   bool get_in_parallel() const override { return ThreadPool::in_task(); }
   std::uint64_t get_flags() const override { return 0; }
   void wait() override {}
+  // No exception may pass through oneDNN, so one is kept, and the rest of the call does nothing.
   void parallel_for(int count, const std::function<void(int, int)>& task) override {
-    pool->run(count, [&](Int index) { task(static_cast<int>(index), count); });
+    try {
+      if (!failure) pool->run(count, [&](Int index) { task(static_cast<int>(index), count); });
+    } catch (...) {
+      failure = std::current_exception();
+    }
   }
 
   ThreadPool* pool = nullptr;
+  int tasks = 1;
+  std::exception_ptr failure;
 };
 
 }  // namespace
 
 const dnnl::engine& engine() {
+  const ForkGuard guard;
   // Never destroyed, so that a model in a static variable may outlive it.
   static const auto* const cpu = new dnnl::engine(dnnl::engine::kind::cpu, 0);
   return *cpu;
@@ -35,6 +45,12 @@ Layout strided(const Shape& shape, const Ints& strides) { return {shape, kFloat3
 Layout row_major(const Shape& shape) { return strided(shape, row_major_strides(shape)); }
 
 Layout any_layout(const Shape& shape) { return {shape, kFloat32, dnnl::memory::format_tag::any}; }
+
+int task_count(double work, int threads) {
+  constexpr double kWorkPerTask = 1.5e9;  // about 40 ms with AVX2
+  constexpr double kMostTasks = 1 << 14;  // each may have scratch memory of its own
+  return threads * static_cast<int>(std::max(1.0, std::ceil(std::min(work / kWorkPerTask, kMostTasks) / threads)));
+}
 
 ThreadCountScope::ThreadCountScope(int threads) {
   dnnl_threadpool_interop_get_max_concurrency(&outer_);
@@ -72,10 +88,10 @@ struct Operation::Binding {
   std::vector<dnnl_exec_arg_t> arguments;
 };
 
-Operation::Operation(const dnnl::primitive_desc_base& description, std::vector<int> arguments)
-    : primitive_(description.get()),
-      name_(text("onednn:{}", description.impl_info_str())),
-      arguments_(std::move(arguments)) {
+Operation::Operation(const dnnl::primitive_desc_base& description, std::vector<int> arguments, int tasks)
+    : tasks_(tasks), name_(text("onednn:{}", description.impl_info_str())), arguments_(std::move(arguments)) {
+  const MakingScope scope(tasks);
+  primitive_ = dnnl::primitive(description.get());
   arguments_.push_back(DNNL_ARG_SCRATCHPAD);
   for (const int argument : arguments_) layouts_.push_back(description.query_md(dnnl::query::exec_arg_md, argument));
 }
@@ -93,23 +109,26 @@ void Operation::run(std::initializer_list<const void*> data, void* scratch, Thre
   if (!binding) binding = std::make_unique<Binding>(*this);
 
   binding->adapter.pool = &threads;
+  binding->adapter.tasks = tasks_;
   for (std::size_t i = 0; i + 1 < arguments_.size(); ++i) {
     binding->memories[i].set_data_handle(const_cast<void*>(std::data(data)[i]));
   }
   binding->memories.back().set_data_handle(scratch);
-  const ThreadCountScope scope(threads.size());
+  const ThreadCountScope scope(tasks_);
   // The C call takes the arguments as an array; the C++ one would build a map.
   dnnl::error::wrap_c_api(dnnl_primitive_execute(primitive_.get(), binding->stream.get(),
                                                  static_cast<int>(arguments_.size()), binding->arguments.data()),
                           "oneDNN could not run a primitive");
+  if (binding->adapter.failure) std::rethrow_exception(binding->adapter.failure);
 
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(binding));
 }
 
-std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to) {
+std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to, int threads) {
+  const MakingScope scope(threads);
   return std::make_shared<Operation>(dnnl::reorder::primitive_desc(engine(), from, engine(), to, base_attributes()),
-                                     std::vector{DNNL_ARG_FROM, DNNL_ARG_TO});
+                                     std::vector{DNNL_ARG_FROM, DNNL_ARG_TO}, threads);
 }
 
 }  // namespace flatrun::kernels::cpu::onednn

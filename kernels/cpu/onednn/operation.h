@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/fork.h"
 #include "kernels/cpu/onednn/library.h"
 #include "kernels/kernel.h"
 
@@ -21,6 +22,10 @@ Layout row_major(const Shape& shape);
 // Left to oneDNN to choose.
 Layout any_layout(const Shape& shape);
 
+// How many tasks a call should be cut into: one for each thread or, if those would run too long to be interrupted in
+// good time, more. `work` counts multiply-adds, or their equivalent in time.
+int task_count(double work, int threads);
+
 // oneDNN fixes how it splits work when a primitive is made, from a setting of the calling thread.
 class ThreadCountScope {
  public:
@@ -33,6 +38,14 @@ class ThreadCountScope {
   int outer_ = 0;
 };
 
+// For making descriptions and primitives, during which oneDNN holds locks that a forked child would inherit.
+struct MakingScope {
+  explicit MakingScope(int tasks) : count(tasks) {}
+
+  ForkGuard guard;
+  ThreadCountScope count;
+};
+
 // What every primitive needs: scratch memory from the caller, and no lower precision whatever the environment says.
 dnnl::primitive_attr base_attributes();
 
@@ -42,8 +55,9 @@ bool suits(const Request& request);
 // A primitive that any number of threads can run at once.
 class Operation {
  public:
-  // `arguments` are DNNL_ARG_ values, in the order in which run() is given their data.
-  Operation(const dnnl::primitive_desc_base& description, std::vector<int> arguments);
+  // `arguments` are DNNL_ARG_ values, in the order in which run() is given their data. The description must have been
+  // made for this many tasks.
+  Operation(const dnnl::primitive_desc_base& description, std::vector<int> arguments, int tasks);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   ~Operation();
@@ -59,15 +73,16 @@ class Operation {
   struct Binding;
 
   dnnl::primitive primitive_;
+  int tasks_;
   std::string name_;
   std::vector<int> arguments_;
   std::vector<Layout> layouts_;
   // A oneDNN memory object holds one address, so each run in flight borrows a set of its own.
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   mutable std::vector<std::unique_ptr<Binding>> idle_;
 };
 
 // Copies from one layout to another: run({from, to}, ...).
-std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to);
+std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to, int threads);
 
 }  // namespace flatrun::kernels::cpu::onednn

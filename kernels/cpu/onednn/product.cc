@@ -13,8 +13,7 @@ WeightCache::Block pack(const ops::Constant& weights, const Layout& from, const 
   const ops::Digest layouts = ops::digest_of(Layout(from).get_blob(), Layout(to).get_blob());
   return cache.packed(weights, layouts, to.get_size(), [&](const Tensor& value, void* packed) {
     ThreadPool caller_only(1);
-    const ThreadCountScope scope(1);
-    const auto reorder = make_reorder(from, to);
+    const auto reorder = make_reorder(from, to, 1);
     reorder->run({value.data(), packed}, allocate_bytes(reorder->scratch_bytes()).get(), caller_only);
   });
 }
@@ -39,11 +38,11 @@ std::optional<dnnl::primitive_attr> product_attributes(const ops::Epilogue& epil
   return attributes;
 }
 
-Kernel product_kernel(const dnnl::primitive_desc_base& description, const Layout& weights,
+Kernel product_kernel(const dnnl::primitive_desc_base& description, int tasks, const Layout& weights,
                       const ops::Epilogue& epilogue, const Request& request) {
   std::vector arguments{DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
   if (epilogue.bias) arguments.push_back(DNNL_ARG_BIAS);
-  const auto operation = std::make_shared<const Operation>(description, arguments);
+  const auto operation = std::make_shared<const Operation>(description, arguments, tasks);
   Kernel kernel{.name = operation->name(), .scratch_bytes = operation->scratch_bytes()};
   if (epilogue.residual) kernel.overwritable = {epilogue.residual_input()};
 
@@ -55,7 +54,7 @@ Kernel product_kernel(const dnnl::primitive_desc_base& description, const Layout
     packed = pack(*request.constant(1), weights, wanted, *request.weights);
     kernel.absorbed = {1};
   } else if (wanted != weights) {
-    reorder = make_reorder(weights, wanted);
+    reorder = make_reorder(weights, wanted, request.threads);
     reordered_at = round_up(std::max(kernel.scratch_bytes, reorder->scratch_bytes()), kAlignment);
     kernel.scratch_bytes = reordered_at + wanted.get_size();
   }

@@ -48,6 +48,11 @@ bool outgrows_image(const ops::Window& window, const Shape& image) {
   return !std::ranges::equal(window.size, ops::spatial_extents(image), std::less_equal());
 }
 
+int tasks_for(const Request& request, Int work_per_result) {
+  const auto results = static_cast<double>(element_count(request.result().shape));
+  return task_count(results * static_cast<double>(work_per_result), request.threads);
+}
+
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
   if (!suits(request) || !is_modest(window)) return std::nullopt;
@@ -60,13 +65,16 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
     weights[0] /= primitive.groups;
     weights.insert(weights.begin(), primitive.groups);
   }
-  const ThreadCountScope scope(request.threads);
-  const dnnl::convolution_forward::primitive_desc description(
-      engine(), kInference, dnnl::algorithm::convolution_direct, image_layout(request.shape(0)), any_layout(weights),
-      bias, image_layout(request.result().shape), window.strides, gaps(window.dilations), window.before, window.after,
-      *attributes, /*allow_empty=*/true);
+  const int tasks = tasks_for(request, element_count(request.shape(1)) / request.shape(1)[0]);
+  const auto description = [&] {
+    const MakingScope scope(tasks);
+    return dnnl::convolution_forward::primitive_desc(
+        engine(), kInference, dnnl::algorithm::convolution_direct, image_layout(request.shape(0)), any_layout(weights),
+        bias, image_layout(request.result().shape), window.strides, gaps(window.dilations), window.before, window.after,
+        *attributes, /*allow_empty=*/true);
+  }();
   if (!description) return std::nullopt;
-  return product_kernel(description, row_major(weights), primitive.epilogue, request);
+  return product_kernel(description, tasks, row_major(weights), primitive.epilogue, request);
 }
 
 std::optional<dnnl::algorithm> pooling_algorithm(const ops::Pool& pool) {
@@ -82,13 +90,15 @@ std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   const auto algorithm = pooling_algorithm(primitive);
   if (!suits(request) || !is_modest(window) || !algorithm) return std::nullopt;
   if (!always_touches_image(window, request.shape(0)) || outgrows_image(window, request.shape(0))) return std::nullopt;
-  const ThreadCountScope scope(request.threads);
+  constexpr Int kWorkPerTap = 8;  // a tap is a load, where a product has its operands in registers
+  const int tasks = tasks_for(request, kWorkPerTap * element_count(window.size));
+  const MakingScope scope(tasks);
   const dnnl::pooling_forward::primitive_desc description(
       engine(), kInference, *algorithm, image_layout(request.shape(0)), image_layout(request.result().shape),
       window.strides, window.size, gaps(window.dilations), window.before, window.after, base_attributes(),
       /*allow_empty=*/true);
   if (!description) return std::nullopt;
-  const auto operation = std::make_shared<const Operation>(description, std::vector{DNNL_ARG_SRC, DNNL_ARG_DST});
+  const auto operation = std::make_shared<const Operation>(description, std::vector{DNNL_ARG_SRC, DNNL_ARG_DST}, tasks);
   const auto run = [operation](const Context& context) {
     operation->run({context.input(0), context.output()}, context.scratch, context.threads);
   };

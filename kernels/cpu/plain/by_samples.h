@@ -23,8 +23,9 @@ struct RecurrentExtents {
 template <class T, class Run>
 Kernel by_samples(const char* name, const RecurrentExtents& x, const Run& run) {
   const auto run_all = [=](const Context& context) {
-    context.threads.for_ranges(x.batch, x.steps * x.units * x.width,
-                               [&](Int begin, Int end) { run(context, begin, end - begin); });
+    context.threads.for_ranges(
+        x.batch, x.steps * x.units * x.width, [&](Int begin, Int end) { run(context, begin, end - begin); },
+        ThreadPool::Cut::kNever);
   };
   return {name, run_all, x.batch * x.width * sizeof(T)};
 }

@@ -51,9 +51,11 @@ void score_rows(const ops::Forest& forest, const Int* table, const T* x, Int wid
       tree += row == 0;
     }
     const std::span started(walks.data(), count);
-    for (bool moved = true; std::exchange(moved, false);) {
+    Int depth = 0;
+    for (bool moved = true; std::exchange(moved, false); ++depth) {
       for (Walk<T>& walk : started) moved |= walk.step(nodes.data());
     }
+    note_work(kWalks * (8 * depth + forest.targets));
     for (const Walk<T>& walk : started) {
       for (const auto [weight, target] : votes.subspan(nodes[walk.at].first_vote, nodes[walk.at].vote_count)) {
         walk.scores[target] = combine(forest.op, walk.scores[target], weight);

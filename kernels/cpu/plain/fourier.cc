@@ -27,6 +27,13 @@ Complex turn(Int numerator, Int denominator) {
   return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(numerator) / static_cast<double>(denominator));
 }
 
+// For a loop that counts through one signal, which can have a billion values.
+void check_now_and_then(Int index) {
+  constexpr Int kStretch = 1 << 16;
+  if (index % kStretch == kStretch - 1) [[unlikely]]
+    check_interruption();
+}
+
 // Numbers that depend only on a length. They are kept with the weights, where plans share them and the memory limit
 // counts them.
 class Table {
@@ -84,6 +91,7 @@ void decimate(const Complex* from, Complex* to, const Complex* roots, Int n, Int
   for (Int k = 0; k < kRadix; ++k) own_roots[k] = roots[k * part];
   for (Int start = 0; start < part; start += stride) {
     for (Int i = 0; i < stride; ++i) {
+      check_now_and_then(start + i);
       std::array<Complex, kRadix> x;
 #pragma GCC unroll 8
       for (Int k = 0; k < kRadix; ++k) x[k] = from[start + k * part + i];
@@ -115,7 +123,7 @@ class Stockham {
  public:
   Stockham(const Request& request, Int length)
       : length_(length), roots_(request, "fourier roots", length, length, [length](Complex* roots) {
-          for (Int k = 0; k < length; ++k) roots[k] = turn(k, length);
+          for (Int k = 0; k < length; check_now_and_then(k++)) roots[k] = turn(k, length);
         }) {}
 
   Int length() const { return length_; }
@@ -145,7 +153,7 @@ class Transform {
         core_(request, has_only_small_factors(length) ? length : std::bit_ceil<std::uint64_t>(2 * length - 1)) {
     if (is_direct()) return;
     chirp_ = {request, "fourier chirp", length, length, [length](Complex* chirp) {
-                for (Int k = 0; k < length; ++k) chirp[k] = turn(k * k % (2 * length), 2 * length);
+                for (Int k = 0; k < length; check_now_and_then(k++)) chirp[k] = turn(k * k % (2 * length), 2 * length);
               }};
     filter_ = {request, "fourier filter", length, room(), [this](Complex* filter) { fill_filter(filter); }};
   }
@@ -173,7 +181,7 @@ class Transform {
     std::vector<Complex> other(room());
     Complex* x = other.data();
     Complex* spare = filter;
-    for (Int k = 0; k < length_; ++k) {
+    for (Int k = 0; k < length_; check_now_and_then(k++)) {
       x[k] = x[(room() - k) % room()] = conj(chirp_.data()[k]) / static_cast<double>(room());
     }
     core_.transform(x, spare);
@@ -196,9 +204,10 @@ Kernel fourier(const ops::Fourier& primitive, const Request& request) {
   return dispatch_float(request.dtype(), [&]<class T> {
     const auto transform_one = [=](const T* in, T* out, Complex* values) {
       Complex* spare = values + plan.room();
-      for (Int i = 0; i < x.extent; ++i) values[i] = {in[i * x.inner], x.inner == 2 ? sign * in[2 * i + 1] : 0};
+      for (Int i = 0; i < x.extent; check_now_and_then(i++))
+        values[i] = {in[i * x.inner], x.inner == 2 ? sign * in[2 * i + 1] : 0};
       plan.transform(values, spare);
-      for (Int i = 0; i < kept; ++i) {
+      for (Int i = 0; i < kept; check_now_and_then(i++)) {
         out[2 * i] = static_cast<T>(scale * values[i].real());
         out[2 * i + 1] = static_cast<T>(scale * sign * values[i].imag());
       }

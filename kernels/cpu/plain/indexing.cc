@@ -44,13 +44,16 @@ Kernel gather(const ops::Gather& primitive, const Request& request) {
 Kernel linear_index(const ops::LinearIndex& primitive, const Request& request) {
   const Int count = element_count(request.result().shape);
   return {"plain:linear_index", [=](const Context& context) {
-            const Int* coordinate = context.input<Int>(0);
-            for (Int& position : std::span(context.output<Int>(), count)) {
-              position = 0;
-              for (const Int extent : primitive.extents) {
-                position = position * extent + checked_index(*coordinate++, extent, primitive.negatives);
+            const Int rank = std::ssize(primitive.extents);
+            context.threads.for_ranges(count, 2 * rank, [&](Int begin, Int end) {
+              const Int* coordinate = context.input<Int>(0) + begin * rank;
+              for (Int& position : std::span(context.output<Int>() + begin, end - begin)) {
+                position = 0;
+                for (const Int extent : primitive.extents) {
+                  position = position * extent + checked_index(*coordinate++, extent, primitive.negatives);
+                }
               }
-            }
+            });
           }};
 }
 
@@ -59,9 +62,11 @@ Kernel scatter(const ops::Scatter& primitive, const Request& request) {
   const Int count = request.shape(1)[0];
   const std::size_t row_bytes = x.inner * size_of(request.dtype());
   const BinaryRow combine = primitive.combines ? binary_row(primitive.op, request.dtype()) : nullptr;
+  constexpr Int kRowsPerNote = 64;
   const auto run = [=](const Context& context) {
     if (context.output() != context.input(0)) std::memcpy(context.output(), context.input(0), x.extent * row_bytes);
     for (Int i = 0; i < count; ++i) {
+      if (i % kRowsPerNote == 0) note_work(kRowsPerNote * (x.inner + 8));
       const Int index = checked_index(context.input<Int>(1)[i], x.extent, ops::Negatives::kFail);
       std::byte* row = context.output() + index * row_bytes;
       const std::byte* update = context.input(2) + i * row_bytes;

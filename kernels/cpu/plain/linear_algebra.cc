@@ -1,7 +1,5 @@
 #include "ops/primitives/linear_algebra.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/LU>
 #include <cmath>
 
 #include "graph/check.h"
@@ -11,29 +9,27 @@
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
-using Lu = Eigen::PartialPivLU<Matrix>;
-
 Kernel cholesky(const ops::Cholesky& /*primitive*/, const Request& request) {
   return matrix_kernel("plain:cholesky", request, [](const MatrixList& inputs, Int index) {
-    const Eigen::LLT<Matrix> factors(inputs[0]);
-    require(factors.info() == Eigen::Success, "matrix {} of the batch is not positive definite", index);
-    return MatrixList{factors.matrixL()};
+    const std::optional<Matrix> factor = cholesky_factor(inputs[0]);
+    if (!factor) fail(ErrorKind::kInvalidArgument, "matrix {} of the batch is not positive definite", index);
+    return MatrixList{*factor};
   });
 }
 
 Kernel lu(const ops::Lu& /*primitive*/, const Request& request) {
   return matrix_kernel("plain:lu", request, [](const MatrixList& inputs, Int /*index*/) {
-    const Lu factors(inputs[0]);
-    Matrix sources(factors.rows(), 1);
-    for (Int row = 0; row < factors.rows(); ++row) sources(factors.permutationP().indices()[row]) = row;
-    return MatrixList{factors.matrixLU(), sources};
+    const Lu x(inputs[0]);
+    Matrix sources(x.sources.size(), 1);
+    std::ranges::transform(x.sources, sources.data(), [](Int row) { return static_cast<double>(row); });
+    return MatrixList{x.factors, sources};
   });
 }
 
 Matrix eliminate(const Matrix& a, const Matrix& b, Int index) {
-  const Lu factors(a);
-  require((factors.matrixLU().diagonal().array() != 0).all(), "matrix {} of the batch is singular", index);
-  return factors.solve(b);
+  const Lu x(a);
+  require((x.factors.diagonal().array() != 0).all(), "matrix {} of the batch is singular", index);
+  return x.solve(b);
 }
 
 Kernel inverse(const ops::Inverse& /*primitive*/, const Request& request) {
@@ -47,23 +43,22 @@ Kernel solve(const ops::Solve& primitive, const Request& request) {
   return matrix_kernel("plain:solve", request, [part = primitive.part](const MatrixList& inputs, Int index) {
     const Matrix& a = inputs[0];
     const Matrix& b = inputs[1];
-    if (part == ops::Solve::kLower) return MatrixList{a.triangularView<Eigen::Lower>().solve(b)};
-    if (part == ops::Solve::kUpper) return MatrixList{a.triangularView<Eigen::Upper>().solve(b)};
+    if (part == ops::Solve::kLower) return MatrixList{solve_lower(a, b)};
+    if (part == ops::Solve::kUpper) return MatrixList{solve_upper(a, b)};
     return MatrixList{eliminate(a, b, index)};
   });
 }
 
-double log_determinant(const Lu& factors) {
+double log_determinant(const Lu& x) {
   double sum = 0;
-  for (const double pivot : factors.matrixLU().diagonal()) sum += std::log(std::abs(pivot));
+  for (const double pivot : x.factors.diagonal()) sum += std::log(std::abs(pivot));
   return sum;
 }
 
 Kernel determinant(const ops::Determinant& primitive, const Request& request) {
   return matrix_kernel("plain:determinant", request, [log = primitive.log](const MatrixList& inputs, Int /*index*/) {
-    // The determinant of no rows is an empty product, which Eigen does not take.
-    const Lu factors(inputs[0].size() == 0 ? Matrix::Ones(1, 1) : inputs[0]);
-    return MatrixList{Matrix::Constant(1, 1, log ? log_determinant(factors) : factors.determinant())};
+    const Lu x(inputs[0]);
+    return MatrixList{Matrix::Constant(1, 1, log ? log_determinant(x) : x.sign * x.factors.diagonal().prod())};
   });
 }
 

@@ -27,17 +27,20 @@ Kernel matmul(const ops::MatMul& primitive, const Request& request) {
 
   // Threads share out the rows of all the results.
   const auto run = [=](const Context& context) {
-    context.threads.for_ranges(batch.size() * whole.m, whole.n * whole.k, [&](Int begin, Int end) {
-      batch.for_each(begin / whole.m, ceil_divide(end, whole.m), [&](Int matrix, auto at) {
-        const Int first = std::max(begin, matrix * whole.m);
-        GemmShape part = whole;
-        part.m = std::min(end, (matrix + 1) * whole.m) - first;
-        const Int skipped = (first - matrix * whole.m) * (whole.transpose_a ? 1 : whole.k);
-        gemm(part, context.input(0) + (at[0] * whole.m * whole.k + skipped) * size,
-             context.input(1) + at[1] * whole.k * whole.n * size, context.output() + first * whole.n * size);
-        epilogue.apply(context, first, part.m);
-      });
-    });
+    context.threads.for_ranges(
+        batch.size() * whole.m, whole.n * whole.k,
+        [&](Int begin, Int end) {
+          batch.for_each(begin / whole.m, ceil_divide(end, whole.m), [&](Int matrix, auto at) {
+            const Int first = std::max(begin, matrix * whole.m);
+            GemmShape part = whole;
+            part.m = std::min(end, (matrix + 1) * whole.m) - first;
+            const Int skipped = (first - matrix * whole.m) * (whole.transpose_a ? 1 : whole.k);
+            gemm(part, context.input(0) + (at[0] * whole.m * whole.k + skipped) * size,
+                 context.input(1) + at[1] * whole.k * whole.n * size, context.output() + first * whole.n * size);
+            epilogue.apply(context, first, part.m);
+          });
+        },
+        ThreadPool::Cut::kNever);
   };
   return {"plain:matmul", run};
 }

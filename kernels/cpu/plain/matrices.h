@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "graph/dtype.h"
+#include "kernels/cpu/plain/factorizations.h"
 #include "kernels/kernel.h"
 #include "ops/primitives/linear_algebra.h"
 
 namespace flatrun::kernels::cpu::plain {
 
-using Matrix = Eigen::MatrixXd;
 using MatrixList = std::vector<Matrix>;
 
 // From a matrix of each input and their place in the batch, their share of each result.

@@ -43,6 +43,7 @@ Kernel uniform(const ops::Uniform& primitive, const Request& request) {
   return fractions(primitive.type, [state = request.random] { return state->next(); });
 }
 
+// TODO(samediff): plans are now evicted and trimmed, which would restart this count: keep it in RandomState.
 // The model's plans share the count of calls, so that a new shape does not start the sequence again.
 Kernel seeded_uniform(const ops::SeededUniform& primitive, const Request& request) {
   struct Calls {
@@ -50,7 +51,7 @@ Kernel seeded_uniform(const ops::SeededUniform& primitive, const Request& reques
   };
   const ops::Digest key = ops::digest_of(ops::SeededUniform::kName, primitive.seed);
   const auto calls = std::static_pointer_cast<const Calls>(
-      request.weights->find_or_make(key, [] { return std::make_shared<Calls>(); }));
+      request.weights->find_or_make(key, sizeof(Calls), [] { return std::make_shared<Calls>(); }));
   return fractions(primitive.type, [seed = key[0], calls] { return split_mix(seed, calls->count++); });
 }
 

@@ -66,6 +66,7 @@ Kernel recurrence(const char* name, const Request& request, bool reverse, const 
     for (Int step = 0; step < x.steps; ++step) {
       gemm({count, x.width, x.units, x.units, x.width, x.width}, hidden, context.input(Recurrence::kRecurrent), gates);
       for (Int i = 0; i < count; ++i) {
+        note_work(16 * x.width);
         const Int at = (reverse ? x.steps - 1 - step : step) * x.batch + first + i;
         T* result = context.output<T>(0) + at * x.units;
         if (context.input<bool>(Recurrence::kActive)[at]) {
@@ -181,16 +182,20 @@ Kernel linear_recurrence(const LinearRecurrence& /*primitive*/, const Request& r
   const AxisSplit x = split_at(request.shape(0), 0);
   return dispatch_float(request.dtype(), [&]<class T> {
     const auto run = [x](const Context& context) {
-      context.threads.for_ranges(x.inner, x.extent, [&](Int begin, Int end) {
-        const T* previous = context.input<T>(LinearRecurrence::kInitial);
-        for (Int row = 0; row < x.extent * x.inner; row += x.inner) {
-          const T* factors = context.input<T>(LinearRecurrence::kFactors) + row;
-          const T* terms = context.input<T>(LinearRecurrence::kTerms) + row;
-          T* y = context.output<T>() + row;
-          for (Int i = begin; i < end; ++i) y[i] = factors[i] * previous[i] + terms[i];
-          previous = y;
-        }
-      });
+      context.threads.for_ranges(
+          x.inner, x.extent,
+          [&](Int begin, Int end) {
+            const T* previous = context.input<T>(LinearRecurrence::kInitial);
+            for (Int row = 0; row < x.extent * x.inner; row += x.inner) {
+              note_work(end - begin);
+              const T* factors = context.input<T>(LinearRecurrence::kFactors) + row;
+              const T* terms = context.input<T>(LinearRecurrence::kTerms) + row;
+              T* y = context.output<T>() + row;
+              for (Int i = begin; i < end; ++i) y[i] = factors[i] * previous[i] + terms[i];
+              previous = y;
+            }
+          },
+          ThreadPool::Cut::kNever);
     };
     return Kernel{"plain:linear_recurrence", run};
   });

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "graph/dtype.h"
+#include "graph/fork.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/split_mix.h"
 
@@ -37,17 +38,29 @@ constexpr auto kRanksHigher = [](const Candidate& a, const Candidate& b) {
   return a.key != b.key ? a.key > b.key : a.position < b.position;
 };
 
+// Sorts with an order that, if there are so many candidates that it takes long, also lets the run be interrupted.
+template <class Order, class Sort>
+void sort_with(std::span<Candidate> candidates, const Order& order, const Sort& sort) {
+  constexpr Int kMany = 1 << 17;
+  if (std::ssize(candidates) < kMany) return sort(order);
+  std::uint16_t comparisons = 0;
+  sort([&](const Candidate& a, const Candidate& b) {
+    if (++comparisons == 0) check_interruption();
+    return order(a, b);
+  });
+}
+
 // Moves the best k to the front, with the worst of those last.
 void select_best(std::span<Candidate> candidates, Int k) {
-  std::ranges::nth_element(candidates, candidates.begin() + k - 1, kRanksHigher);
+  note_work(8 * std::ssize(candidates));
+  sort_with(candidates, kRanksHigher,
+            [&](const auto& order) { std::ranges::nth_element(candidates, candidates.begin() + k - 1, order); });
 }
 
 void arrange(std::span<Candidate> best, bool by_rank) {
-  if (by_rank) {
-    std::ranges::sort(best, kRanksHigher);
-  } else {
-    std::ranges::sort(best, {}, &Candidate::position);
-  }
+  const auto sort = [&](const auto& order) { std::ranges::sort(best, order); };
+  if (by_rank) return sort_with(best, kRanksHigher, sort);
+  sort_with(best, [](const Candidate& a, const Candidate& b) { return a.position < b.position; }, sort);
 }
 
 constexpr Int kBlock = 32;
@@ -115,17 +128,24 @@ Kernel top_k(const ops::TopK& primitive, const Request& request) {
   return {"plain:top_k", run, std::min<Int>(rows, request.threads) * pool_size * sizeof(Candidate)};
 }
 
+// Unknown to callers, so that no input can be made to collide. No result depends on it.
+std::uint64_t hash_salt() {
+  const ForkGuard guard;
+  static const std::uint64_t salt = std::random_device()();
+  return salt;
+}
+
 // `table` is a hash table of group numbers, with linear probing. Its size is a power of two above the length.
 template <class T>
 void find_groups(const Context& context, Int length, std::span<Int> table) {
   constexpr Int kFree = -1;
-  // Unknown to callers, so that no input can be made to collide. The results do not depend on it.
-  static const std::uint64_t salt = std::random_device()();
+  const std::uint64_t salt = hash_salt();
   const T* x = context.input<T>(0);
   Int* starts = context.output<Int>(0);
   std::ranges::fill(table, kFree);
   Int count = 0;
   for (Int i = 0; i < length; ++i) {
+    note_work(32);
     Int group = count;
     if (!std::isnan(x[i])) {
       std::size_t slot = split_mix(salt, key_of(x[i])) & (table.size() - 1);

@@ -91,11 +91,14 @@ Kernel conv_of(const ops::Conv& conv, const Request& request) {
     epilogue.apply(context, first, count);
   };
   const auto run = [=](const Context& context) {
-    context.threads.for_parts(positions, patch * filters, [&](Int begin, Int end, Int part) {
-      for (Int first = begin; first < end; first += kTile) {
-        do_tile(context, context.scratch_as<T>() + part * kTile * patch, first, std::min(kTile, end - first));
-      }
-    });
+    context.threads.for_parts(
+        positions, patch * filters,
+        [&](Int begin, Int end, Int part) {
+          for (Int first = begin; first < end; first += kTile) {
+            do_tile(context, context.scratch_as<T>() + part * kTile * patch, first, std::min(kTile, end - first));
+          }
+        },
+        ThreadPool::Cut::kNever);
   };
   return {"plain:conv", run, byte_size({request.dtype(), {request.threads, kTile, patch}})};
 }

@@ -5,8 +5,9 @@
 namespace flatrun::kernels::cpu::simd {
 namespace {
 
-constexpr double kRelativeTolerance = 0x1p-25;
-constexpr double kAbsoluteTolerance = 0x1p-32;
+// In units of epsilon.
+constexpr double kRelativeTolerance = 0x1p-2;
+constexpr double kAbsoluteTolerance = 0x1p-9;
 
 // The rotation that turns (a, b) into (length, 0).
 struct Givens {
@@ -29,7 +30,7 @@ struct Givens {
     return a;
   }
 
-  Rotation rounded() const { return {static_cast<float>(cosine), static_cast<float>(sine)}; }
+  Rotation rotation() const { return {cosine, sine}; }
 
   double length;
   double cosine = 1;
@@ -40,7 +41,7 @@ struct Givens {
 
 bool Bidiagonal::splits_after(Int index) const {
   return std::abs(e_[index]) <=
-         kAbsoluteTolerance + kRelativeTolerance * (std::abs(d_[index]) + std::abs(d_[index + 1]));
+         epsilon_ * (kAbsoluteTolerance + kRelativeTolerance * (std::abs(d_[index]) + std::abs(d_[index + 1])));
 }
 
 bool Bidiagonal::converged() {
@@ -66,7 +67,7 @@ Bidiagonal::Sweep Bidiagonal::sweep() {
   // A shift cannot pass a zero on the diagonal. A sweep without one splits the matrix there.
   bool singular = false;
   for (double& entry : d_.subspan(first, last_ - first + 1)) {
-    if (std::abs(entry) > kAbsoluteTolerance) continue;
+    if (std::abs(entry) > epsilon_ * kAbsoluteTolerance) continue;
     entry = 0;
     singular = true;
   }
@@ -75,10 +76,10 @@ Bidiagonal::Sweep Bidiagonal::sweep() {
 
   // Each rotation spills an entry outside the two diagonals, which the next one clears.
   for (Int i = first; i < last_; ++i) {
-    right_[i] = right.rounded();
+    right_[i] = right.rotation();
     right.apply(d_[i], e_[i]);
     const Givens left(d_[i], right.spill(d_[i + 1]));
-    left_[i] = left.rounded();
+    left_[i] = left.rotation();
     d_[i] = left.length;
     left.apply(e_[i], d_[i + 1]);
     if (i + 1 == last_) break;

@@ -9,11 +9,11 @@ namespace flatrun::kernels::cpu::simd {
 
 // Turns two vectors a and b into cosine * a + sine * b and cosine * b - sine * a.
 struct Rotation {
-  float cosine;
-  float sine;
+  double cosine;
+  double sine;
 };
 
-// The entries are float64, so that no square underflows, but the tolerances suit a float32 matrix of norm about 1.
+// For a matrix of norm about 1. The entries are float64 whatever its dtype, so that no square underflows.
 class Bidiagonal {
  public:
   // What a sweep did: rotation i applies to the singular vectors first + i and first + i + 1.
@@ -24,8 +24,10 @@ class Bidiagonal {
   };
 
   // All four have one length. The first two are worked on in place, and the others are room for a sweep.
-  Bidiagonal(std::span<double> diagonal, std::span<double> upper, std::span<Rotation> left, std::span<Rotation> right)
-      : d_(diagonal), e_(upper), left_(left), right_(right), last_(std::ssize(diagonal) - 1) {}
+  // `epsilon` is that of the matrix's dtype.
+  Bidiagonal(std::span<double> diagonal, std::span<double> upper, std::span<Rotation> left, std::span<Rotation> right,
+             double epsilon)
+      : d_(diagonal), e_(upper), left_(left), right_(right), last_(std::ssize(diagonal) - 1), epsilon_(epsilon) {}
 
   // Whether the diagonal holds the singular values, but for their signs and their order.
   bool converged();
@@ -42,6 +44,7 @@ class Bidiagonal {
   std::span<Rotation> left_;
   std::span<Rotation> right_;
   Int last_;  // what lies past it has converged
+  double epsilon_;
 };
 
 }  // namespace flatrun::kernels::cpu::simd

@@ -2,59 +2,83 @@
 
 #include <algorithm>
 
+#include "graph/interruption.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/orthogonal.cc"
 #include <hwy/foreach_target.h>
+
+// After foreach_target.h.
+#include <hwy/contrib/dot/dot-inl.h>
 
 #include "kernels/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
 
-static_assert(Rows::kPadding % kWidth == 0);
-
-HWY_INLINE void add_multiple(float factor, const float* x, float* y, Int length) {
-  for (Int at = 0; at < length; at += kWidth) {
-    Whole::store(hn::MulAdd(splat(factor), Whole::load(x + at), Whole::load(y + at)), y + at);
+template <class T>
+HWY_INLINE void add_multiple(T factor, const T* x, T* y, Int length) {
+  constexpr hn::ScalableTag<T> kLanes;
+  static_assert(Rows<T>::kPadding % hn::MaxLanes(kLanes) == 0);
+  for (Int at = 0; at < length; at += hn::MaxLanes(kLanes)) {
+    hn::StoreU(hn::MulAdd(hn::Set(kLanes, factor), hn::LoadU(kLanes, x + at), hn::LoadU(kLanes, y + at)), kLanes,
+               y + at);
   }
 }
 
-void reflect_rows(Rows rows, const float* v, float tau) {
+HWY_INLINE double dot(const float* a, const float* b, Int length) {
+  return sum_vectors(length, [&](Int at, auto io) HWY_ATTR { return io.load(a + at) * io.load(b + at); });
+}
+
+HWY_INLINE double dot(const double* a, const double* b, Int length) {
+  return hn::Dot::Compute<hn::Dot::kMultipleOfVector>(hn::ScalableTag<double>(), a, b, length);
+}
+
+template <class T>
+void reflect_rows(Rows<T> rows, const T* v, T tau) {
+  note_work(rows.count * rows.length);
   for (Int i = 0; i < rows.count; ++i) {
-    float* row = rows[i];
-    const double dot =
-        sum_vectors(rows.length, [&](Int at, auto io) HWY_ATTR { return io.load(row + at) * io.load(v + at); });
-    add_multiple(-tau * static_cast<float>(dot), v, row, rows.length);
+    add_multiple(-tau * static_cast<T>(dot(rows[i], v, rows.length)), v, rows[i], rows.length);
   }
 }
 
-void reflect_columns(Rows rows, const float* v, float tau, float* sums) {
+template <class T>
+void reflect_columns(Rows<T> rows, const T* v, T tau, T* sums) {
+  note_work(rows.count * rows.length);
   std::fill_n(sums, rows.length, 0);
   for (Int i = 0; i < rows.count; ++i) add_multiple(v[i], rows[i], sums, rows.length);
   for (Int i = 0; i < rows.count; ++i) add_multiple(-tau * v[i], sums, rows[i], rows.length);
 }
 
 // Goes down a strip of columns. The row that two rotations share stays in registers.
-template <Int kVectors>
-HWY_INLINE void rotate_strip(float* row, Int stride, std::span<const Rotation> rotations) {
-  Vector shared[kVectors];  // NOLINT(*-avoid-c-arrays): std::array's members lack the target's attributes
-  for (Int i = 0; i < kVectors; ++i) shared[i] = Whole::load(row + i * kWidth);
-  for (const auto [cosine, sine] : rotations) {
+template <Int kVectors, class T>
+HWY_INLINE void rotate_strip(T* row, Int stride, std::span<const Rotation> rotations) {
+  constexpr hn::ScalableTag<T> kLanes;
+  constexpr Int kStep = hn::MaxLanes(kLanes);
+  // NOLINTNEXTLINE(*-avoid-c-arrays): std::array's members lack the target's attributes
+  hn::Vec<hn::ScalableTag<T>> shared[kVectors];
+  for (Int i = 0; i < kVectors; ++i) shared[i] = hn::LoadU(kLanes, row + i * kStep);
+  for (const Rotation& rotation : rotations) {
+    const auto cosine = hn::Set(kLanes, static_cast<T>(rotation.cosine));
+    const auto sine = hn::Set(kLanes, static_cast<T>(rotation.sine));
 #pragma GCC unroll 4
     for (Int i = 0; i < kVectors; ++i) {
-      const Vector next = Whole::load(row + stride + i * kWidth);
-      Whole::store(hn::MulAdd(splat(cosine), shared[i], splat(sine) * next), row + i * kWidth);
-      shared[i] = hn::NegMulAdd(splat(sine), shared[i], splat(cosine) * next);
+      const auto next = hn::LoadU(kLanes, row + stride + i * kStep);
+      hn::StoreU(hn::MulAdd(cosine, shared[i], sine * next), kLanes, row + i * kStep);
+      shared[i] = hn::NegMulAdd(sine, shared[i], cosine * next);
     }
     row += stride;
   }
-  for (Int i = 0; i < kVectors; ++i) Whole::store(shared[i], row + i * kWidth);
+  for (Int i = 0; i < kVectors; ++i) hn::StoreU(shared[i], kLanes, row + i * kStep);
 }
 
-void rotate_rows(Rows rows, std::span<const Rotation> rotations) {
+template <class T>
+void rotate_rows(Rows<T> rows, std::span<const Rotation> rotations) {
+  constexpr Int kStep = hn::MaxLanes(hn::ScalableTag<T>());
+  note_work(std::ssize(rotations) * rows.length);
   Int at = 0;
-  for (; at + 4 * kWidth <= rows.length; at += 4 * kWidth) rotate_strip<4>(rows.data + at, rows.stride, rotations);
-  for (; at < rows.length; at += kWidth) rotate_strip<1>(rows.data + at, rows.stride, rotations);
+  for (; at + 4 * kStep <= rows.length; at += 4 * kStep) rotate_strip<4>(rows.data + at, rows.stride, rotations);
+  for (; at < rows.length; at += kStep) rotate_strip<1>(rows.data + at, rows.stride, rotations);
 }
 
 }  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
@@ -63,19 +87,27 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace flatrun::kernels::cpu::simd {
 
-HWY_EXPORT(reflect_rows);
-HWY_EXPORT(reflect_columns);
-HWY_EXPORT(rotate_rows);
-
-void reflect_rows(const Rows& rows, const float* v, float tau) { HWY_DYNAMIC_DISPATCH(reflect_rows)(rows, v, tau); }
-
-void reflect_columns(const Rows& rows, const float* v, float tau, float* sums) {
-  HWY_DYNAMIC_DISPATCH(reflect_columns)(rows, v, tau, sums);
+template <class T>
+void reflect_rows(const Rows<T>& rows, const T* v, T tau) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(reflect_rows<T>)(rows, v, tau);
 }
 
-void rotate_rows(const Rows& rows, std::span<const Rotation> rotations) {
-  HWY_DYNAMIC_DISPATCH(rotate_rows)(rows, rotations);
+template <class T>
+void reflect_columns(const Rows<T>& rows, const T* v, T tau, T* sums) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(reflect_columns<T>)(rows, v, tau, sums);
 }
+
+template <class T>
+void rotate_rows(const Rows<T>& rows, std::span<const Rotation> rotations) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(rotate_rows<T>)(rows, rotations);
+}
+
+template void reflect_rows(const Rows<float>&, const float*, float);
+template void reflect_columns(const Rows<float>&, const float*, float, float*);
+template void rotate_rows(const Rows<float>&, std::span<const Rotation>);
+template void reflect_rows(const Rows<double>&, const double*, double);
+template void reflect_columns(const Rows<double>&, const double*, double, double*);
+template void rotate_rows(const Rows<double>&, std::span<const Rotation>);
 
 }  // namespace flatrun::kernels::cpu::simd
 #endif

@@ -71,6 +71,7 @@ class Steps {
     // All units must be through a phase before any starts the next.
     const Int phases = cell_.reset_first ? 2 : 1;
     const auto advance = [&](Int phase, Range samples, Range groups) {
+      note_work(samples.size() * weight_count() / 8 + 256);
       const Int step = phase / phases;
       const bool resets = cell_.reset_first && phase % 2 == 0;
       const float* previous = hidden[step % 2];
@@ -81,9 +82,12 @@ class Steps {
              products, samples, groups);
     };
     if (unit_parts_ == 1) {
-      return context.threads.for_ranges(batch_, steps_ * weight_count() / 8, [&](Int begin, Int end) {
-        for (Int phase = 0; phase < steps_ * phases; ++phase) advance(phase, {begin, end}, {0, groups_});
-      });
+      return context.threads.for_ranges(
+          batch_, steps_ * weight_count() / 8,
+          [&](Int begin, Int end) {
+            for (Int phase = 0; phase < steps_ * phases; ++phase) advance(phase, {begin, end}, {0, groups_});
+          },
+          ThreadPool::Cut::kNever);
     }
     for (Int phase = 0; phase < steps_ * phases; ++phase) {
       context.threads.run(unit_parts_,

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <limits>
 
+#include "graph/fork.h"
 #include "kernels/cpu/simd/tiles.h"
 
 namespace flatrun::kernels::cpu::simd {
 
 Int cache_bytes() {
   constexpr Int kUsual = 512 << 10;
+  const ForkGuard guard;
   static const Int reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
   return reported > 0 ? std::clamp(reported, kUsual / 2, 4 * kUsual) : kUsual;
 }

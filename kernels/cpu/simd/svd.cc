@@ -1,5 +1,4 @@
-// Householder reflections make the matrix bidiagonal, and QR sweeps then make it diagonal. Eigen's SVD is twice as
-// slow, since it can use no more than the baseline instruction set.
+// Householder reflections make the matrix bidiagonal, and QR sweeps then make it diagonal.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -8,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/dtype.h"
 #include "graph/memory.h"
 #include "kernels/cpu/simd/bidiagonal.h"
 #include "kernels/cpu/simd/kernels.h"
@@ -31,19 +31,15 @@ struct Problem {
   Int left_count, right_count;  // of singular vectors
 };
 
-Int padded(Int length) { return ceil_divide(length, Rows::kPadding) * Rows::kPadding; }
-
-// An odd number of cache lines, so that a column does not fall into a few cache sets.
-Int stride_for(Int length) { return padded(length) | Rows::kPadding; }
-
 // The reflection I - tau v v^T that turns some x into (head, 0, ...).
 struct Reflection {
   double head;
-  float tau;
+  double tau;
 };
 
 // Overwrites x with v.
-Reflection make_reflection(std::span<float> x) {
+template <class T>
+Reflection make_reflection(std::span<T> x) {
   constexpr double kNegligibleSquare = 1e-50;  // rounding noise would otherwise decay into slow subnormal numbers
   const double first = std::exchange(x[0], 1);
   double squares = 0;
@@ -51,25 +47,26 @@ Reflection make_reflection(std::span<float> x) {
   if (squares < kNegligibleSquare) return {first, 0};
   const double head = -std::copysign(std::sqrt(first * first + squares), first);
   const double scale = 1 / (first - head);
-  for (float& element : x.subspan(1)) element = static_cast<float>(element * scale);
-  return {head, static_cast<float>((head - first) / head)};
+  for (T& element : x.subspan(1)) element = static_cast<T>(element * scale);
+  return {head, (head - first) / head};
 }
 
 // Of one matrix. Columns and singular vectors are held as rows.
+template <class T>
 class Decomposition {
  public:
   // Enough for the members below.
   static std::size_t scratch_bytes(const Problem& p) {
-    const Int floats = checked_add(checked_multiply(p.n + p.left_count + 1, stride_for(p.m)),
-                                   (p.n + p.right_count) * stride_for(p.n) + 16 * p.n);
-    return round_up(checked_multiply(floats, sizeof(float)), kAlignment) + 16 * kAlignment;
+    const Int elements = checked_add(checked_multiply(p.n + p.left_count + 1, stride_for(p.m)),
+                                     (p.n + p.right_count) * stride_for(p.n) + 20 * p.n);
+    return round_up(checked_multiply(elements, sizeof(T)), kAlignment) + 16 * kAlignment;
   }
 
   Decomposition(const Problem& problem, std::byte* scratch) : p_(problem), memory_(scratch, scratch_bytes(problem)) {}
 
   // False if x is not finite, or does not converge.
-  bool compute(std::span<const float> x) {
-    if (!std::ranges::all_of(x, [](float element) { return std::isfinite(element); })) return false;
+  bool compute(std::span<const T> x) {
+    if (!std::ranges::all_of(x, [](T element) { return std::isfinite(element); })) return false;
     load(x);
     bidiagonalize();
     accumulate(left_, columns_, left_taus_, 0);
@@ -77,10 +74,10 @@ class Decomposition {
     return diagonalize();
   }
 
-  void store(float* values, float* left, float* right) {
+  void store(T* values, T* left, T* right) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::sort(order_, std::greater(), [&](Int index) { return std::abs(diagonal_[index]); });
-    for (Int i = 0; i < p_.n; ++i) values[i] = static_cast<float>(std::abs(diagonal_[order_[i]]) * scale_);
+    for (Int i = 0; i < p_.n; ++i) values[i] = static_cast<T>(std::abs(diagonal_[order_[i]]) * scale_);
     for (Int i = 0; i < right_.count; ++i) {
       if (diagonal_[i] < 0) std::transform(right_[i], right_[i] + p_.n, right_[i], std::negate());
     }
@@ -89,27 +86,33 @@ class Decomposition {
   }
 
  private:
-  template <class T>
-  std::span<T> zeros(Int count) {
-    const std::span room(static_cast<T*>(memory_.allocate(count * sizeof(T), kAlignment)), count);
-    std::ranges::fill(room, T{});
+  static Int padded(Int length) { return ceil_divide(length, Rows<T>::kPadding) * Rows<T>::kPadding; }
+
+  // An odd number of cache lines, so that a column does not fall into a few cache sets.
+  static Int stride_for(Int length) { return padded(length) | Rows<T>::kPadding; }
+
+  template <class Element>
+  std::span<Element> zeros(Int count) {
+    const std::span room(static_cast<Element*>(memory_.allocate(count * sizeof(Element), kAlignment)), count);
+    std::ranges::fill(room, Element{});
     return room;
   }
 
-  Rows zero_rows(Int count, Int length) {
-    return {zeros<float>(count * stride_for(length)).data(), count, padded(length), stride_for(length)};
+  Rows<T> zero_rows(Int count, Int length) {
+    return {zeros<T>(count * stride_for(length)).data(), count, padded(length), stride_for(length)};
   }
 
   // Scales by a power of two, which is exact, so that the largest element is about 1.
-  void load(std::span<const float> x) {
-    float largest = std::numeric_limits<float>::denorm_min();
-    for (const float element : x) largest = std::max(largest, std::abs(element));
+  void load(std::span<const T> x) {
+    double largest = std::numeric_limits<double>::min();
+    for (const double element : x) largest = std::max(largest, std::abs(element));
     scale_ = std::ldexp(1.0, std::ilogb(largest));
     const double inverse = 1 / scale_;
     for (Int column = 0; column < p_.n; ++column) {
-      const float* from = x.data() + (p_.wide ? column * p_.m : column);
+      note_work(8 * p_.m);
+      const T* from = x.data() + (p_.wide ? column * p_.m : column);
       const Int step = p_.wide ? 1 : p_.n;
-      for (Int i = 0; i < p_.m; ++i) columns_[column][i] = static_cast<float>(from[i * step] * inverse);
+      for (Int i = 0; i < p_.m; ++i) columns_[column][i] = static_cast<T>(from[i * step] * inverse);
     }
   }
 
@@ -117,24 +120,24 @@ class Decomposition {
   void bidiagonalize() {
     for (Int k = 0; k < p_.n; ++k) {
       std::fill_n(columns_[k], k, 0);
-      const Reflection left = make_reflection({columns_[k] + k, columns_[k] + p_.m});
+      const Reflection left = make_reflection(std::span(columns_[k] + k, p_.m - k));
       diagonal_[k] = left.head;
-      left_taus_[k] = left.tau;
+      left_taus_[k] = static_cast<T>(left.tau);
       if (k + 1 == p_.n) break;
-      const Rows rest = columns_.from(k + 1, k);
-      reflect_rows(rest, columns_.from(k, k).data, left.tau);
+      const Rows<T> rest = columns_.from(k + 1, k);
+      reflect_rows(rest, columns_.from(k, k).data, left_taus_[k]);
 
       const std::span row(right_reflections_[k] + k + 1, rest.count);
       for (Int i = 0; i < rest.count; ++i) row[i] = columns_[k + 1 + i][k];
       const Reflection right = make_reflection(row);
       upper_[k] = right.head;
-      right_taus_[k] = right.tau;
-      reflect_columns(rest, row.data(), right.tau, sums_.data());
+      right_taus_[k] = static_cast<T>(right.tau);
+      reflect_columns(rest, row.data(), right_taus_[k], sums_.data());
     }
   }
 
   // Multiplies the reflections out. Number k leaves the first k + offset coordinates alone.
-  void accumulate(const Rows& vectors, const Rows& reflections, std::span<const float> taus, Int offset) const {
+  void accumulate(const Rows<T>& vectors, const Rows<T>& reflections, std::span<const T> taus, Int offset) const {
     if (vectors.count == 0) return;
     for (Int i = 0; i < vectors.count; ++i) vectors[i][i] = 1;
     for (Int k = p_.n - 1 - offset; k >= 0; --k) {
@@ -144,9 +147,11 @@ class Decomposition {
 
   bool diagonalize() {
     constexpr Int kMostSweepsPerValue = 30;  // two are usual
-    Bidiagonal matrix(diagonal_, upper_, zeros<Rotation>(p_.n), zeros<Rotation>(p_.n));
+    Bidiagonal matrix(diagonal_, upper_, zeros<Rotation>(p_.n), zeros<Rotation>(p_.n),
+                      std::numeric_limits<T>::epsilon());
     for (Int sweeps = 0; !matrix.converged(); ++sweeps) {
       if (sweeps == kMostSweepsPerValue * p_.n) return false;
+      note_work(32 * p_.n);
       const Bidiagonal::Sweep sweep = matrix.sweep();
       if (right_.count == 0) continue;
       rotate_rows(left_.from(sweep.first), sweep.left);
@@ -155,9 +160,10 @@ class Decomposition {
     return true;
   }
 
-  void store_as_columns(const Rows& vectors, Int length, float* matrix) const {
+  void store_as_columns(const Rows<T>& vectors, Int length, T* matrix) const {
     for (Int column = 0; column < vectors.count; ++column) {
-      const float* vector = vectors[column < p_.n ? order_[column] : column];
+      note_work(8 * length);
+      const T* vector = vectors[column < p_.n ? order_[column] : column];
       for (Int i = 0; i < length; ++i) matrix[i * vectors.count + column] = vector[i];
     }
   }
@@ -165,41 +171,44 @@ class Decomposition {
   Problem p_;
   std::pmr::monotonic_buffer_resource memory_;
   double scale_ = 1;
-  Rows columns_ = zero_rows(p_.n, p_.m);
-  Rows right_reflections_ = zero_rows(p_.n, p_.n);
-  Rows left_ = zero_rows(p_.left_count, p_.m);
-  Rows right_ = zero_rows(p_.right_count, p_.n);
-  std::span<float> sums_ = zeros<float>(padded(p_.m));
-  std::span<float> left_taus_ = zeros<float>(p_.n);
-  std::span<float> right_taus_ = zeros<float>(p_.n);
+  Rows<T> columns_ = zero_rows(p_.n, p_.m);
+  Rows<T> right_reflections_ = zero_rows(p_.n, p_.n);
+  Rows<T> left_ = zero_rows(p_.left_count, p_.m);
+  Rows<T> right_ = zero_rows(p_.right_count, p_.n);
+  std::span<T> sums_ = zeros<T>(padded(p_.m));
+  std::span<T> left_taus_ = zeros<T>(p_.n);
+  std::span<T> right_taus_ = zeros<T>(p_.n);
   std::span<double> diagonal_ = zeros<double>(p_.n);
   std::span<double> upper_ = zeros<double>(p_.n);
   std::span<Int> order_ = zeros<Int>(p_.n);
 };
 
+template <class T>
 void decompose(const Problem& p, const Context& context, Int index, std::byte* scratch) {
   const auto result = [&](std::size_t output, Int size) {
-    return size == 0 ? std::span<float>() : std::span(context.output<float>(output) + index * size, size);
+    return size == 0 ? std::span<T>() : std::span(context.output<T>(output) + index * size, size);
   };
   const std::span values = result(0, p.n);
   const std::span left = result(p.wide ? 2 : 1, p.m * p.left_count);
   const std::span right = result(p.wide ? 1 : 2, p.n * p.right_count);
-  Decomposition decomposition(p, scratch);
-  if (decomposition.compute(std::span(context.input<float>(0) + index * p.m * p.n, p.m * p.n))) {
+  Decomposition<T> decomposition(p, scratch);
+  if (decomposition.compute(std::span(context.input<T>(0) + index * p.m * p.n, p.m * p.n))) {
     return decomposition.store(values.data(), left.data(), right.data());
   }
-  for (const std::span part : {values, left, right}) std::ranges::fill(part, std::numeric_limits<float>::quiet_NaN());
+  for (const std::span part : {values, left, right}) std::ranges::fill(part, std::numeric_limits<T>::quiet_NaN());
 }
 
 std::optional<Kernel> svd(const ops::Svd& primitive, const Request& request) {
   const ops::Matrices x(request.shape(0));
   const Problem problem(primitive, x);
-  if (request.dtype() != DType::kFloat32 || problem.n == 0) return std::nullopt;
+  if (problem.n == 0) return std::nullopt;
   const Int count = element_count(x.batch);
-  const std::size_t bytes = Decomposition::scratch_bytes(problem);
+  const std::size_t bytes =
+      dispatch_float(request.dtype(), [&]<class T> { return Decomposition<T>::scratch_bytes(problem); });
+  const auto work = dispatch_float(request.dtype(), []<class T> { return &decompose<T>; });
   const auto run = [=](const Context& context) {
     context.threads.for_parts(count, problem.m * problem.n * (problem.n + 64), [&](Int begin, Int end, Int part) {
-      for (Int index = begin; index < end; ++index) decompose(problem, context, index, context.scratch + part * bytes);
+      for (Int index = begin; index < end; ++index) work(problem, context, index, context.scratch + part * bytes);
     });
   };
   return Kernel{kernel_name("svd"), run, bytes * std::min<Int>(count, request.threads)};

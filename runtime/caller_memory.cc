@@ -1,0 +1,35 @@
+#include "runtime/caller_memory.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace flatrun::runtime {
+
+std::span<const std::size_t> OverlapFinder::find(std::span<const Tensor> outputs, std::span<const Tensor> inputs) {
+  extents_.clear();
+  found_.clear();
+  for (std::size_t index = 0; index < outputs.size() + inputs.size(); ++index) {
+    const Tensor& tensor = index < outputs.size() ? outputs[index] : inputs[index - outputs.size()];
+    const auto begin = reinterpret_cast<std::uintptr_t>(tensor.data());
+    if (const std::size_t size = tensor.byte_size(); size > 0) extents_.push_back({begin, begin + size, index});
+  }
+  std::ranges::sort(extents_, {}, &Extent::begin);
+  std::uintptr_t covered = 0;
+  for (std::size_t i = 0; i < extents_.size(); ++i) {
+    const auto [begin, end, index] = extents_[i];
+    const bool overlaps = begin < covered || (i + 1 < extents_.size() && extents_[i + 1].begin < end);
+    if (overlaps && index < outputs.size()) found_.push_back(index);
+    covered = std::max(covered, end);
+  }
+  return found_;
+}
+
+void copy_elements(const Tensor& from, Tensor& to) {
+  if (from.dtype() == DType::kString) {
+    std::ranges::copy(from.values<std::string>(), to.values<std::string>().begin());
+  } else if (from.size() > 0) {
+    std::memcpy(to.data(), from.data(), from.byte_size());
+  }
+}
+
+}  // namespace flatrun::runtime

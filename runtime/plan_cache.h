@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/fork.h"
+#include "runtime/stage.h"
+
+namespace flatrun::runtime {
+
+// The planned stages of one model. Plans keep their packed weights and folded constants alive, so the cache is bounded
+// by bytes: twice what the newest plan of each stage needs, plus a slack. The least recently used go first, and one
+// that is dropped lives on for whoever is running it. Safe to share.
+class PlanCache {
+  struct Entry;
+  using Entries = std::list<Entry>;
+
+ public:
+  // The plans for one stage of one route.
+  class Shelf {
+   public:
+    explicit Shelf(PlanCache& cache) : cache_(cache) {}
+    Shelf(const Shelf&) = delete;
+    Shelf& operator=(const Shelf&) = delete;
+    ~Shelf();
+
+    // Null if none fits. Allocates nothing.
+    std::shared_ptr<const Stage> find(const Slots& slots, bool stepwise);
+    void add(std::shared_ptr<const Stage> stage);
+
+   private:
+    friend class PlanCache;
+
+    PlanCache& cache_;
+    std::vector<Entries::iterator> entries_;  // the most recently used first
+    const Stage* newest_ = nullptr;
+  };
+
+  explicit PlanCache(std::size_t slack_bytes) : slack_bytes_(slack_bytes) {}
+
+  // False if the cache is empty.
+  bool evict_oldest();
+  void clear();
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Stage> stage;
+    Shelf* shelf;
+  };
+
+  void set_newest(Shelf& shelf, const Stage* stage);
+  // The entry moves to `evicted`, so that the caller can free it after unlocking.
+  void evict(Entries::iterator entry, Entries& evicted);
+
+  std::size_t slack_bytes_;
+  ForkSafeMutex mutex_;
+  Entries entries_;                               // the most recently used first
+  std::unordered_map<const void*, int> holders_;  // by block: how many of the plans keep it alive
+  std::size_t held_bytes_ = 0;
+  std::size_t needed_bytes_ = 0;
+};
+
+}  // namespace flatrun::runtime
