@@ -54,5 +54,5 @@ def cuda_library(name, kernels, srcs, hdrs, deps):
         # Hides our copy of the CUDA runtime, so that it cannot collide with a host's own.
         linkopts = ["-Wl,--exclude-libs,ALL"],
         linkshared = True,
-        deps = [":headers"],
+        deps = [":headers", "//third_party:host_runtime"],
     )

@@ -29,13 +29,7 @@ SCRIPTS = [
 
 
 def gather(programs: list[Path], folder: Path) -> None:
-    """With libstdc++, as these programs have their processes to themselves."""
-    files = {program.name: program for program in programs} | elf.ONEDNN
-    for program in programs:
-        files |= elf.libraries_from_environment(program)
-    for name, source in files.items():
-        elf.copy_stripped(source, folder / name)
-        elf.search_only(folder / name, folder)
+    elf.copy_with_libraries({folder / program.name: program for program in programs}, folder)
     for program in programs:
         if stray := elf.libraries_from_environment(folder / program.name):
             sys.exit(f"the packed {program.name} still takes {', '.join(stray)} from the build environment")

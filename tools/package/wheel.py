@@ -7,12 +7,12 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-from . import binaries, licences
+from . import binaries, licences, promise
 from .project import MACHINE, ROOT, VERSION, build
 
 # The module for the stable ABI needs 3.12, so 3.11 has one of its own beside it, which it prefers.
 MODULES = ["//tools/python:native", "//tools/python:native_311"]
-TAG = f"cp311-abi3-manylinux_2_35_{MACHINE}"
+TAG = f"cp311-abi3-{promise.PLATFORM}_{MACHINE}"
 
 
 def write_metadata(folder: Path) -> None:

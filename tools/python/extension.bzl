@@ -14,7 +14,7 @@ def native_module(name, suffix, nanobind, **common):
             "-Wl,-rpath,$$ORIGIN/../../../..",  # where a test's runfiles have libflatrun
         ],
         linkshared = True,
-        deps = [nanobind, "//:shared_library"],
+        deps = [nanobind, "//:shared_library", "//third_party:host_runtime"],
         **common
     )
     native.alias(name = name, actual = library, **common)
