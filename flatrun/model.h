@@ -171,4 +171,8 @@ class Model {
   std::shared_ptr<State> state_;
 };
 
+// Why no GPU will work again in this process, or "" while one may. It tells a fatal kDevice error, which only a new
+// process mends, from a passing one. It does not call the device, so a health check may ask often.
+std::string fatal_device_error();
+
 }  // namespace flatrun

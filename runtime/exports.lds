@@ -14,6 +14,7 @@ FLATRUN_1 {
       flatrun::Runner::[a-z~R]*;
       flatrun::Tensor::[a-z~T]*;
       flatrun::evaluate*;
+      flatrun::fatal_device_error*;
       flatrun::infer*;
       flatrun::load_tensor*;
       flatrun::save_tensors*;

@@ -98,10 +98,8 @@ std::optional<gpu::Routine> prepare_gemm(const Gemm& gemm, const std::shared_ptr
   const cublasStatus_t status =
       cublasLtMatmulAlgoGetHeuristic(handle.get(), operation_of(gemm, aligned).get(), a.get(), b.get(), d.get(),
                                      d.get(), preference_of(gemm).get(), 1, &best, &found);
-  // "Invalid" is also its answer to some valid requests, such as a bias on a matrix with one row.
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) return std::nullopt;
-  check(status, "choose an algorithm");
-  if (found == 0 || best.state != CUBLAS_STATUS_SUCCESS) return std::nullopt;
+  constexpr std::string_view kChoose = "choose an algorithm";
+  if (!accepts(status, kChoose) || found == 0 || !accepts(best.state, kChoose)) return std::nullopt;
 
   const auto launch = [=](gpu::Queue& any_queue, const gpu::Operands& data, void* workspace) {
     const auto& queue = static_cast<const Queue&>(any_queue);

@@ -25,13 +25,7 @@ cudnnDataType_t type_of(DType dtype) { return dtype == DType::kFloat16 ? CUDNN_D
 std::vector<int> ints(const Ints& values) { return {values.begin(), values.end()}; }
 int count(const Ints& values) { return static_cast<int>(values.size()); }
 
-// False if cuDNN does not take these arguments, which leaves the node to our own kernel.
-bool accepts(cudnnStatus_t status) {
-  const int category = CUDNN_STATUS_CATEGORY(status);
-  if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM) return false;
-  check(status, kDescribe);
-  return true;
-}
+bool accepts(cudnnStatus_t status) { return cuda::accepts(status, kDescribe); }
 
 struct Images {
   // cuDNN does not in general support float64 channels-last.
@@ -59,16 +53,14 @@ cudnnMathType_t math_of(const gpu::Convolution& convolution, cudnnMathType_t ran
   return ranked == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? CUDNN_TENSOR_OP_MATH : ranked;
 }
 
-// An FFT spreads one NaN over the whole image, and Winograd loses digits on 5x5 windows and in float16.
-bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, const gpu::Sliding& window) {
-  if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED) {
-    return window.size == Ints{3, 3} && window.dtype == DType::kFloat32;
-  }
-  return algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT && algorithm != CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING;
+// The others, FFTs and Winograd's, spread one NaN or huge value to results whose windows do not hold it.
+bool sums_each_window_alone(cudnnConvolutionFwdAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT;
 }
 
 cudnnPoolingMode_t mode_of(gpu::Pooling::Mode mode) {
-  if (mode == gpu::Pooling::Mode::kMax) return CUDNN_POOLING_MAX;
   return mode == gpu::Pooling::Mode::kMean ? CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING
                                            : CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING;
 }
@@ -98,7 +90,7 @@ std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolut
   constexpr std::size_t kMostWorkspace = std::size_t{1} << 30;
   for (const cudnnConvolutionFwdAlgoPerf_t& choice : std::span(ranking).first(ranked)) {
     std::size_t workspace_bytes = 0;
-    if (choice.status != CUDNN_STATUS_SUCCESS || !is_accurate(choice.algo, window) ||
+    if (choice.status != CUDNN_STATUS_SUCCESS || !sums_each_window_alone(choice.algo) ||
         !accepts(cudnnSetConvolutionMathType(operation.get(), math_of(convolution, choice.mathType))) ||
         !accepts(cudnnGetConvolutionForwardWorkspaceSize(handle, images.image.get(), filters.get(), operation.get(),
                                                          images.result.get(), choice.algo, &workspace_bytes)) ||
@@ -114,6 +106,9 @@ std::optional<gpu::Routine> prepare_convolution(const gpu::Convolution& convolut
             "convolve");
     };
     return gpu::Routine{text("cudnn_conv:{}", static_cast<int>(choice.algo)), workspace_bytes, launch};
+  }
+  for (const cudnnConvolutionFwdAlgoPerf_t& choice : std::span(ranking).first(ranked)) {
+    if (blames_installation(choice.status)) check(choice.status, "choose an algorithm");
   }
   return std::nullopt;
 }

@@ -11,7 +11,7 @@ namespace flatrun::kernels::cuda {
 namespace {
 
 // The runtime's own messages do not tell a missing driver from an old one.
-void require_usable(int ordinal) {
+void require_suitable(int ordinal) {
   int driver = 0;
   check(cudaDriverGetVersion(&driver), "ask for the driver's version");
   if (driver == 0) fail(ErrorKind::kDevice, "no NVIDIA driver is installed");
@@ -27,7 +27,7 @@ void require_usable(int ordinal) {
 class Device final : public gpu::Device {
  public:
   explicit Device(int ordinal) : ordinal_(ordinal) {
-    require_usable(ordinal);
+    require_suitable(ordinal);
     const DeviceScope scope(ordinal);
     check(set_up_jobs(), "load flatrun's kernels");
     transfers_ = std::make_unique<Queue>(ordinal);
@@ -64,7 +64,10 @@ class Device final : public gpu::Device {
     return prepare_convolution(convolution, cudnn_.get());
   }
 
-  std::optional<gpu::Routine> prepare(const gpu::Pooling& pooling) override { return prepare_pooling(pooling); }
+  std::optional<gpu::Routine> prepare(const gpu::Pooling& pooling) override {
+    const DeviceScope scope(ordinal_);
+    return prepare_pooling(pooling);
+  }
 
  private:
   std::shared_ptr<void> allocate_with(cudaError_t (*release)(void*), cudaError_t (*take)(void**, std::size_t),

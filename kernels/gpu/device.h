@@ -7,10 +7,17 @@
 #include <optional>
 #include <string>
 
+#include "flatrun/error.h"
 #include "kernels/gpu/launch.h"
 #include "kernels/gpu/routines.h"
 
 namespace flatrun::kernels::gpu {
+
+// A failure after which no GPU works again in this process.
+class FatalError : public Error {
+ public:
+  explicit FatalError(const std::string& message) : Error(ErrorKind::kDevice, message) {}
+};
 
 // Work that is done in order, some time after it is asked for. For one thread at a time.
 class Queue {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "graph/check.h"
+#include "kernels/gpu/guarded_device.h"
 #include "kernels/gpu/interface_digest.h"
 
 namespace flatrun::kernels::gpu {
@@ -48,7 +49,7 @@ std::unique_ptr<Device> open_cuda_device(int ordinal) {
   if (interface == nullptr || open == nullptr || std::string_view(interface()) != FLATRUN_GPU_INTERFACE) {
     fail(ErrorKind::kDevice, "{} is not the CUDA back end of this build of flatrun", path);
   }
-  return std::unique_ptr<Device>(open(ordinal));
+  return open_guarded([&] { return open(ordinal); });
 }
 
 }  // namespace flatrun::kernels::gpu

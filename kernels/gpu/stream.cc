@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/gpu/health.h"
+
 namespace flatrun::kernels::gpu {
 namespace {
 
@@ -57,6 +59,7 @@ void Stream::wait() {
 }
 
 std::optional<Fault> Stream::take_fault() {
+  require_usable();  // a forked child has no pinned memory
   if (fault_seen_->kind == Fault::kNone) return std::nullopt;
   wait();
   const Fault fault = *fault_seen_;
@@ -65,6 +68,7 @@ std::optional<Fault> Stream::take_fault() {
 }
 
 std::byte* Stream::stage(std::size_t size) {
+  require_usable();  // a forked child has no pinned memory
   size = round_up(size, kDeviceAlignment);
   if (const std::size_t wanted = staged_ + size; wanted > staging_bytes_) {
     wait();

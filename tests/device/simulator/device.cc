@@ -2,10 +2,13 @@
 // looks too early, or reuses pinned memory too soon, gets a wrong answer.
 //
 // FLATRUN_TEST_DEVICE_REFUSES may name what it should turn down: routines, epilogues or recordings.
+// FLATRUN_TEST_DEVICE_FAILURE may name a file. While that holds the word "passing" or "fatal", waits fail in that way.
 #include "kernels/gpu/device.h"
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -28,6 +31,14 @@ Counters counters;
 bool refuses(std::string_view what) {
   const char* refused = std::getenv("FLATRUN_TEST_DEVICE_REFUSES");
   return refused != nullptr && refused == what;
+}
+
+void fail_if_asked() {
+  const char* file = std::getenv("FLATRUN_TEST_DEVICE_FAILURE");
+  std::string failure;
+  if (file != nullptr) std::ifstream(file) >> failure;
+  if (failure == "fatal") throw gpu::FatalError("the test device has a fatal error");
+  if (failure == "passing") fail(ErrorKind::kDevice, "the test device has a passing error");
 }
 
 void count_copy(const void* to, const void* from, std::size_t size) {
@@ -70,6 +81,7 @@ class Queue final : public gpu::Queue {
     with_access([this] {
       for (const auto& piece : std::exchange(pending_, {})) piece();
     });
+    fail_if_asked();
   }
 
   void add(const gpu::Operands& operands, const std::function<void()>& piece) {

@@ -50,6 +50,7 @@ std::shared_ptr<void> allocate(Space space, std::size_t size) {
                       : mmap(nullptr, page_bytes + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) fail(ErrorKind::kOutOfMemory, "the test device could not allocate {} bytes", size);
   auto* pages = static_cast<std::byte*>(mapping);
+  madvise(pages, page_bytes + page, MADV_DONTFORK);
   std::memset(pages, 0xFF, page_bytes);
   mprotect(pages + page_bytes, page, PROT_NONE);
   if (space == Space::kDevice) mprotect(pages, page_bytes, PROT_NONE);

@@ -1,4 +1,5 @@
 // The test device's memory. It can be touched only while the device works, so a host that reads or writes it crashes.
+// A forked child has none of it, pinned or not.
 #pragma once
 
 #include <cstddef>
