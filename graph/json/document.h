@@ -1,4 +1,4 @@
-// JSON from and for strangers.
+// Writing JSON for strangers.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -8,9 +8,6 @@
 namespace flatrun::graph {
 
 using Json = nlohmann::json;
-
-// Also takes the NaN and Infinity that Python writes, and gives them as strings. Refuses a key that occurs twice.
-Json parse_json(std::string_view content);
 
 // Both replace what is not valid UTF-8.
 std::string to_text(const Json& json);
