@@ -9,6 +9,7 @@
 #include "runtime/caller_memory.h"
 #include "runtime/declared_shape.h"
 #include "runtime/outline.h"
+#include "runtime/rows.h"
 
 namespace flatrun {
 namespace {
@@ -52,6 +53,16 @@ std::map<std::string, TensorType> input_types(const graph::Graph& graph, const s
   return types;
 }
 
+std::pair<runtime::TensorIds, std::vector<TensorType>> by_id(const graph::Graph& graph,
+                                                             const std::map<std::string, TensorType>& named) {
+  std::pair<runtime::TensorIds, std::vector<TensorType>> lists;
+  for (const auto& [name, type] : named) {
+    lists.first.push_back(graph.id_of(name));
+    lists.second.push_back(type);
+  }
+  return lists;
+}
+
 }  // namespace
 
 struct Runner::State {
@@ -78,7 +89,10 @@ void Runner::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, cons
 Model::Model(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 Model Model::load(const std::string& path, const ModelOptions& options) try {
-  return Model(std::make_shared<State>(graph::read_model(path), options));
+  graph::Names originals;
+  const auto state = std::make_shared<State>(graph::read_model(path, options.map_file, &originals), options);
+  state->originals = std::move(originals);
+  return Model(state);
 } catch (...) {
   rethrow_in("");
 }
@@ -145,14 +159,21 @@ void Model::warm_up(const std::map<std::string, Shape>& shapes, const std::vecto
 PlanInfo Model::plan(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs) const try {
   const Model model = *this;
   State& state = *model.state_;
-  runtime::TensorIds fed;
-  std::vector<TensorType> types;
-  for (const auto& [name, type] : input_types(state.graph.source(), model.inputs_for(outputs), shapes)) {
-    fed.push_back(state.graph.source().id_of(name));
-    types.push_back(type);
-  }
-  const std::shared_ptr<runtime::Route> route = state.route(std::move(fed), state.wanted_ids(outputs));
+  const auto [fed, types] = by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
+  const std::shared_ptr<runtime::Route> route = state.route(fed, state.wanted_ids(outputs));
   return runtime::outline(state.graph, route->schedule(), types, state.machine);
+} catch (...) {
+  rethrow_in("");
+}
+
+bool Model::treats_rows_alone(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs,
+                              const RunOptions& options) const try {
+  const Model model = *this;
+  State& state = *model.state_;
+  const runtime::RunControl control(options);
+  const auto [fed, types] = by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
+  return runtime::treats_rows_alone(state.graph, state.route(fed, state.wanted_ids(outputs))->schedule(), types,
+                                    state.machine);
 } catch (...) {
   rethrow_in("");
 }
@@ -168,7 +189,10 @@ Runner Model::runner(const std::vector<std::string>& inputs, const std::vector<s
   rethrow_in("");
 }
 
-void Model::save(const std::string& path) const { graph::write_flatgraph(state_->savable(), path); }
+void Model::save(const std::string& path) const {
+  graph::require_replaceable(path, state_->originals);
+  graph::write_flatgraph(state_->savable(), path);
+}
 
 std::vector<std::byte> Model::to_bytes() const try { return graph::flatgraph_bytes(state_->savable()); } catch (...) {
   rethrow_in("");
