@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Rises with each release that adds to this header. */
-#define FLATRUN_API_VERSION 1
+#define FLATRUN_API_VERSION 2
 
 /* FLATRUN_API_VERSION and FLATRUN_VERSION of the library that is loaded. */
 int32_t flatrun_api_version(void);
@@ -128,6 +128,7 @@ typedef struct flatrun_model_options {
   size_t memory_limit;
   const flatrun_custom_op* custom_ops;
   size_t custom_op_count;
+  int64_t map_file; /* since API version 2; wide, so that no padding ends the struct */
 } flatrun_model_options;
 
 typedef struct flatrun_run_options {
@@ -155,7 +156,15 @@ typedef struct flatrun_named_shape {
   const int64_t* shape;
 } flatrun_named_shape;
 
-/* The file stays mapped: while the model lives, replace it only by renaming another file over it. */
+/* Each text ends with a 0 that its size does not count, and may hold others. */
+typedef struct flatrun_metadata_entry {
+  const char* key;
+  size_t key_size;
+  const char* value;
+  size_t value_size;
+} flatrun_metadata_entry;
+
+/* The model does not depend on the file afterwards, unless `map_file` is set. */
 flatrun_status* flatrun_model_load(const char* path, const flatrun_model_options* options, flatrun_model** model);
 flatrun_status* flatrun_model_from_bytes(const void* content, size_t size, const flatrun_model_options* options,
                                          flatrun_model** model);
@@ -165,6 +174,9 @@ flatrun_status* flatrun_model_inputs(const flatrun_model* model, const flatrun_t
                                      size_t* count);
 flatrun_status* flatrun_model_outputs(const flatrun_model* model, const flatrun_tensor_info* const** infos,
                                       size_t* count);
+/* What the file's author noted in it, sorted by key. Since API version 2. */
+flatrun_status* flatrun_model_metadata(const flatrun_model* model, const flatrun_metadata_entry** entries,
+                                       size_t* count);
 
 /* Any number of threads may run one model at once. An output whose tensor is NULL gets a new one, if the run succeeds.
  * Any other is written in place, and must have the result's type. */

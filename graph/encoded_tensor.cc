@@ -52,7 +52,7 @@ Tensor map(const SharedFile& file, Bytes bytes, const TensorType& type) {
 }
 
 // In pieces, so that a large array is never resident twice.
-Tensor copy_row_major(const MappedFile& file, Bytes bytes, const TensorType& type) {
+Tensor copy_row_major(const FileContent& file, Bytes bytes, const TensorType& type) {
   constexpr std::size_t kPiece = std::size_t{8} << 20;
   Tensor tensor(type.dtype, type.shape);
   for (std::size_t at = 0; at < tensor.byte_size(); at += kPiece) {

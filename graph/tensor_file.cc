@@ -21,7 +21,7 @@ std::optional<Tensor> graph::decode_tensor(const SharedFile& file) {
 }
 
 Tensor load_tensor(const std::string& path) try {
-  const std::optional<Tensor> tensor = graph::decode_tensor(std::make_shared<const graph::MappedFile>(path));
+  const std::optional<Tensor> tensor = graph::decode_tensor(std::make_shared<const graph::FileContent>(path));
   if (!tensor) fail(ErrorKind::kInvalidFile, "not a NumPy array, an ND4J array or an ONNX tensor");
   return *tensor;
 } catch (...) {
@@ -29,7 +29,7 @@ Tensor load_tensor(const std::string& path) try {
 }
 
 NamedTensors load_tensors(const std::string& path) try {
-  return graph::decode_npz(graph::MappedFile(path).bytes());
+  return graph::decode_npz(graph::FileContent(path).bytes());
 } catch (...) {
   rethrow_in_file(path);
 }

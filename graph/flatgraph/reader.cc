@@ -6,6 +6,7 @@
 
 #include "graph/check.h"
 #include "graph/flatgraph/array.h"
+#include "graph/flatgraph/checksum.h"
 #include "graph/flatgraph/codes.h"
 #include "graph/flatgraph/vectors.h"
 #include "graph/flatgraph/verifier.h"
@@ -57,8 +58,8 @@ const schema::FlatGraph& verified_root(Bytes bytes) {
 
 class Reader {
  public:
-  explicit Reader(const SharedFile& file)
-      : file_(file), root_(verified_root(file->bytes())), allowance_(4 * file->bytes().size() + (1 << 20)) {}
+  Reader(const SharedFile& file, const schema::FlatGraph& root)
+      : file_(file), root_(root), allowance_(4 * file->bytes().size() + (1 << 20)) {}
 
   Graph read() && {
     const auto variables = read_tables(root_.variables());
@@ -71,6 +72,9 @@ class Reader {
       node_extensions = read_tables(root_.extension()->nodes());
       require_intact(variable_extensions.size() == variables.size() && node_extensions.size() == nodes.size(),
                      "flatrun's extension does not match the graph");
+      for (const schema::MetadataEntry* entry : read_tables(root_.extension()->metadata())) {
+        graph_.metadata[GetString(entry->key())] = GetString(entry->value());
+      }
     }
 
     for (const schema::FlatNode* node : nodes) {
@@ -256,6 +260,10 @@ class Reader {
 
 }  // namespace
 
-Graph read_flatgraph(const SharedFile& file) { return Reader(file).read(); }
+Graph read_flatgraph(const SharedFile& file, bool with_checksum) {
+  const schema::FlatGraph& root = verified_root(file->bytes());
+  if (with_checksum && root.extension() != nullptr) verify_checksum(*file, *root.extension());
+  return Reader(file, root).read();
+}
 
 }  // namespace flatrun::graph

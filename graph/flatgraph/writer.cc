@@ -5,6 +5,7 @@
 
 #include "graph/check.h"
 #include "graph/flatgraph/array.h"
+#include "graph/flatgraph/checksum.h"
 #include "graph/flatgraph/codes.h"
 #include "graph/memory.h"
 #include "schema/flatgraph_generated.h"
@@ -48,7 +49,19 @@ class Writer {
   void write(const std::function<void(Bytes)>& append) {
     builder_.Finish(root());
     const std::size_t data_start = round_up(builder_.GetSize(), kAlignment);
-    schema::GetMutableFlatGraph(builder_.GetBufferPointer())->mutable_extension()->mutate_data_start(data_start);
+    schema::Extension& stated = *schema::GetMutableFlatGraph(builder_.GetBufferPointer())->mutable_extension();
+    stated.mutate_data_start(data_start);
+    stated.mutate_checked_size(behind_.empty() ? builder_.GetSize() : data_start + end_behind_);
+    stated.mutate_checksum(0);
+    Checksum checksum;
+    emit(data_start, [&](Bytes part) { checksum.add(part); });
+    stated.mutate_checksum(checksum.value());
+    emit(data_start, append);
+  }
+
+ private:
+  // The file, from front to back.
+  void emit(std::size_t data_start, const std::function<void(Bytes)>& append) const {
     append(std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize())));
     std::size_t written = builder_.GetSize();
     for (const auto& [offset, value] : behind_) {
@@ -59,7 +72,6 @@ class Writer {
     }
   }
 
- private:
   template <class Items, class Make>
   auto list(const Items& items, const Make& make) {
     std::vector<decltype(make(*items.begin()))> made;
@@ -144,6 +156,20 @@ class Writer {
         strings(source.strings));
   }
 
+  Offset<schema::Extension> extension() {
+    const auto nodes =
+        list(graph_.nodes(), [&](const Node& source) { return schema::CreateNodeExtension(builder_, source.opset); });
+    const auto metadata = list(graph_.metadata, [&](const auto& entry) {
+      const auto name = builder_.CreateString(entry.first);
+      return schema::CreateMetadataEntry(builder_, name, builder_.CreateString(entry.second));
+    });
+    // A field with its default value is not stored, and could not be set once the buffer is finished.
+    constexpr std::uint64_t kToCome = 1;
+    return schema::CreateExtension(builder_, kFormatVersion, /*data_start=*/kToCome,
+                                   builder_.CreateVector(variable_extensions_), nodes, metadata,
+                                   /*checked_size=*/kToCome, /*checksum=*/kToCome);
+  }
+
   Offset<schema::FlatGraph> root() {
     const auto variables = list(axis_range(0, std::ssize(graph_.variables())),
                                 [&](Int tensor) { return variable(static_cast<TensorId>(tensor)); });
@@ -153,16 +179,12 @@ class Writer {
       return schema::CreateUpdaterState(builder_, builder_.CreateString(updater.variable), strings(updater.keys),
                                         arrays(updater.values));
     });
-    // A field with its default value is not stored, and could not be set once the buffer's size is known.
-    constexpr std::uint64_t kDataStartToCome = 1;
-    const auto extension = schema::CreateExtension(
-        builder_, kFormatVersion, kDataStartToCome, builder_.CreateVector(variable_extensions_),
-        list(graph_.nodes(), [&](const Node& source) { return schema::CreateNodeExtension(builder_, source.opset); }));
+    const auto additions = extension();
     const std::string& config = graph_.training.config;
     return schema::CreateFlatGraph(builder_, graph_.server_id, variables, nodes, keys(graph_.declared_outputs()),
                                    schema::CreateFlatConfiguration(builder_, -1, 0, 0, kReturnEveryTensor),
                                    names(graph_.inputs()), strings(graph_.training.loss_variables),
-                                   config.empty() ? 0 : builder_.CreateString(config), updaters, extension);
+                                   config.empty() ? 0 : builder_.CreateString(config), updaters, additions);
   }
 
   const Graph& graph_;

@@ -37,6 +37,8 @@ Inliner::Inliner(const flatrun_onnx_Model* model, std::size_t file_size, upb_Are
       opsets_(read_opsets(repeated(flatrun_onnx_Model_operator_sets, model))),
       own_tensors_(graph.variables().size()),
       budget_(kLeastBudget + 4 * file_size) {
+  // Tools add ops of these domains and forget the import. ONNX Runtime then takes the newest version too.
+  opsets_.insert({{"com.microsoft", 1}, {"ai.onnx.ml", 5}});
   for (const upb_StringView bytes : repeated(flatrun_onnx_Model_functions, model)) {
     const flatrun_onnx_Function* source = parse(flatrun_onnx_Function_parse_ex, bytes, arena);
     require_intact(source != nullptr, "a truncated or corrupt ONNX model: a function cannot be parsed");

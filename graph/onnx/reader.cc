@@ -5,13 +5,14 @@
 #include "graph/check.h"
 #include "graph/onnx/inliner.h"
 #include "graph/onnx/messages.h"
+#include "graph/onnx/metadata.h"
 
 namespace flatrun::graph {
 namespace {
 
 class Reader {
  public:
-  Reader(const SharedFile& file, const std::string& path) : file_size_(file->bytes().size()), tensors_(file, path) {}
+  Reader(const SharedFile& file, ExternalData& external) : file_size_(file->bytes().size()), tensors_(file, external) {}
 
   Graph read(const flatrun_onnx_Model* model, upb_Arena* arena) && {
     // They follow the graph in the file, so one that is cut at the end of its graph still parses.
@@ -34,6 +35,7 @@ class Reader {
     for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
       graph_.add_output(inliner.tensor(to_text(flatrun_onnx_Value_name(output)), scope));
     }
+    graph_.metadata = read_metadata(model);
     return std::move(graph_);
   }
 
@@ -88,18 +90,15 @@ class Reader {
 
 }  // namespace
 
-Graph read_onnx(const SharedFile& file, const std::string& path) {
+Graph read_onnx(const SharedFile& file, ExternalData& external) {
   const std::string_view content = as_text(file->bytes());
-  require_supported(content.size() <= kLargestMessage,
-                    "not a FlatGraph, and too large for ONNX, which needs external data past 2 GB");
   const Arena arena = make_arena();
   const flatrun_onnx_Model* model = parse(flatrun_onnx_Model_parse_ex, {content.data(), content.size()}, arena.get());
   if (model == nullptr || flatrun_onnx_Model_graph(model) == nullptr) {
-    constexpr char kIrVersionTag = 8;  // the first byte of every exporter's output
     fail(ErrorKind::kInvalidFile, "{}",
-         content.starts_with(kIrVersionTag) ? "a truncated or corrupt ONNX model" : "not a FlatGraph or ONNX model");
+         starts_like_onnx(file->bytes()) ? "a truncated or corrupt ONNX model" : "not a FlatGraph or ONNX model");
   }
-  return Reader(file, path).read(model, arena.get());
+  return Reader(file, external).read(model, arena.get());
 }
 
 }  // namespace flatrun::graph

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <string>
-
 #include "graph/file.h"
 #include "graph/graph.h"
+#include "graph/onnx/external_data.h"
 
 namespace flatrun::graph {
 
-// `path` locates external data, and is empty for a model in memory.
-// The graph keeps the files mapped for its values.
-Graph read_onnx(const SharedFile& file, const std::string& path);
+// Protobuf has no signature, but every exporter starts with the field for the IR version.
+inline bool starts_like_onnx(Bytes bytes) { return as_text(bytes).starts_with('\x08'); }
+
+// The graph keeps the files' content for its values.
+Graph read_onnx(const SharedFile& file, ExternalData& external);
 
 }  // namespace flatrun::graph

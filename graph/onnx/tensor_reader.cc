@@ -11,8 +11,6 @@
 namespace flatrun::graph {
 namespace {
 
-namespace fs = std::filesystem;
-
 void require_count(std::size_t found, const TensorType& type) {
   require_intact(std::cmp_equal(found, element_count(type.shape)), "{} has {} values", type, found);
 }
@@ -86,15 +84,7 @@ std::size_t parse_size(const std::string& digits) {
   return size;
 }
 
-bool is_inside(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 }  // namespace
-
-OnnxTensorReader::OnnxTensorReader(SharedFile file, const std::string& path)
-    : file_(std::move(file)), path_(path.empty() ? fs::path() : fs::absolute(path)) {}
 
 StoredTensor OnnxTensorReader::read(const flatrun_onnx_Tensor* tensor) try {
   const auto shape = repeated(flatrun_onnx_Tensor_shape, tensor);
@@ -141,7 +131,7 @@ StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, 
   }
   try {
     require_intact(length == byte_size(type), "{} has {} bytes of data", type, length);
-    const SharedFile& file = data_file(location);
+    const SharedFile& file = external_.file(location);
     const std::size_t size = file->bytes().size();
     require_intact(offset <= size && length <= size - offset, "it is truncated: {} bytes are needed at {}, of {}",
                    length, offset, size);
@@ -154,22 +144,6 @@ StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, 
   }
 }
 
-const SharedFile& OnnxTensorReader::data_file(const std::string& location) {
-  SharedFile& file = data_files_[location];
-  if (file) return file;
-  require_supported(!path_.empty(), "it is in another file, so load the model by its path");
-  // A model must not be able to read other files of the machine. Download caches link both the model and its data
-  // into another folder, so the folder that the model really is in counts as well.
-  const fs::path folder = fs::weakly_canonical(path_.parent_path());
-  const fs::path named = (folder / location).lexically_normal();
-  const fs::path real = fs::weakly_canonical(named);
-  require_intact(is_inside(named, folder) &&
-                     (is_inside(real, folder) || real.parent_path() == fs::weakly_canonical(path_).parent_path()),
-                 "it lies outside the model's folder");
-  file = std::make_shared<const MappedFile>(real);
-  return file;
-}
-
 std::optional<Tensor> decode_onnx_tensor(const SharedFile& file) {
   // Protobuf has no signature, but writers start with the extents or, for a scalar, the element type.
   const std::string_view content = as_text(file->bytes());
@@ -179,7 +153,8 @@ std::optional<Tensor> decode_onnx_tensor(const SharedFile& file) {
       parse(flatrun_onnx_Tensor_parse_ex, {content.data(), content.size()}, arena.get());
   if (tensor == nullptr || flatrun_onnx_Tensor_element_type(tensor) == 0) return std::nullopt;
   require_supported(flatrun_onnx_Tensor_location(tensor) != 1, "the tensor's data is in another file");
-  return OnnxTensorReader(file, "").read(tensor).load().clone();
+  ExternalData none;
+  return OnnxTensorReader(file, none).read(tensor).load().clone();
 }
 
 }  // namespace flatrun::graph

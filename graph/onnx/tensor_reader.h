@@ -1,12 +1,10 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
 #include <optional>
-#include <string>
+#include <utility>
 
 #include "graph/encoded_tensor.h"
-#include "graph/file.h"
+#include "graph/onnx/external_data.h"
 #include "schema/onnx.upb.h"
 
 namespace flatrun::graph {
@@ -14,7 +12,7 @@ namespace flatrun::graph {
 // Reads the tensors of one ONNX model, from the model's file or from the data files beside it.
 class OnnxTensorReader {
  public:
-  OnnxTensorReader(SharedFile file, const std::string& path);
+  OnnxTensorReader(SharedFile file, ExternalData& external) : file_(std::move(file)), external_(external) {}
 
   StoredTensor read(const flatrun_onnx_Tensor* tensor);
   // Loading gives the dense tensor.
@@ -22,11 +20,9 @@ class OnnxTensorReader {
 
  private:
   StoredTensor read_external(const flatrun_onnx_Tensor* tensor, const TensorType& type);
-  const SharedFile& data_file(const std::string& location);
 
   SharedFile file_;
-  std::filesystem::path path_;
-  std::map<std::string, SharedFile> data_files_;
+  ExternalData& external_;
 };
 
 // A file that is one TensorProto, as in ONNX's test data. Nothing if it is not one.

@@ -32,10 +32,27 @@ class InfoList {
   std::vector<const flatrun_tensor_info*> pointers_;
 };
 
+class MetadataList {
+ public:
+  explicit MetadataList(std::map<std::string, std::string> metadata) : metadata_(std::move(metadata)) {
+    for (const auto& [key, value] : metadata_) views_.push_back({key.c_str(), key.size(), value.c_str(), value.size()});
+  }
+
+  void lend(const flatrun_metadata_entry** entries, std::size_t* count) const {
+    *not_null(entries, "the place for the list") = views_.data();
+    *not_null(count, "the place for the count") = views_.size();
+  }
+
+ private:
+  std::map<std::string, std::string> metadata_;
+  std::vector<flatrun_metadata_entry> views_;
+};
+
 struct OpenModel {
   Model model;
   InfoList inputs{model.inputs()};
   InfoList outputs{model.outputs()};
+  MetadataList metadata{model.metadata()};
 };
 
 // A handle is a number that is never used again, not an address. So a call that races with the model's destruction
@@ -141,6 +158,11 @@ flatrun_status* flatrun_model_inputs(const flatrun_model* model, const flatrun_t
 flatrun_status* flatrun_model_outputs(const flatrun_model* model, const flatrun_tensor_info* const** infos,
                                       size_t* count) {
   return guarded([&] { OpenModels::all().at(model)->outputs.lend(infos, count); });
+}
+
+flatrun_status* flatrun_model_metadata(const flatrun_model* model, const flatrun_metadata_entry** entries,
+                                       size_t* count) {
+  return guarded([&] { OpenModels::all().at(model)->metadata.lend(entries, count); });
 }
 
 flatrun_status* flatrun_model_run(const flatrun_model* model, const flatrun_binding* inputs, size_t input_count,

@@ -39,7 +39,8 @@ ModelOptions from_c(const flatrun_model_options* given) {
           .memory_limit = options.memory_limit,
           .allow_unsupported_ops = options.allow_unsupported_ops != 0,
           .precision = static_cast<Precision>(options.precision),
-          .custom_ops = std::move(custom_ops)};
+          .custom_ops = std::move(custom_ops),
+          .map_file = options.map_file != 0};
 }
 
 RunOptions from_c(const flatrun_run_options* given) {

@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -38,6 +39,25 @@ def test_converting_a_file_onto_itself_changes_no_byte(network):
     assert Path("out.fb").read_bytes() == first
 
 
+def test_no_onnx_model_is_replaced(network):
+    before = Path(network).read_bytes()
+    output("convert", network, "out.fb")
+    assert "network.onnx: this is an ONNX model" in failure("convert", "out.fb", network)
+    assert Path(network).read_bytes() == before
+
+
+def test_a_changed_weight_is_found_unless_the_file_is_mapped(model):
+    output("convert", model, "out.fb")
+    whole = Path("out.fb").read_bytes()
+    Path("out.fb").write_bytes(whole.replace(np.float32([1, 0, -1]).tobytes(), np.float32([5, 0, -1]).tobytes()))
+    inputs = {"x": np.float32([[1, 0]]), "b": np.zeros(3)}
+    for command in ("run", "out.fb", *feed(inputs)), ("bench", "out.fb", "--runs", "1"), ("inspect", "out.fb"):
+        assert "out.fb: the file is corrupt: its checksum does not match" in failure(*command)
+        output(*command, "--map-file")
+    assert "checksum" in failure("convert", "out.fb", "again.fb")
+    assert_same(run("out.fb", inputs, "--map-file")["y"], np.float32([[5, 0, 0]]))
+
+
 def test_a_failed_write_leaves_the_old_file_and_no_other(network):
     Path("out.fb").write_text("earlier")
     message = failure("convert", network, "out.fb", preexec_fn=fill_disk)
@@ -62,16 +82,21 @@ def test_a_model_over_2_gb_converts_maps_and_runs():
     try:
         assert Path("out.fb").stat().st_size > 2**31
         assert output("run", "out.fb", "--input", "index=-1") == "y: uint8[]\n7\n"
-        assert json.loads(output("bench", "out.fb", "--input", "index=-1", "--json"))["peak_rss_mb"] < 200
+        assert json.loads(output("bench", "out.fb", "--input", "index=-1", "--json", "--map-file"))["peak_rss_mb"] < 200
     finally:
         Path("out.fb").unlink()
+
+
+def test_a_limit_on_the_size_of_files_does_not_stop_a_load():
+    assert output("run", with_external_weights(2**23), "--input", "index=-1", preexec_fn=fill_disk).endswith("\n7\n")
 
 
 @pytest.mark.parametrize("command", ["convert model.onnx out", "run model.onnx --output w --save out"])
 def test_a_kill_while_writing_leaves_the_old_file(command):
     with_external_weights(2**28)
     Path("out").write_text("earlier")
-    with subprocess.Popen([FLATRUN, *command.split()]) as writer:
+    no_snapshot = os.environ | {"TMPDIR": "absent"}  # so that the first write is to `out`
+    with subprocess.Popen([FLATRUN, *command.split()], env=no_snapshot) as writer:
         counters = Path(f"/proc/{writer.pid}/io")
         while writer.poll() is None and "wchar: 0\n" in counters.read_text():
             pass

@@ -16,57 +16,8 @@ def holding(tensor, path="model.onnx"):
     return save(make_model([make_node("Identity", ["w"], ["y"])], [], ["y"], {"w": tensor}), path)
 
 
-def external(**entries):
-    """A model in a folder of its own, beside data.bin: five bytes of padding, then VALUES."""
-    Path("folder").mkdir()
-    Path("folder/data.bin").write_bytes(bytes(5) + VALUES.tobytes())
-    tensor = TensorProto(dims=[3], data_type=TensorProto.FLOAT, data_location=TensorProto.EXTERNAL)
-    for key, value in {"location": "data.bin", "offset": 5, **entries}.items():
-        tensor.external_data.add(key=key, value=str(value))
-    return holding(tensor, "folder/model.onnx")
-
-
 def negation(opset=21):
     return make_model([make_node("Neg", ["x"], ["y"])], [declare("x", ["batch", None, 2])], ["y"], opset=opset)
-
-
-def test_external_data_is_found_beside_the_model_and_absorbed_by_convert():
-    model = external(length=12)
-    assert_same(run(model, {})["y"], VALUES)
-    output("convert", model, "out.fb")
-    Path("folder/data.bin").unlink()
-    assert_same(run("out.fb", {})["y"], VALUES)
-
-
-def test_a_model_and_its_data_may_both_be_links_into_a_cache():
-    external()
-    for name in "model.onnx", "data.bin":
-        Path("folder", name).rename(f"{name}.blob")
-        Path("folder", name).symlink_to(f"../{name}.blob")
-    assert_same(run("folder/model.onnx", {})["y"], VALUES)
-
-
-@pytest.mark.parametrize(
-    ("entries", "cause"),
-    [
-        ({"location": "absent.bin"}, "external data 'absent.bin': cannot open"),
-        ({"location": "x" * 300}, "cannot open"),
-        ({"offset": 6}, "it is truncated"),
-        ({"offset": 2**64 - 1}, "it is truncated"),
-        ({"offset": -1}, "'-1' is not an offset"),
-        ({"length": 8}, "float32[3] has 8 bytes"),
-    ],
-)
-def test_bad_external_data(entries, cause):
-    assert cause in failure("run", external(**entries))
-
-
-@pytest.mark.parametrize("location", ["../other.bin", "sub/../../other.bin", "{here}/other.bin", "link.bin"])
-def test_external_data_must_lie_in_the_models_folder(location):
-    model = external(location=location.format(here=Path.cwd()))
-    Path("other.bin").write_bytes(bytes(64))
-    Path("folder/link.bin").symlink_to("../other.bin")
-    assert "outside the model's folder" in failure("run", model)
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
@@ -141,6 +92,22 @@ def test_an_input_or_a_constant_may_be_an_output():
 )
 def test_a_malformed_graph(nodes, cause):
     assert cause in failure("run", save(make_model(nodes, [declare("x", [3])], ["y"])), *feed({"x": VALUES}))
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        (make_node("QuickGelu", ["x"], ["y"], domain="com.microsoft", alpha=0.0), VALUES / 2),
+        (
+            make_node("LabelEncoder", ["x"], ["y"], domain="ai.onnx.ml", keys_floats=[2.0], values_int64s=[7]),
+            np.int64([-1, 7, -1]),
+        ),
+    ],
+)
+def test_a_known_domain_need_not_be_imported(node, expected):
+    output("convert", save(make_model([node], [declare("x", [3])], ["y"])), "out.fb")
+    for model in "model.onnx", "out.fb":
+        assert_same(run(model, {"x": VALUES})["y"], expected)
 
 
 def test_an_opset_that_is_too_new():

@@ -9,9 +9,8 @@ int main(int argc, char** argv) try {
   if (argc != 3) return 2;
   const flatrun::fuzz::Target target = flatrun::fuzz::find_target(argv[1]);
   for (const auto& entry : std::filesystem::directory_iterator(argv[2])) {
-    std::fprintf(stderr, "%s\n", entry.path().c_str());  // the last one is the culprit
-    // A copy on the heap, whose ends AddressSanitizer guards.
-    const flatrun::graph::MappedFile file(flatrun::graph::MappedFile(entry.path()).bytes());
+    std::fprintf(stderr, "%s\n", entry.path().c_str());    // the last one is the culprit
+    const flatrun::graph::FileContent file(entry.path());  // on the heap, whose ends AddressSanitizer guards
     if (target(file.bytes())) std::puts(entry.path().filename().c_str());
   }
 } catch (const std::exception& error) {

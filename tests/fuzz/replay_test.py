@@ -1,6 +1,7 @@
 """Gives the fuzzers' targets what once broke them, and seeded corruptions of valid files."""
 
 import random
+import struct
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,14 @@ def test_random_corruptions(target):
     assert replay(target, folder_of("whole", files)) >= len(files) * (0.3 if target in ("csv", "json") else 0.95)
     damaged = [corrupted(dice.choice(files), dice) for _ in range(CORRUPTIONS[target])]
     assert replay(target, folder_of("damaged", damaged)) < len(damaged)
+
+
+@pytest.mark.parametrize("target", ["flatgraph", "graph"])
+def test_damage_gets_past_the_checksum(target):
+    whole = converted(SEEDS["onnx"][0])
+    damaged = whole.replace(struct.pack("2f", 1, 2), struct.pack("2f", 2, 1), 1)
+    assert damaged != whole
+    assert replay(target, folder_of("damaged", [damaged])) == 1
 
 
 @pytest.mark.parametrize("folder", sorted(TESTS.glob("fuzz/findings/*")), ids=lambda folder: folder.name)

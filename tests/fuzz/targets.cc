@@ -7,14 +7,18 @@
 
 #include "flatrun/flatrun.h"
 #include "graph/csv/table.h"
+#include "graph/encoding.h"
 #include "graph/flatgraph/messages.h"
+#include "graph/flatgraph/verifier.h"
 #include "graph/image/image.h"
+#include "graph/json/frame.h"
 #include "graph/json/tensor.h"
 #include "graph/model_file.h"
 #include "graph/numpy/npy.h"
 #include "graph/numpy/npz.h"
 #include "graph/tensor_file.h"
-#include "tools/server/infer_messages.h"
+#include "schema/flatgraph_generated.h"
+#include "tools/server/infer_response.h"
 
 namespace flatrun::fuzz {
 namespace {
@@ -43,6 +47,18 @@ bool accepts(const Action& action) try {
 } catch (const server::Failure& failure) {
   insist(failure.cause() != server::Cause::kInternal, failure.what());
   return false;
+}
+
+// Nearly every mutant fails its checksum, which anyone can put right. So the target gets it with none.
+template <Target kTarget>
+bool past_checksum(Bytes bytes) {
+  const schema::FlatGraph* root = nullptr;
+  accepts([&] { root = graph::verified<schema::FlatGraph>(bytes); });
+  if (root == nullptr || root->extension() == nullptr) return kTarget(bytes);
+  accepts([&] { graph::read_model(bytes); });
+  std::vector<std::byte> unchecked(bytes.begin(), bytes.end());
+  schema::GetMutableFlatGraph(unchecked.data())->mutable_extension()->mutate_checked_size(0);
+  return kTarget(unchecked);
 }
 
 // What is read can be saved, and what is saved can be read.
@@ -96,7 +112,7 @@ bool run_model(Bytes bytes) {
 bool read_tensor(Bytes bytes) {
   return accepts([&] {
     if (graph::is_zip(bytes)) return void(graph::decode_npz(bytes));
-    const std::optional<Tensor> tensor = graph::decode_tensor(std::make_shared<const graph::MappedFile>(bytes));
+    const std::optional<Tensor> tensor = graph::decode_tensor(std::make_shared<const graph::FileContent>(bytes));
     if (!tensor) throw Error(ErrorKind::kInvalidFile, "not a tensor");
     if (tensor->dtype() == DType::kString) return;
     const std::string saved = graph::encode_npy(*tensor);
@@ -115,14 +131,30 @@ std::optional<DType> dtype_for(Bytes bytes) {
 }
 
 bool read_csv(Bytes bytes) {
-  graph::CsvOptions options{.dtype = dtype_for(bytes)};
+  graph::CsvOptions options;
   if (bytes.size() % 7 == 0) options.skipped_lines = 1;
   if (bytes.size() % 11 < 2) options.decimal_mark = ".,"[bytes.size() % 11];
-  if (bytes.size() % 3 == 0) options.fits = [](const Shape& shape) { return shape[1] == 1; };
-  return accepts([&] { graph::decode_csv(graph::as_text(bytes), options); });
+  const graph::Field field{"a", dtype_for(bytes)};
+  const graph::Fields fields({field, {"b"}}, graph::Fields::OtherColumns::kIgnored);
+  const auto fits = [&](const Shape& shape) { return bytes.size() % 3 == 0 && shape[1] == 1; };
+  const auto content = [&] { return graph::decode_text(graph::as_text(bytes), ""); };
+  const bool by_headings = accepts([&] { graph::read_table_fields(content(), fields, options); });
+  return accepts([&] { graph::read_table(content(), field, options, fits); }) || by_headings;
+}
+
+void read_json_table(Bytes bytes) {
+  accepts([&] {
+    const std::string_view content = graph::as_text(bytes);
+    const std::string json =
+        graph::is_json_lines(content, false) ? graph::join_json_lines(content) : std::string(content);
+    const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(graph::parse_json(json));
+    for (std::size_t column = 0; frame && column < frame->headings().size(); ++column)
+      frame->read({&column, 1}, dtype_for(bytes));
+  });
 }
 
 bool read_json(Bytes bytes) {
+  read_json_table(bytes);
   return accepts([&] {
     const Tensor tensor = graph::read_json_tensor(graph::parse_json(graph::as_text(bytes)), dtype_for(bytes));
     std::string written;
@@ -133,13 +165,20 @@ bool read_json(Bytes bytes) {
 
 // A first line of digits is the header that says where the binary tensors start.
 void echo_http_request(std::string_view content) {
+  static const server::Exposure exposure(GraphBuilder().input("x", DType::kFloat32, Shape{-1, 2}).output("x").build(),
+                                         /*declares_outputs=*/true, {});
+  server::ByteBudget budget(kMemoryLimit, kMemoryLimit, {});
+  server::ByteBudget::Share share(budget, nullptr);
   const std::size_t digits = std::min(content.find_first_not_of("0123456789"), content.size());
-  const server::InferRequest request = server::read_infer_request({
-      .header = [&](const std::string&) { return std::string(content.substr(0, digits)); },
-      .read_body = [&] { return std::string(content.substr(std::min(digits + (digits > 0 ? 1 : 0), content.size()))); },
-  });
-  const auto is_fed = [&](const std::string& name) { return request.inputs.contains(name); };
-  if (std::ranges::all_of(request.outputs, is_fed)) server::write_infer_response("model", request, request.inputs);
+  const std::string_view body = content.substr(std::min(digits + (digits > 0 ? 1 : 0), content.size()));
+  share.add(body.size());
+  const server::HttpRequest http{.header = [&](const std::string&) { return std::string(content.substr(0, digits)); },
+                                 .read_body = [&] { return std::string(body); },
+                                 .share = share};
+  const server::InferRequest request = server::read_infer_request(http, exposure);
+  if (request.inputs.empty()) return;
+  const server::HttpResponse response = server::write_infer_response("model", request, request.inputs);
+  if (response.stream) server::length_of(response.stream->write);
 }
 
 bool read_request(Bytes bytes) {
@@ -154,8 +193,14 @@ bool read_request(Bytes bytes) {
 Target find_target(std::string_view name) {
   // The two formats of models differ in their seeds alone.
   const std::map<std::string_view, Target> targets{
-      {"flatgraph", read_model}, {"onnx", read_model}, {"graph", run_model}, {"tensor", read_tensor},
-      {"image", read_image},     {"csv", read_csv},    {"json", read_json},  {"request", read_request},
+      {"flatgraph", past_checksum<read_model>},
+      {"onnx", read_model},
+      {"graph", past_checksum<run_model>},
+      {"tensor", read_tensor},
+      {"image", read_image},
+      {"csv", read_csv},
+      {"json", read_json},
+      {"request", read_request},
   };
   insist(targets.contains(name), "there is no target named '" + std::string(name) + "'");
   return targets.at(name);

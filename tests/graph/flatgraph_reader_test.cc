@@ -228,7 +228,10 @@ TEST_CASE("a damaged file gives an error or a run") {
     }
   };
   Random random(1);
-  for (const std::string& whole : {samediff, read_file(scratch_path("converted.fb"))}) {
+  std::string converted = read_file(scratch_path("converted.fb"));
+  // Without its checksum, so that the damage reaches the reader.
+  schema::GetMutableFlatGraph(converted.data())->mutable_extension()->mutate_checked_size(0);
+  for (const std::string& whole : {samediff, converted}) {
     REQUIRE(runs(whole));
     for (std::size_t size = 0; size < whole.size(); ++size) {
       // The last bytes may be padding.

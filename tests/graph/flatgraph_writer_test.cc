@@ -22,9 +22,9 @@ Tensor load(const std::optional<StoredTensor>& value) {
 
 Tensor weight(const Graph& graph, const std::string& name) { return load(graph.variable(graph.id_of(name)).value); }
 
-Graph round_trip(const Graph& graph, std::size_t inline_bytes = kMostInlineBytes) {
+Graph round_trip(const Graph& graph, std::size_t inline_bytes = kMostInlineBytes, bool map_file = false) {
   write_flatgraph(graph, scratch_path("model.fb"), inline_bytes);
-  return read_model(scratch_path("model.fb"));
+  return read_model(scratch_path("model.fb"), map_file);
 }
 
 // The line of /proc/self/maps that covers the address.
@@ -108,6 +108,7 @@ TEST_CASE("a round trip keeps every field") {
                  .before = {"f"}});
   graph.add_output(y);
   graph.server_id = 77;
+  graph.metadata = {{"", "no key"}, {"no value", ""}, {"bytes", std::string("\0\xff", 2)}};
   graph.training = {{"z"}, R"({"minimize": true})", {{"x", {"M"}, {store(value)}}}};
 
   const Graph back = round_trip(graph);
@@ -119,6 +120,7 @@ TEST_CASE("a round trip keeps every field") {
   check_equal(back.node(1).attributes[0].tensors.at(0).load(), value);
   CHECK(back.declared_outputs() == std::vector{y});
   CHECK(back.server_id == 77);
+  CHECK((back.metadata == graph.metadata));
   CHECK(back.training.loss_variables == Names{"z"});
   CHECK(back.training.config == graph.training.config);
   const TrainingState::Updater& updater = back.training.updaters.at(0);
@@ -135,7 +137,7 @@ TEST_CASE("weights are aligned and mapped, inside the buffer and behind it") {
   add_weight(graph, "empty", i32({2, 0}, {}));
 
   for (const std::size_t inline_bytes : {kMostInlineBytes, std::size_t{200'000}, std::size_t{0}}) {
-    const Graph back = round_trip(graph, inline_bytes);
+    const Graph back = round_trip(graph, inline_bytes, true);
     check_equal(weight(back, "words"), words);
     check_equal(weight(back, "empty"), i32({2, 0}, {}));
     for (const DType dtype : numeric_dtypes()) {
@@ -153,7 +155,7 @@ TEST_CASE("a small weight is copied once, and every load shares the copy") {
   Graph graph;
   add_weight(graph, "bias", counting(DType::kFloat32, {1000}));
   for (const std::size_t inline_bytes : {kMostInlineBytes, std::size_t{0}}) {
-    const Graph back = round_trip(graph, inline_bytes);
+    const Graph back = round_trip(graph, inline_bytes, true);
     const Tensor found = weight(back, "bias");
     check_equal(found, weight(graph, "bias"));
     CHECK_FALSE(mapping_of(found.data()).ends_with("/model.fb"));
@@ -167,16 +169,48 @@ TEST_CASE("a file that ends within the weights behind the buffer is refused") {
   round_trip(graph, 0);
   const std::string whole = read_file(scratch_path("model.fb"));
   for (const std::size_t lost : {1, 400}) {
-    check_error([&] { read_model(write_file("cut.fb", whole.substr(0, whole.size() - lost))); },
-                "tensor 'w': the file is truncated", ErrorKind::kInvalidFile);
+    const std::string cut = write_file("cut.fb", whole.substr(0, whole.size() - lost));
+    check_error([&] { read_model(cut); }, "the file is truncated: it has", ErrorKind::kInvalidFile);
+    check_error([&] { read_model(cut, true); }, "tensor 'w': the file is truncated", ErrorKind::kInvalidFile);
   }
+}
+
+TEST_CASE("no flipped bit changes what a written file holds") {
+  Graph graph;
+  add_weight(graph, "inside", f32({2}, {1, 2}));
+  add_weight(graph, "behind", f32({3}, {3, 4, 5}));
+  graph.metadata = {{"key", "value"}};
+  round_trip(graph, 8);
+  const std::string whole = read_file(scratch_path("model.fb"));
+  std::size_t accepted = 0;
+  for (std::size_t bit = 0; bit < 8 * whole.size(); ++bit) {
+    std::string damaged = whole;
+    damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ (1 << bit % 8));
+    try {
+      const Graph back = read_model(std::as_bytes(std::span(damaged)));
+      CAPTURE(bit);
+      CHECK((flatgraph_bytes(back) == flatgraph_bytes(graph)));
+      ++accepted;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInternal) FAIL(error.what());
+    }
+  }
+  CHECK(accepted < 16);  // those that only hide the checksum
+}
+
+TEST_CASE("the checksum ends where the file did, so padding is harmless") {
+  Graph graph;
+  add_weight(graph, "w", f32({2}, {1, 2}));
+  std::vector<std::byte> padded = flatgraph_bytes(graph);
+  padded.resize(4096);
+  check_equal(weight(read_model(padded), "w"), f32({2}, {1, 2}));
 }
 
 TEST_CASE("a graph can be written onto the file that it is mapped from") {
   const Tensor value = counting(DType::kFloat32, {5000});
   Graph graph;
   add_weight(graph, "w", value);
-  const Graph mapped = round_trip(graph);
+  const Graph mapped = round_trip(graph, kMostInlineBytes, true);
   check_equal(weight(round_trip(mapped, 0), "w"), value);
   check_equal(weight(mapped, "w"), value);
 }

@@ -41,7 +41,9 @@ TEST_CASE("fields are in SameDiff's slots") {
 TEST_CASE("flatrun's own fields stay in the slots of format version 1") {
   check_slots(24, {schema::FlatGraph::VT_EXTENSION});
   using E = schema::Extension;
-  check_slots(0, {E::VT_FORMAT_VERSION, E::VT_DATA_START, E::VT_VARIABLES, E::VT_NODES});
+  check_slots(0, {E::VT_FORMAT_VERSION, E::VT_DATA_START, E::VT_VARIABLES, E::VT_NODES, E::VT_METADATA,
+                  E::VT_CHECKED_SIZE, E::VT_CHECKSUM});
+  check_slots(0, {schema::MetadataEntry::VT_KEY, schema::MetadataEntry::VT_VALUE});
   using V = schema::VariableExtension;
   check_slots(0, {V::VT_SHAPE_IS_BINDING, V::VT_AXIS_NAMES, V::VT_DATA_OFFSET, V::VT_DATA_SIZE});
   check_slots(0, {schema::NodeExtension::VT_OPSET});

@@ -3,6 +3,8 @@
 #include <array>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "graph/flatgraph/writer.h"
+#include "tests/support/files.h"
 #include "tests/support/services.h"
 #include "tests/support/tensors.h"
 
@@ -78,6 +80,32 @@ TEST_CASE("a model lists what its file declares") {
   REQUIRE(count == 1);
   CHECK(infos[0]->type.dtype == FLATRUN_UNKNOWN_DTYPE);
   CHECK(infos[0]->type.rank == -1);
+}
+
+TEST_CASE("a model lists its metadata") {
+  graph::Graph source;
+  source.metadata = {{"b", std::string("x\0y", 3)}, {"a", ""}};
+  const OwnedModel model = open(Model::from_bytes(graph::flatgraph_bytes(source)));
+  const flatrun_metadata_entry* entries = nullptr;
+  std::size_t count = 0;
+  expect(flatrun_model_metadata(model.get(), &entries, &count));
+  REQUIRE(count == 2);
+  CHECK(std::string(entries[0].key, entries[0].key_size) == "a");
+  CHECK(std::string(entries[1].value, entries[1].value_size) == source.metadata["b"]);
+  expect_refusal(flatrun_model_metadata(model.get(), nullptr, &count), "the place for the list");
+}
+
+TEST_CASE("a file is mapped on request, and not for a caller whose options end before that field") {
+  const std::string path = scratch_path("mapped.fb");
+  GraphBuilder graph;
+  graph.constant("w", counting(DType::kFloat32, {10'000})).build().save(path);
+  for (const std::size_t size : {offsetof(flatrun_model_options, map_file), sizeof(flatrun_model_options)}) {
+    const flatrun_model_options options{.struct_size = size, .map_file = 1};
+    flatrun_model* model = nullptr;
+    expect(flatrun_model_load(path.c_str(), &options, &model));
+    const OwnedModel owner(model);
+    CHECK((read_file("/proc/self/maps").find("/mapped.fb") != std::string::npos) == (size == sizeof options));
+  }
 }
 
 TEST_CASE("a run reads the caller's memory, and makes a result or writes it in place") {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "graph/check.h"
@@ -61,9 +62,33 @@ void print_tensors(std::string_view title, const std::vector<TensorInfo>& tensor
   print_table(rows, "<<<", "  ");
 }
 
+// Cut between the letters of UTF-8.
+std::string shortened(const std::string& words, std::size_t most_bytes) {
+  if (words.size() <= most_bytes) return words;
+  while (most_bytes > 0 && (words[most_bytes] & 0xc0) == 0x80) --most_bytes;
+  return words.substr(0, most_bytes) + "...";
+}
+
+// Values can be whole vocabularies. What exporters note on an ONNX graph is for programs, and is left to the JSON.
+void print_metadata(std::map<std::string, std::string> metadata) {
+  constexpr std::size_t kMostEntries = 20;
+  constexpr std::size_t kMostKeyBytes = 40;
+  constexpr std::size_t kMostValueBytes = 80;
+  std::erase_if(metadata, [](const auto& entry) { return entry.first.starts_with("onnx:graph"); });
+  if (metadata.empty()) return;
+  Rows rows;
+  for (const auto& [key, value] : metadata | std::views::take(kMostEntries)) {
+    rows.push_back({shortened(key, kMostKeyBytes), shortened(value, kMostValueBytes)});
+  }
+  fmt::println("metadata:");
+  print_table(rows, "<<", "  ");
+  if (metadata.size() > rows.size()) fmt::println("  and {} more, which --json shows", metadata.size() - rows.size());
+}
+
 void print_text(const Model& model, const std::vector<NodeInfo>& nodes, const Planning& planning) {
   print_tensors("inputs", model.inputs(), "has a default");
   print_tensors("outputs", model.outputs(), "constant");
+  print_metadata(model.metadata());
   const Parameters parameters(model);
   fmt::println("parameters: {} in {} tensor{}, {}", parameters.count, parameters.tensors,
                parameters.tensors == 1 ? "" : "s", format_size(parameters.bytes));
@@ -106,6 +131,7 @@ void print_as_json(const Model& model, const std::vector<NodeInfo>& nodes, const
   const Parameters parameters(model);
   fmt::print("{}", format_json({{"inputs", to_json(model.inputs())},
                                 {"outputs", to_json(model.outputs())},
+                                {"metadata", model.metadata()},
                                 {"parameters", parameters.count},
                                 {"parameter_bytes", parameters.bytes},
                                 {"planned_memory", to_json(planning)},
@@ -131,7 +157,7 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& argume
 }  // namespace
 
 void inspect(const std::string& path, const InspectCommand& command) {
-  const Model model = Model::load(path, {.allow_unsupported_ops = true});
+  const Model model = Model::load(path, {.allow_unsupported_ops = true, .map_file = command.map_file});
   const std::map<std::string, Shape> shapes = parse_shapes(command.shapes, model);
   if (command.dot && !command.optimized) return print_dot(model, model.nodes());
   Planning planning;

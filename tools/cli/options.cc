@@ -73,6 +73,12 @@ CLI::Option* add_seconds(CLI::App& command, const std::string& flag, std::chrono
   return command.add_option_function<double>(flag, set, help)->check(check_seconds)->type_name("SECONDS");
 }
 
+CLI::Option* add_map_file(CLI::App& command, bool& map_file) {
+  return command.add_flag(
+      "--map-file", map_file,
+      "Use the model's file in place, with no copy and no checksum; it must not be written meanwhile");
+}
+
 void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& run) {
   const char* group = "EXECUTION";
   command.add_option("--device", model.device, "Where to run; default: cpu")
@@ -95,6 +101,7 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
   command.add_flag_callback(
              "--no-optimize", [&] { model.optimize = false; }, "Use no rewrites and no tuned kernels")
       ->group(group);
+  add_map_file(command, model.map_file)->group(group);
   add_size(command, "--memory-limit", model.memory_limit, "Fail rather than allocate more, as in 512M or 2G")
       ->group(group);
   add_seconds(command, "--timeout", run.timeout, "Fail a run that takes longer")->group(group);

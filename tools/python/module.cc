@@ -125,13 +125,14 @@ class BoundModel {
 };
 
 BoundModel load(nb::handle source, int threads, nb::handle device, bool optimize, std::size_t memory_limit,
-                nb::handle precision, bool allow_unsupported_ops, const nb::tuple& adapters) {
+                nb::handle precision, bool allow_unsupported_ops, const nb::tuple& adapters, bool map_file) {
   ModelOptions options{.device = to_name(device),
                        .threads = threads,
                        .optimize = optimize,
                        .memory_limit = memory_limit,
                        .allow_unsupported_ops = allow_unsupported_ops,
-                       .precision = precision_named(to_name(precision))};
+                       .precision = precision_named(to_name(precision)),
+                       .map_file = map_file};
   for (const nb::handle adapter : adapters) options.custom_ops.push_back(custom_op(adapter));
   return {read_model(source, options), adapters};
 }
@@ -147,6 +148,12 @@ nb::bytes content(const BoundModel& self) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+nb::dict metadata(const BoundModel& self) {
+  nb::dict entries;
+  for (const auto& [key, value] : self.model().metadata()) entries[to_str(key)] = to_str(value);
+  return entries;
+}
+
 void bind_model(nb::module_& module) {
   static const auto slots =
       std::to_array<PyType_Slot>({{Py_tp_traverse, reinterpret_cast<void*>(BoundModel::traverse)}, {}});
@@ -159,6 +166,7 @@ void bind_model(nb::module_& module) {
       .def("to_bytes", content)
       .def("inputs", [](const BoundModel& self) { return describe(self.model().inputs()); })
       .def("outputs", [](const BoundModel& self) { return describe(self.model().outputs()); })
+      .def("metadata", metadata)
       .def("threads", [](const BoundModel& self) { return self.model().threads(); });
   module.def("load", load);
 }

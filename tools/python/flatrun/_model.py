@@ -50,6 +50,11 @@ class Model:
         return [tensor_info(*fields) for fields in self._native.outputs()]
 
     @property
+    def metadata(self) -> dict[str, str]:
+        """What the file's author noted in it: ONNX's metadata_props, and its other fields under "onnx:" keys."""
+        return self._native.metadata()
+
+    @property
     def threads(self) -> int:
         return self._native.threads()
 
@@ -92,7 +97,7 @@ class Model:
         self._native.trim()
 
     def save(self, path: str | os.PathLike[Any]) -> None:
-        """Writes a FlatGraph whose weights can be mapped, leaving an earlier file whole if that fails."""
+        """Writes a FlatGraph, leaving an earlier file whole if that fails. It never replaces ONNX files."""
         self._native.save(encode_path(path))
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Model"], tuple[bytes]]:
@@ -113,10 +118,11 @@ def load(
     precision: Literal["fp32", "tf32", "fp16"] = "fp32",
     allow_unsupported_ops: bool = False,
     custom_ops: Iterable[CustomOp] = (),
+    map_file: bool = False,
 ) -> Model:
     """Reads a FlatGraph or ONNX model from a path, or from a file's content in a bytes-like object.
 
-    Content is copied. A file stays mapped: while the model lives, replace it only by renaming another file over it.
+    The model does not depend on its source afterwards, unless `map_file` is set.
 
     Args:
         threads: By default, as many as the affinity mask and the cgroup quota allow.
@@ -126,6 +132,8 @@ def load(
         precision: How a GPU computes float32 products and convolutions.
         allow_unsupported_ops: Load a graph that has unsupported ops, and fail only the runs that need them.
         custom_ops: Ops of your own.
+        map_file: Map the file instead of copying it, so that processes share its pages. It must then not be written
+            while the model lives, and its checksum is not verified.
     """
     custom_ops = tuple(custom_ops)
     native = _native.load(
@@ -137,6 +145,7 @@ def load(
         precision,
         bool(allow_unsupported_ops),
         tuple(map(Adapter, custom_ops)),
+        bool(map_file),
     )
     options = {
         "threads": threads,
