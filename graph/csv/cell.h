@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace flatrun::graph {
@@ -16,10 +17,34 @@ struct CsvNumber {
 // Also takes TRUE, FALSE, nan and inf.
 std::optional<CsvNumber> read_number(std::string_view cell);
 
+inline bool is_number(std::string_view cell) { return read_number(cell).has_value(); }
+
 // False for what is more likely a value gone wrong, such as "N/A", "#DIV/0!" or "5%".
 bool is_heading(std::string_view cell);
 
 // Whether it has words, and so is not a row with other separators.
 bool is_title(std::string_view cell);
+
+// Whether it is a number but for the separators of its thousands, as "1,234.5" is.
+bool is_grouped_number(std::string_view cell);
+
+// Whether it is what pandas and R put above the labels of the rows.
+bool heads_row_labels(std::string_view cell);
+
+// Whether it labels a row of sums.
+bool is_total(std::string_view cell);
+
+// "x[2]" heads the third of the columns of x.
+struct IndexedHeading {
+  std::string_view name;
+  std::size_t index;
+};
+std::optional<IndexedHeading> read_indexed_heading(std::string_view cell);
+
+// Quotes text if need be, and puts ' before what a spreadsheet would run as a formula.
+std::string text_cell(std::string_view content);
+
+// Takes that ' off again.
+std::string unguarded(std::string content);
 
 }  // namespace flatrun::graph

@@ -1,24 +1,20 @@
-// A table of numbers, as spreadsheets save one. What could be read in two ways is refused.
+// A table, as spreadsheets and programs save one. What could be read in two ways is refused, and errors name the line.
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <optional>
 #include <string_view>
 
-#include "flatrun/tensor.h"
+#include "flatrun/tensor_io.h"
+#include "graph/csv/headings.h"
+#include "graph/csv/separator.h"
+#include "graph/csv/sheet.h"
 
 namespace flatrun::graph {
 
-struct CsvOptions {
-  std::optional<std::size_t> skipped_lines;  // if set, all that follows them is data
-  char decimal_mark = 0;                     // '.' or ','; 0 to infer it
-  std::optional<DType> dtype;                // default: int64 if all cells are integers, else float64
-  // Decides whether "1,5" on every line is one column or two.
-  std::function<bool(const Shape&)> fits;
-};
+// All columns in order, but for those that label the rows, as [rows, columns]. Without a dtype it is int64 if all
+// cells are integers, else float64.
+Tensor read_table(std::string_view content, const Field& field, const CsvOptions& options, const Fits& fits);
 
-// [rows, columns]. Errors name the line.
-Tensor decode_csv(std::string_view content, const CsvOptions& options = {});
+// The fields that the header names, each as [rows, columns]. One without a dtype is text if its first cell is.
+NamedTensors read_table_fields(std::string_view content, const Fields& fields, const CsvOptions& options);
 
 }  // namespace flatrun::graph

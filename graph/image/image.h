@@ -5,10 +5,14 @@
 
 namespace flatrun::graph {
 
+struct Image {
+  Tensor pixels;    // [height, width, 4] of red, green, blue and alpha; uint8, or uint16 for more than 8 bits
+  int white = 255;  // the highest value that a sample can have
+};
+
 bool is_image(Bytes bytes);
 
-// A PNG or JPEG file as uint8[height, width, 4]: red, green, blue and alpha. A JPEG is turned upright as its EXIF data
-// says.
-Tensor decode_image(Bytes bytes);
+// A PNG or JPEG file, turned upright as its Exif data says.
+Image decode_image(Bytes bytes);
 
 }  // namespace flatrun::graph

@@ -6,72 +6,28 @@
 
 #include "graph/check.h"
 #include "graph/image/codecs.h"
+#include "graph/image/exif.h"
 
 namespace flatrun::graph {
 namespace {
 
-using namespace std::string_view_literals;
-
-// 0 past the end.
-std::size_t number_at(std::string_view bytes, std::size_t at, std::size_t size, bool big_endian = true) {
-  std::size_t value = 0;
-  for (std::size_t i = 0; i < size && at + size <= bytes.size(); ++i) {
-    value = value << 8 | static_cast<unsigned char>(bytes[at + (big_endian ? i : size - 1 - i)]);
+// In place. The library converts neither inks nor the grey of a lossless file.
+template <class Sample>
+void convert_to_rgba(std::span<Sample> samples, TJPF format, unsigned white) {
+  for (std::size_t pixel = samples.size() / 4; pixel-- > 0;) {
+    const std::span rgba = samples.subspan(4 * pixel, 4);
+    if (format == TJPF_GRAY) std::ranges::fill(rgba, Sample{samples[pixel]});
+    // Inks are stored inverted, as Photoshop writes them, so each is the share of light that it lets through.
+    for (Sample& light : rgba.first(format == TJPF_CMYK ? 3 : 0)) {
+      light = static_cast<Sample>((unsigned{light} * rgba[3] + white / 2) / white);
+    }
+    rgba[3] = static_cast<Sample>(white);
   }
-  return value;
-}
-
-// The TIFF structure in the EXIF segment, or nothing. Segments have a marker and a length.
-std::string_view exif_of(std::string_view file) {
-  constexpr std::size_t kExifMarker = 0xFFE1;
-  constexpr std::string_view kSignature = "Exif\0\0"sv;
-  for (std::size_t at = 2; number_at(file, at, 2) >= 0xFFE0 && at + 4 <= file.size();
-       at += 2 + number_at(file, at + 2, 2)) {
-    const std::string_view content = file.substr(at + 4, number_at(file, at + 2, 2));
-    if (number_at(file, at, 2) == kExifMarker && content.starts_with(kSignature))
-      return content.substr(kSignature.size());
-  }
-  return {};
-}
-
-// From 1, for upright, to 8.
-std::size_t orientation_of(std::string_view tiff) {
-  constexpr std::size_t kOrientationTag = 0x112;
-  constexpr std::size_t kEntrySize = 12;
-  const auto number = [&](std::size_t at, std::size_t size) {
-    return number_at(tiff, at, size, tiff.starts_with("MM"));
-  };
-  const std::size_t directory = number(4, 4);
-  for (std::size_t i = 0; i < number(directory, 2); ++i) {
-    const std::size_t entry = directory + 2 + i * kEntrySize;
-    if (number(entry, 2) == kOrientationTag) return number(entry + 8, 2);
-  }
-  return 1;
-}
-
-// Cameras store pixels as the sensor has them.
-Tensor upright(const Tensor& pixels, std::size_t orientation) {
-  if (orientation < 2 || orientation > 8) return pixels;
-  Shape shape = pixels.shape();
-  Ints strides = row_major_strides(shape);
-  if (orientation >= 5) {
-    std::swap(shape[0], shape[1]);
-    std::swap(strides[0], strides[1]);
-  }
-  const auto* start = static_cast<const std::byte*>(pixels.data());
-  const auto flip = [&](int axis) {
-    start += (shape[axis] - 1) * strides[axis];
-    strides[axis] = -strides[axis];
-  };
-  const std::size_t mirroring = (orientation - 1) % 4;
-  if (mirroring == 1 || mirroring == 2) flip(1);
-  if (mirroring >= 2) flip(0);
-  return Tensor::from_strided(DType::kUInt8, shape, strides, start);
 }
 
 }  // namespace
 
-Tensor decode_jpeg(Bytes bytes) {
+Image decode_jpeg(Bytes bytes) {
   const std::unique_ptr<void, void (*)(tjhandle)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   tjhandle decoder = owner.get();
   if (decoder == nullptr) throw std::bad_alloc();
@@ -85,9 +41,24 @@ Tensor decode_jpeg(Bytes bytes) {
   const Int height = tj3Get(decoder, TJPARAM_JPEGHEIGHT);
   const Int width = tj3Get(decoder, TJPARAM_JPEGWIDTH);
   require_intact(height > 0 && width > 0, "the JPEG file has no image");
-  Tensor pixels = make_pixels(height, width, bytes.size());
-  check(tj3Decompress8(decoder, content, bytes.size(), static_cast<unsigned char*>(pixels.data()), 0, TJPF_RGBA));
-  return upright(pixels, orientation_of(exif_of(as_text(bytes))));
+  const int bits = tj3Get(decoder, TJPARAM_PRECISION);
+  const int colours = tj3Get(decoder, TJPARAM_COLORSPACE);
+  const bool has_inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
+  const bool is_lossless = tj3Get(decoder, TJPARAM_LOSSLESS) == 1;
+  const TJPF format = has_inks ? TJPF_CMYK : is_lossless && colours == TJCS_GRAY ? TJPF_GRAY : TJPF_RGBA;
+  Image image = make_image(height, width, bits, bytes.size());
+  void* samples = image.pixels.data();
+  if (bits <= 8) {
+    check(tj3Decompress8(decoder, content, bytes.size(), static_cast<unsigned char*>(samples), 0, format));
+    if (has_inks || is_lossless) convert_to_rgba(image.pixels.values<std::uint8_t>(), format, image.white);
+  } else {
+    check(bits <= 12
+              ? tj3Decompress12(decoder, content, bytes.size(), static_cast<std::int16_t*>(samples), 0, format)
+              : tj3Decompress16(decoder, content, bytes.size(), static_cast<std::uint16_t*>(samples), 0, format));
+    if (has_inks || is_lossless) convert_to_rgba(image.pixels.values<std::uint16_t>(), format, image.white);
+  }
+  image.pixels = upright(image.pixels, exif_of_jpeg(as_text(bytes)));
+  return image;
 }
 
 }  // namespace flatrun::graph

@@ -1,6 +1,8 @@
 // libpng's simplified interface would change the values of images that state a gamma, so this uses the classic one.
 #include <png.h>
 
+#include <algorithm>
+#include <bit>
 #include <csetjmp>
 #include <cstring>
 #include <new>
@@ -8,6 +10,7 @@
 
 #include "graph/check.h"
 #include "graph/image/codecs.h"
+#include "graph/image/exif.h"
 
 namespace flatrun::graph {
 namespace {
@@ -22,32 +25,42 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Tensor read() {
+  Image read() {
     if (info_ == nullptr) throw std::bad_alloc();
     const std::size_t file_size = rest_.size();
     guarded([&] {
       png_set_read_fn(png_, this, supply);
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // text and profiles are not unpacked
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
     });
-    Tensor pixels = make_pixels(png_get_image_height(png_, info_), png_get_image_width(png_, info_), file_size);
-    auto* first = static_cast<png_bytep>(pixels.data());
-    const Shape& shape = pixels.shape();
+    const Int height = png_get_image_height(png_, info_);
+    const int bits = std::max<int>(png_get_bit_depth(png_, info_), 8);
+    Image image = make_image(height, png_get_image_width(png_, info_), bits, file_size);
+    auto* first = static_cast<png_bytep>(image.pixels.data());
+    const std::size_t row_bytes = image.pixels.byte_size() / height;
     guarded([&] {
       png_set_expand(png_);
-      png_set_scale_16(png_);
+      if (std::endian::native == std::endian::little) png_set_swap(png_);
       png_set_gray_to_rgb(png_);
-      png_set_add_alpha(png_, 0xFF, PNG_FILLER_AFTER);
+      png_set_add_alpha(png_, image.white, PNG_FILLER_AFTER);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
-      for (Int row = 0; row < passes * shape[0]; ++row)
-        png_read_row(png_, first + row % shape[0] * shape[1] * shape[2], nullptr);
-      png_read_end(png_, nullptr);
+      for (Int row = 0; row < passes * height; ++row) png_read_row(png_, first + row % height * row_bytes, nullptr);
+      png_read_end(png_, info_);  // the Exif data may follow the pixels
     });
-    return pixels;
+    image.pixels = upright(image.pixels, exif());
+    return image;
   }
 
  private:
+  std::string_view exif() const {
+    png_bytep content = nullptr;
+    png_uint_32 size = 0;
+    png_get_eXIf_1(png_, info_, &size, &content);
+    return {reinterpret_cast<const char*>(content), size};
+  }
+
   // libpng fails by jumping back here, so `calls` must own nothing.
   template <class Calls>
   void guarded(const Calls& calls) {
@@ -79,6 +92,6 @@ class PngReader {
 
 }  // namespace
 
-Tensor decode_png(Bytes bytes) { return PngReader(bytes).read(); }
+Image decode_png(Bytes bytes) { return PngReader(bytes).read(); }
 
 }  // namespace flatrun::graph

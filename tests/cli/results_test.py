@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx.helper import make_node
 
-from tests.harness.program import assert_same, call, declare, echo, failure, feed, make_model, output, run, save
+from tests.harness.program import assert_same, call, declare, echo, failure, feed, make_model, output, save
 
 BOTH = "--input", "x=x.npy", "--input", "b=b.npy"
 SCORES = np.float32([[0.1, 0.7, 0.2], [0.5, 0.25, 0.25]])
@@ -52,6 +51,66 @@ def test_names_stay_text():
     assert list(csv.reader(output(*flags, "--csv").splitlines())) == [[r"""'=cmd|"a",b\x0a\x1b"""], ["1"]]
 
 
+def test_only_text_that_a_spreadsheet_would_run_is_guarded():
+    words = np.array(["-5", "+1.5e3", "-5+A1", "=1", "@x", "\t=1", "-inf", "a-b"])
+    rows = list(csv.reader(output("run", echo(words), *feed({"x": words}), "--csv").splitlines()))
+    assert [row[0] for row in rows[1:]] == ["-5", "+1.5e3", "'-5+A1", "'=1", "'@x", "'\t=1", "'-inf", "a-b"]
+
+
+@pytest.mark.parametrize("name", ["y", "473", "nan", "=a, b", "# of rooms"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array(["-5", "=1", "'=1", "it's", "", ' a,"b"\nc;\x1b ', "# x", "Total"]),
+        np.array([["a", "-b"], ["", ""], ["1,5", "2"]]),
+        np.int64([[1, 5], [-2, 25]]),
+        np.float32([-5, np.nan]),
+        np.array([[True], [False]]),
+    ],
+    ids=lambda values: f"{values.dtype.kind}{values.ndim}",
+)
+def test_a_table_of_results_reads_back(values, name):
+    model = save(make_model([], [declare(name, ["n", *values.shape[1:]], values.dtype)], [name]))
+    Path("out.csv").write_text(output("run", model, *feed({name: values}), "--csv"))
+    clean = output("run", model, *feed({name: values}), "--json")
+    assert output("run", model, "--inputs", "out.csv", "--json") == clean
+    assert output("run", model, "--input", "out.csv", "--json") == clean
+    assert "matches" in output("run", model, *feed({name: values}), "--expect", "out.csv")
+
+
+def test_text_in_a_table_cannot_drive_a_terminal():
+    words = np.array(["\x1b[2J"])
+    screen, terminal = pty.openpty()
+    call("run", echo(words), *feed({"x": words}), "--csv", stdout=terminal)
+    os.close(terminal)
+    shown = os.read(screen, 9999).decode()
+    os.close(screen)
+    assert shown.split() == ["y", r"\x1b[2J"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labels.txt", "cat \ndog, big\t\neel\n  \n"),
+        ("labels.csv", 'cat\n"dog, big"\neel\n'),
+        ("labels.csv", ',0\n0,cat\n1,"dog, big"\n2,eel\n'),
+        ("labels.json", '["cat", "dog, big", "eel"]'),
+        ("labels.json", '{"2": "eel", "0": "cat", "1": "dog, big"}'),
+    ],
+)
+def test_other_forms_of_labels(name, text):
+    Path(name).write_text(text)
+    results = json.loads(output("run", echo(SCORES), *feed({"x": SCORES}), "--labels", name, "--json"))
+    assert results["y.label"]["data"][0] == ["dog, big", "eel", "cat"]
+
+
+def test_labels_in_another_encoding():
+    Path("labels.txt").write_text("cat\ncafé\neel\n", "cp1252")
+    flags = "run", echo(SCORES), *feed({"x": SCORES}), "--labels", "labels.txt"
+    assert r"line 2: 'caf\xe9' is not UTF-8" in failure(*flags)
+    assert "café" in output(*flags, "--encoding", "windows-1252")
+
+
 def test_top_with_labels():
     Path("labels.txt").write_bytes("\ufeffcat\r\ndog, big\r\neel\r\n\r\n".encode())
     flags = "run", echo(SCORES), *feed({"x": SCORES}), "--top", "2", "--labels", "labels.txt"
@@ -71,30 +130,3 @@ def test_labels_must_be_as_many_as_the_classes():
     Path("labels.txt").write_text("cat\ndog\n")
     message = failure("run", echo(SCORES), *feed({"x": SCORES}), "--labels", "labels.txt")
     assert "no output has float scores for the 2 labels; 'y' is float32[2, 3]" in message
-
-
-def test_batches_give_the_whole_result(model):
-    inputs = {"x": np.arange(14, dtype=np.float32).reshape(7, 2), "b": np.float32([1, 2, 3])}
-    assert_same(run(model, inputs, "--batch-size", "2")["z"], run(model, inputs)["z"])
-
-
-def test_batches_let_a_model_of_one_row_take_many():
-    Path("x.csv").write_text("1,2,3\n4,5,6\n")
-    model = echo(SCORES, shape=[1, 3])
-    assert "[4, 5, 6]" in output("run", model, "--input", "x.csv", "--batch-size", "1")
-
-
-def test_an_output_without_rows_cannot_be_batched():
-    model = save(make_model([make_node("ReduceSum", ["x"], ["y"], keepdims=0)], [declare("x", ["n"])], ["y"]))
-    assert "cannot run in batches: the output 'y'" in failure("run", model, "--input", "[1,2,3]", "--batch-size", "2")
-
-
-def test_a_terminal_gets_a_progress_bar():
-    screen, terminal = pty.openpty()
-    done = call("run", echo(SCORES), *feed({"x": SCORES}), "--batch-size", "1", stderr=terminal)
-    os.close(terminal)
-    shown = os.read(screen, 9999).decode()
-    os.close(screen)
-    assert done.returncode == 0
-    assert f"[{'#' * 15}{' ' * 15}] 1 of 2 rows" in shown
-    assert shown.endswith("\r\x1b[K")

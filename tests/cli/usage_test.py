@@ -55,6 +55,8 @@ def test_help_names_every_flag(command, words):
         ("run m --std 1,0,1", "--std"),
         ("run m --imagenet --mean 1", "--mean"),
         ("run m --csv-decimal ;", "--csv-decimal"),
+        ("run m --csv-separator comma", "--csv-separator"),
+        ("run m --allow-mixed-rows", "--batch-size"),
     ],
 )
 def test_wrong_usage_exits_with_2(line, words):

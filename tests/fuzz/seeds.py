@@ -53,9 +53,11 @@ NETWORKS = [
 
 TABLES = [
     "1,2,3\n4,5,6\n",
-    '\ufeffResults 2024\r\n\r\n"a";"b ""x"""\r\n1,5;-2e3\r\n;\r\n3,25;nan\r\n',
+    '\ufeffResults 2024\r\n\r\n"a";"b ""x"""\r\n1,5;-2e3\r\n\r\n3,25;nan\r\n;\r\n',
     "x\ty\n1.5\tTRUE\n18446744073709551615\t-inf\n",
     "sep=|\n1|2\n",
+    ",A,b[0],b[1]\n0,1,x,y\n1,2,z,\n",
+    "# a b\n1e0 2e0\n# end\n",
     "1,5\n2,500\n",
 ]
 
@@ -108,6 +110,8 @@ def images():
     turned[0x0112] = 6
     for mode in "1", "L", "P", "RGB", "RGBA":
         yield written(lambda file, mode=mode: picture.convert(mode).save(file, "png"))
+    yield written(lambda file: picture.convert("L").convert("I;16").save(file, "png", exif=turned))
+    yield written(lambda file: picture.convert("CMYK").save(file, "jpeg"))
     for options in {}, {"progressive": True}, {"exif": turned}:
         yield written(lambda file, options=options: picture.save(file, "jpeg", **options))
 
@@ -116,6 +120,9 @@ def documents():
     for array in ARRAYS:
         yield json.dumps(array.tolist()).encode()
         yield json.dumps({"shape": array.shape, "data": array.ravel().tolist()}).encode()
+    yield b'{"a": 1, "b": [2]}\n{"b": [3], "a": 4}\n'
+    yield b'{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}'
+    yield b'{"columns": ["a", 0], "data": [[1, 2]]}'
     yield b'[["a", "\\u00e9"], ["NaN", ""]]'
     yield b"[NaN, -Infinity, 1e-3]"
 

@@ -1,10 +1,13 @@
 #include "tools/cli/batches.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "graph/check.h"
+#include "graph/dtype.h"
 #include "graph/shape.h"
-#include "tools/cli/inputs.h"
+#include "tools/cli/comparison.h"
+#include "tools/cli/declarations.h"
 #include "tools/cli/progress.h"
 
 namespace flatrun::cli {
@@ -18,10 +21,10 @@ Tensor rows_of(Tensor whole, Int begin, Int count) {
   return Tensor::borrow(type.dtype, type.shape, static_cast<std::byte*>(whole.data()) + begin * row_bytes);
 }
 
-NamedTensors inputs_with_rows(const NamedTensors& inputs, const std::vector<TensorInfo>& declared) {
+NamedTensors inputs_with_rows(const NamedTensors& inputs, const Declarations& declared) {
   NamedTensors split;
   for (const auto& [name, tensor] : inputs) {
-    const Shape shape = find_info(declared, name).shape.value_or(Shape());
+    const Shape shape = declared.of(name).shape.value_or(Shape());
     if (tensor.shape().empty() || (!shape.empty() && shape[0] == tensor.shape()[0])) continue;
     if (!split.empty()) {
       const auto& [first_name, first] = *split.begin();
@@ -48,27 +51,87 @@ void store_rows(const std::string& name, const Tensor& part, Int begin, Int coun
   }
 }
 
+// Wide enough for the rounding of half precision and of dynamic quantisation, which no one means by mixing.
+Tolerance tolerance_for(const Tensor& result) {
+  constexpr double kShareOfLargest = 0.01;
+  const Tensor wide = is_float(result.dtype()) ? result.to(DType::kFloat64) : Tensor(DType::kFloat64, {0});
+  double largest = 0;
+  for (const double value : wide.values<double>())
+    largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
+  return {.relative = 0, .absolute = kShareOfLargest * largest};
+}
+
+class Batches {
+ public:
+  Batches(const Run& run, const NamedTensors& inputs, const Model& model)
+      : run_(run), batch_(inputs), split_(inputs_with_rows(inputs, {model.inputs(), model.constants()})) {}
+
+  Int total() const { return split_.empty() ? 0 : split_.begin()->second.shape()[0]; }
+  const NamedTensors& results() const { return results_; }
+
+  void compute(Int begin, Int count) try {
+    for (const auto& [name, part] : run_(rows(begin, count))) store_rows(name, part, begin, count, total(), results_);
+  } catch (...) {
+    rethrow_in(text("rows {} to {}", begin, begin + count - 1));
+  }
+
+  bool are_proven_alone(const Model& model, const std::vector<std::string>& outputs, Int count) try {
+    std::map<std::string, Shape> shapes;
+    for (const auto& [name, tensor] : rows(0, count)) shapes[name] = tensor.shape();
+    return split_.size() == batch_.size() && model.treats_rows_alone(shapes, outputs);
+  } catch (const Error&) {
+    return false;
+  }
+
+  // Runs rows that two batches have computed, as one.
+  void require_same_together(Int begin, Int count) {
+    NamedTensors together;
+    try {
+      together = run_(rows(begin, count));
+    } catch (const Error&) {
+      return;  // a model that takes one row at a time has none to mix
+    }
+    for (const auto& [name, found] : together) {
+      const Tensor apart = rows_of(results_.at(name), begin, count);
+      const Comparison comparison = compare(found, apart, tolerance_for(apart));
+      require(comparison.matches,
+              "cannot run in batches: the output '{}' changes when rows {} to {} are run together ({}); leave out "
+              "--batch-size, or accept that with --allow-mixed-rows",
+              name, begin, begin + count - 1, comparison.detail);
+    }
+  }
+
+ private:
+  const NamedTensors& rows(Int begin, Int count) {
+    for (const auto& [name, whole] : split_) batch_[name] = rows_of(whole, begin, count);
+    return batch_;
+  }
+
+  const Run& run_;
+  NamedTensors batch_;
+  NamedTensors split_;
+  NamedTensors results_;
+};
+
 }  // namespace
 
-NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const std::vector<TensorInfo>& declared,
-                            std::int64_t batch_size) {
-  const NamedTensors split = inputs_with_rows(inputs, declared);
-  const Int total = split.empty() ? 0 : split.begin()->second.shape()[0];
-  if (total <= batch_size) return run(inputs);
-  NamedTensors batch = inputs;
-  NamedTensors results;
+NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const Model& model,
+                            const std::vector<std::string>& outputs, const Batching& batching) {
+  Batches batches(run, inputs, model);
+  const Int total = batches.total();
+  if (total <= batching.size) return run(inputs);
+  const Int trial_size = std::max<Int>(batching.size, 2);
+  const bool needs_trial = !batching.may_mix_rows && !batches.are_proven_alone(model, outputs, trial_size);
   ProgressBar progress(total);
-  for (Int begin = 0; begin < total; begin += batch_size) {
-    const Int count = std::min(batch_size, total - begin);
-    for (const auto& [name, whole] : split) batch[name] = rows_of(whole, begin, count);
-    try {
-      for (const auto& [name, part] : run(batch)) store_rows(name, part, begin, count, total, results);
-    } catch (...) {
-      rethrow_in(text("rows {} to {}", begin, begin + count - 1));
+  for (Int begin = 0; begin < total; begin += batching.size) {
+    const Int end = std::min(begin + batching.size, total);
+    batches.compute(begin, end - begin);
+    if (needs_trial && (begin == batching.size || end == total)) {
+      batches.require_same_together(std::min(begin - trial_size / 2, end - trial_size), trial_size);
     }
-    progress.show(begin + count);
+    progress.show(end);
   }
-  return results;
+  return batches.results();
 }
 
 }  // namespace flatrun::cli

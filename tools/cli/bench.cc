@@ -8,6 +8,7 @@
 #include <random>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/overwriting.h"
 #include "tools/cli/profile.h"
 #include "tools/cli/text.h"
 #include "tools/cli/watchdog.h"
@@ -172,6 +173,7 @@ void print_as_json(const Report& report, bool with_profile) {
 }  // namespace
 
 void bench(const Job& job, const BenchCommand& command) {
+  require_not_read("--trace", command.trace, job);
   const Report report = measure(job, command);
   if (!command.trace.empty()) save_trace(report.last_run, command.trace);
   if (command.json) return print_as_json(report, command.profile);

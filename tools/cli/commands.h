@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/cli/batches.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/job.h"
 #include "tools/cli/results.h"
@@ -19,7 +20,7 @@ struct RunCommand {
   bool check_numerics = false;
   std::string expect;
   Tolerance tolerance;
-  std::int64_t batch_size = 0;  // 0: all at once
+  Batching batching;
 };
 
 struct BenchCommand {
@@ -34,6 +35,7 @@ struct InspectCommand {
   bool json = false;
   bool dot = false;
   bool optimized = false;
+  bool map_file = false;
 };
 
 void run(const Job& job, const RunCommand& command);

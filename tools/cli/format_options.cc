@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "tools/cli/text.h"
 
@@ -55,7 +56,7 @@ void add_image_options(CLI::App& command, ImageOptions& image) {
         image.channels = value;
         return value == "rgb" || value == "bgr" || value == "rgba" || value == "gray";
       });
-  CLI::Option* scale = add("--scale", "X", "Multiplies values of 0 to 255; default: 1/255 for floats, 1 for integers",
+  CLI::Option* scale = add("--scale", "X", "Multiplies the samples as stored; default: floats get 0 to 1",
                            [&image](const std::string& value) {
                              std::vector<double> numbers;
                              const bool is_one = take_numbers(value, numbers) && numbers.size() == 1;
@@ -81,7 +82,8 @@ void add_image_options(CLI::App& command, ImageOptions& image) {
       ->group("IMAGES");
 }
 
-void add_csv_options(CLI::App& command, graph::CsvOptions& csv) {
+void add_text_options(CLI::App& command, TextOptions& options) {
+  graph::CsvOptions& csv = options.csv;
   add_flag(command, "TABLES", "--csv-skip", "N", "The data starts after N lines; default: after titles and headings",
            [&csv](const std::string& value) {
              const Shape count = parse_extents(value).value_or(Shape());
@@ -93,6 +95,15 @@ void add_csv_options(CLI::App& command, graph::CsvOptions& csv) {
              csv.decimal_mark = value[0];
              return value == "." || value == ",";
            });
+  add_flag(command, "TABLES", "--csv-separator", ",|;|tab|space|none", "Or another sign; default: what the file shows",
+           [&csv](const std::string& value) {
+             const std::map<std::string, char> named{{"tab", '\t'}, {"space", ' '}, {"none", graph::kNoSeparator}};
+             csv.separator = named.contains(value) ? named.at(value) : value[0];
+             return named.contains(value) || (value.size() == 1 && value.find_first_of("\"\r\n") != 0);
+           });
+  add_flag(command, "TABLES", "--encoding", "NAME",
+           "Of tables, JSON and labels, as in windows-1252; default: UTF-8, or UTF-16 with a byte order mark",
+           [&options](const std::string& value) { return !(options.encoding = value).empty(); });
 }
 
 }  // namespace flatrun::cli

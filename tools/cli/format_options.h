@@ -8,6 +8,6 @@
 namespace flatrun::cli {
 
 void add_image_options(CLI::App& command, ImageOptions& image);
-void add_csv_options(CLI::App& command, graph::CsvOptions& csv);
+void add_text_options(CLI::App& command, TextOptions& options);
 
 }  // namespace flatrun::cli

@@ -31,11 +31,12 @@ Int declared_extent(const TensorInfo& target, const std::string& layout, char ax
   return is_known ? (*target.shape)[layout.find(axis)] : -1;
 }
 
-// float32[height, width, channels], from 0 to 255.
+// float32[height, width, channels].
+template <class Sample>
 Tensor with_channels(const Tensor& pixels, const std::string& channels) {
   const Int count = channels == "gray" ? 1 : std::ssize(channels);
   Tensor image(DType::kFloat32, {pixels.shape()[0], pixels.shape()[1], count});
-  const std::uint8_t* rgba = pixels.values<std::uint8_t>().data();
+  const Sample* rgba = pixels.values<Sample>().data();
   for (float *to = image.values<float>().data(), *end = to + image.size(); to != end; rgba += 4) {
     if (channels == "gray") {
       *to++ = std::round(0.299F * rgba[0] + 0.587F * rgba[1] + 0.114F * rgba[2]);  // ITU-R BT.601
@@ -72,7 +73,13 @@ Tensor cropped(const Tensor& image, const Ints& size) {
   return Tensor::from_strided(DType::kFloat32, part, strides, image.values<float>().data() + margin(0) + margin(1));
 }
 
-void normalise(Tensor& image, const ImageOptions& options, bool as_floats) {
+// Floats get 0 to 1 and bytes 0 to 255. Wider integers hold the samples as they are.
+double usual_scale(DType dtype, int white) {
+  return is_float(dtype) ? 1.0 / white : size_of(dtype) == 1 ? 255.0 / white : 1;
+}
+
+void normalise(Tensor& image, const ImageOptions& options, DType dtype, int white) {
+  const bool as_floats = is_float(dtype);
   const std::size_t channels = image.shape()[2];
   const auto by_channel = [&](std::vector<double> values, double otherwise, std::string_view flag) {
     if (values.size() <= 1) values.assign(channels, values.empty() ? otherwise : double{values[0]});
@@ -81,7 +88,7 @@ void normalise(Tensor& image, const ImageOptions& options, bool as_floats) {
   };
   const std::vector<double> mean = by_channel(options.mean, 0, "--mean");
   const std::vector<double> deviation = by_channel(options.deviation, 1, "--std");
-  const double scale = options.scale.value_or(as_floats ? 1.0 / 255 : 1);
+  const double scale = options.scale.value_or(usual_scale(dtype, white));
   for (std::size_t channel = 0; float& value : image.values<float>()) {
     const double normalised = (value * scale - mean[channel]) / deviation[channel];
     value = static_cast<float>(as_floats ? normalised : std::round(normalised));
@@ -101,7 +108,7 @@ Tensor laid_out(const Tensor& image, const std::string& layout) {
 
 }  // namespace
 
-Tensor prepare_image(const Tensor& pixels, const TensorInfo& target, const ImageOptions& options) {
+Tensor prepare_image(const graph::Image& picture, const TensorInfo& target, const ImageOptions& options) {
   const std::string layout = options.layout.empty() ? usual_layout(target) : options.layout;
   const Int depth = layout.find('c') == std::string::npos ? 1 : declared_extent(target, layout, 'c');
   const char* usual_channels = depth == 1 ? "gray" : depth == 4 ? "rgba" : "rgb";
@@ -109,10 +116,12 @@ Tensor prepare_image(const Tensor& pixels, const TensorInfo& target, const Image
   const bool is_fixed = declared[0] > 0 && declared[1] > 0;
   const DType dtype = target.dtype.value_or(DType::kFloat32);
 
-  Tensor image = with_channels(pixels, options.channels.empty() ? usual_channels : options.channels);
+  const auto pick_channels =
+      picture.pixels.dtype() == DType::kUInt8 ? with_channels<std::uint8_t> : with_channels<std::uint16_t>;
+  Tensor image = pick_channels(picture.pixels, options.channels.empty() ? usual_channels : options.channels);
   image = resized(image, is_fixed && options.resize.empty() && options.crop.empty() ? declared : options.resize);
   image = cropped(image, is_fixed && options.resize.size() == 1 && options.crop.empty() ? declared : options.crop);
-  normalise(image, options, is_float(dtype));
+  normalise(image, options, dtype, picture.white);
   return convert_faithfully(laid_out(image, layout), dtype);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "flatrun/model.h"
+#include "graph/image/image.h"
 
 namespace flatrun::cli {
 
@@ -21,6 +22,6 @@ struct ImageOptions {
 };
 
 // Resizes, crops, normalises and lays out RGBA pixels.
-Tensor prepare_image(const Tensor& pixels, const TensorInfo& target, const ImageOptions& options);
+Tensor prepare_image(const graph::Image& picture, const TensorInfo& target, const ImageOptions& options);
 
 }  // namespace flatrun::cli

@@ -4,10 +4,8 @@
 
 #include "graph/check.h"
 #include "graph/image/image.h"
-#include "graph/json/tensor.h"
-#include "graph/shape.h"
+#include "graph/json/document.h"
 #include "graph/tensor_file.h"
-#include "graph/utf8.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {
@@ -18,9 +16,9 @@ bool exists(const std::string& path) {
   return std::filesystem::exists(path, unreadable);
 }
 
-bool opens_json(std::string_view content) {
+bool opens_json(std::string_view content, std::string_view openers = "[{\"") {
   const std::size_t start = content.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  return start != std::string_view::npos && content.find_first_of("[{\"", start) == start;
+  return start != std::string_view::npos && content.find_first_of(openers, start) == start;
 }
 
 // Both a name and a value may contain '=', so prefer the first split that names a file.
@@ -33,54 +31,17 @@ std::pair<std::string, std::string> split_input(const std::string& argument) {
   return {argument.substr(0, first), argument.substr(first + 1)};
 }
 
-// The shape in which a model takes a table: as a sample for each row, or as one sample.
-std::optional<Shape> table_shape(const Shape& table, const Shape& declared, bool in_batches) {
-  std::vector<Shape> candidates{table};
-  if (table[0] == 1 || table[1] == 1) candidates.insert(candidates.end(), {{table[0] * table[1]}, {}});
-  if (declared.size() > 2) {
-    candidates.push_back(join({table[0]}, {declared.begin() + 1, declared.end()}));
-    candidates.push_back(join(Shape(declared.size() - 2, 1), table));
-    candidates.push_back(join(Shape(declared.size() - 3, 1), join(table, {1})));
-  }
-  Shape pattern = declared;
-  if (in_batches && !pattern.empty()) pattern[0] = -1;
-  for (const Shape& shape : candidates) {
-    const auto allows = [](Int wanted, Int extent) { return extent >= 0 && (wanted < 0 || wanted == extent); };
-    if (std::ranges::equal(pattern, shape, allows) && element_count(shape) == element_count(table)) return shape;
-  }
-  return std::nullopt;
-}
-
-// Text has no dtype, and nor has a tensor inside an ONNX graph. Most of those are float32.
-Tensor narrowed(const Tensor& tensor, const TensorInfo& target) {
-  return !target.dtype && tensor.dtype() == DType::kFloat64 ? tensor.to(DType::kFloat32) : tensor;
-}
-
-Tensor read_table(std::string_view content, const TensorInfo& target, const InputOptions& options) {
-  const auto fitted = [&](const Shape& table) {
-    return target.shape ? table_shape(table, *target.shape, options.in_batches) : std::nullopt;
-  };
-  graph::CsvOptions csv = options.csv;
-  csv.dtype = target.dtype;
-  csv.fits = [&](const Shape& table) { return fitted(table).has_value(); };
-  const Tensor table = narrowed(graph::decode_csv(content, csv), target);
-  return table.reshaped(fitted(table.shape()).value_or(table.shape()));
-}
-
-Tensor read_json(std::string_view content, const TensorInfo& target) {
-  return narrowed(graph::read_json_tensor(graph::parse_json(content), target.dtype), target);
-}
-
 Tensor read_file(const std::string& path, const TensorInfo& target, const InputOptions& options) try {
-  const auto file = std::make_shared<const graph::MappedFile>(path);
+  const auto file = std::make_shared<const graph::FileContent>(path);
   const std::string_view content = graph::as_text(file->bytes());
   const std::string extension = extension_of(path);
   require_intact(!content.empty(), "the file is empty");
-  require_supported(extension != ".xlsx" && extension != ".xls" && extension != ".ods", "save the sheet as CSV");
+  refuse_workbook(extension);
   if (graph::is_image(file->bytes())) return prepare_image(graph::decode_image(file->bytes()), target, options.image);
-  if (extension == ".csv" || extension == ".tsv") return read_table(content, target, options);
-  if (extension == ".json" || opens_json(content)) return read_json(graph::decode_text(content), target);
-  if (extension == ".txt") return read_table(content, target, options);
+  if (names_table(extension) && !(extension == ".txt" && opens_json(content, "[{"))) {
+    return read_table(content, target, options.text);
+  }
+  if (names_json(extension) || opens_json(content)) return read_json(content, extension, target, options.text);
   if (const std::optional<Tensor> tensor = graph::decode_tensor(file)) return *tensor;
   fail(ErrorKind::kInvalidFile,
        "not a NumPy, ND4J or ONNX tensor, JSON, or a PNG or JPEG image; a table's name must end in .csv, .tsv or .txt");
@@ -91,18 +52,22 @@ Tensor read_file(const std::string& path, const TensorInfo& target, const InputO
 Tensor read_value(const std::string& value, const TensorInfo& target, const InputOptions& options) {
   if (exists(value) || !(opens_json(value) || graph::Json::accept(value))) return read_file(value, target, options);
   try {
-    return read_json(value, target);
+    return read_json(value, ".json", target, {.in_batches = options.text.in_batches});
   } catch (...) {
     rethrow_in(text("input '{}'", target.name));
   }
 }
 
-}  // namespace
-
-TensorInfo find_info(const std::vector<TensorInfo>& tensors, const std::string& name) {
-  const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
-  return found == tensors.end() ? TensorInfo{name} : *found;
+// A table feeds the inputs that nothing else does. Its other columns are no business of the model's.
+graph::Fields table_fields(const std::vector<TensorInfo>& needed, const NamedTensors& given) {
+  std::vector<graph::Field> fields;
+  for (const TensorInfo& input : needed) {
+    if (!given.contains(input.name)) fields.push_back({input.name, input.dtype, !input.has_value});
+  }
+  return {std::move(fields), graph::Fields::OtherColumns::kIgnored};
 }
+
+}  // namespace
 
 std::string only_input(const Model& model, const std::vector<std::string>& outputs, const std::string& given) {
   std::vector<TensorInfo> inputs = model.inputs_for(outputs);
@@ -114,37 +79,32 @@ std::string only_input(const Model& model, const std::vector<std::string>& outpu
        names);
 }
 
-NamedTensors load_archive(const std::string& path, const std::vector<TensorInfo>& declared) {
-  if (extension_of(path) != ".json") return load_tensors(path);
-  try {
-    const graph::Json json = graph::parse_json(graph::decode_text(graph::as_text(graph::MappedFile(path).bytes())));
-    require_intact(json.is_object(), "expected an object with a member for each tensor");
-    NamedTensors tensors;
-    for (const auto& [name, value] : json.items()) {
-      const TensorInfo target = find_info(declared, name);
-      try {
-        tensors[name] = narrowed(graph::read_json_tensor(value, target.dtype), target);
-      } catch (...) {
-        rethrow_in(text("'{}'", name));
-      }
-    }
-    return tensors;
-  } catch (...) {
-    rethrow_in_file(path);
-  }
+std::vector<std::string> input_files(const InputOptions& options) {
+  std::vector<std::string> paths{options.archive};
+  for (const std::string& argument : options.values) paths.push_back(split_input(argument).second);
+  return paths;
 }
 
 NamedTensors load_inputs(const InputOptions& options, const Model& model, const std::vector<std::string>& outputs) {
-  std::vector<TensorInfo> declared = model.inputs();
-  std::ranges::move(model.constants(), std::back_inserter(declared));
-  NamedTensors tensors = options.archive.empty() ? NamedTensors() : load_archive(options.archive, declared);
+  const Declarations declared{model.inputs(), model.constants()};
+  NamedTensors tensors;
+  const auto add = [&](const std::string& name, const Tensor& tensor) {
+    require(tensors.emplace(name, tensor).second, "the input '{}' is given twice", name);
+  };
   for (const std::string& argument : options.values) {
     auto [name, value] = split_input(argument);
     if (name.empty()) name = only_input(model, outputs, value);
-    model.inputs_for({name});  // a mistyped name would otherwise show as a file that cannot be read
-    const Tensor tensor = read_value(value, find_info(declared, name), options);
-    require(tensors.emplace(name, tensor).second, "the input '{}' is given twice", name);
+    try {
+      add(name, read_value(value, declared.of(name), options));
+    } catch (const Error&) {
+      model.inputs_for({name});  // a mistyped name would otherwise show as a file that cannot be read
+      throw;
+    }
   }
+  if (options.archive.empty()) return tensors;
+  const auto fields = [&] { return table_fields(model.inputs_for(outputs), tensors); };
+  const Archive archive = load_archive(options.archive, declared, fields, options.text);
+  for (const auto& [name, tensor] : archive.tensors) add(name, tensor);
   return tensors;
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "flatrun/flatrun.h"
-#include "graph/csv/table.h"
 #include "tools/cli/images.h"
+#include "tools/cli/text_files.h"
 
 namespace flatrun::cli {
 
@@ -14,19 +14,15 @@ struct InputOptions {
   std::vector<std::string> values;  // NAME=FILE or NAME=JSON; a model's only input needs no name
   std::string archive;
   ImageOptions image;
-  graph::CsvOptions csv;
-  bool in_batches = false;  // so a declared first extent says nothing of a file's
+  TextOptions text;
 };
 
 NamedTensors load_inputs(const InputOptions& options, const Model& model, const std::vector<std::string>& outputs);
 
-// A NumPy archive or a JSON object. JSON's numbers get the dtypes that `declared` has for their names.
-NamedTensors load_archive(const std::string& path, const std::vector<TensorInfo>& declared);
+// The paths that load_inputs would read, among values that are none.
+std::vector<std::string> input_files(const InputOptions& options);
 
 // The input that the outputs depend on. Throws if there are several; `given` is what needs a name then.
 std::string only_input(const Model& model, const std::vector<std::string>& outputs, const std::string& given);
-
-// Only the name if it is not among them.
-TensorInfo find_info(const std::vector<TensorInfo>& tensors, const std::string& name);
 
 }  // namespace flatrun::cli

@@ -44,12 +44,12 @@ void add_job_options(CLI::App& command, Job& job) {
                  "NAME= is optional if there is one input")
       ->type_name("NAME=FILE");
   add_file(command, "--inputs", job.inputs.archive,
-           "Feed each array of a .npz or .json file to the tensor of its name");
+           "Feed each array of a .npz or .json file, or each column of a table, to the input of its name");
   add_repeatable(command, "--output", job.outputs,
                  "Compute this tensor, which may be any; default: the graph's outputs")
       ->type_name("NAME");
   add_image_options(command, job.inputs.image);
-  add_csv_options(command, job.inputs.csv);
+  add_text_options(command, job.inputs.text);
   add_execution_options(command, job.model_options, job.run_options);
 }
 
@@ -68,11 +68,15 @@ void add_run(CLI::App& command, Job& job, RunCommand& given) {
   CLI::Option* top = add_count(command, "--top", given.top, "Show only the best classes");
   CLI::Option* labels =
       add_file(command, "--labels", given.labels, "The name of a class on each line; implies --top 5");
-  add_count(command, "--batch-size", given.batch_size, "Run this many rows of the inputs at a time");
+  CLI::Option* batches =
+      add_count(command, "--batch-size", given.batching.size, "Run this many rows of the inputs at a time");
+  command.add_flag("--allow-mixed-rows", given.batching.may_mix_rows, "Accept results that depend on a row's batch")
+      ->needs(batches);
   command.add_flag("--check-numerics", given.check_numerics, "Fail at the first node that makes a NaN, and name it");
-  CLI::Option* expect = add_file(command, "--expect", given.expect,
-                                 "Compare with the tensors of a .npz or .json file, and name the first that differs")
-                            ->excludes(json, csv, top, labels, command.get_option("--output"));
+  CLI::Option* expect =
+      add_file(command, "--expect", given.expect,
+               "Compare with the tensors of a .npz, .json or .csv file, and name the first that differs")
+          ->excludes(json, csv, top, labels, command.get_option("--output"));
   const auto add_tolerance = [&](const std::string& flag, double& value, const std::string& help) {
     command.add_option(flag, value, fmt::format("{} tolerance of --expect; default: {}", help, value))
         ->check(check_tolerance)
@@ -83,7 +87,7 @@ void add_run(CLI::App& command, Job& job, RunCommand& given) {
   add_tolerance("--atol", given.tolerance.absolute, "Absolute");
   command.footer("Example: flatrun run resnet.onnx --input cat.jpg --imagenet --labels classes.txt");
   command.callback([&] {
-    job.inputs.in_batches = given.batch_size > 0;
+    job.inputs.text.in_batches = given.batching.size > 0;
     run(job, given);
   });
 }
@@ -105,6 +109,7 @@ void add_inspect(CLI::App& command, Job& job, InspectCommand& given) {
   command.add_flag("--optimized", given.optimized, "Show the steps that would run, and not the file's nodes");
   CLI::Option* json = command.add_flag("--json", given.json, "Print one JSON object, with every node");
   command.add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
+  add_map_file(command, given.map_file);
   command.footer("Example: flatrun inspect model.fb --dot | dot -Tsvg > model.svg");
   command.callback([&] { inspect(job.model, given); });
 }
@@ -115,8 +120,7 @@ void add_commands(CLI::App& app, Arguments& given) {
   add_inspect(*app.add_subcommand("inspect", "Show a model's inputs, outputs, ops and planned memory"), given.job,
               given.inspect);
 
-  CLI::App* command =
-      app.add_subcommand("convert", "Write a model as a FlatGraph whose weights are mapped, not copied");
+  CLI::App* command = app.add_subcommand("convert", "Write a model as one FlatGraph file, with a checksum");
   add_model(*command, given.job);
   command->add_option("OUT.fb", given.target, "The file to write")->required()->type_name("");
   command->callback([&] { convert(given.job.model, given.target); });

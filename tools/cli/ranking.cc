@@ -7,11 +7,8 @@
 #include <numeric>
 
 #include "graph/check.h"
-#include "graph/csv/records.h"
 #include "graph/dtype.h"
-#include "graph/file.h"
 #include "graph/shape.h"
-#include "graph/utf8.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {
@@ -24,17 +21,6 @@ Shape up_to_classes(Shape shape) {
 }
 
 }  // namespace
-
-std::vector<std::string> load_labels(const std::string& path) try {
-  const std::string content = graph::decode_text(graph::as_text(graph::MappedFile(path).bytes()));
-  std::vector<std::string> labels;
-  for (std::string_view rest = content; !rest.empty();) labels.emplace_back(graph::take_line(rest));
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
-  require_intact(!labels.empty(), "the file is empty");
-  return labels;
-} catch (...) {
-  rethrow_in_file(path);
-}
 
 Ranking::Ranking(const Results& results, std::int64_t count, std::vector<std::string> labels)
     : results_(results), count_(count), labels_(std::move(labels)) {

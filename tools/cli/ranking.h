@@ -9,9 +9,6 @@
 
 namespace flatrun::cli {
 
-// One for each line.
-std::vector<std::string> load_labels(const std::string& path);
-
 // Ranks each output of floats along its last axis or, with labels, each that has as many classes as there are labels.
 class Ranking {
  public:

@@ -1,9 +1,11 @@
 #include "tools/cli/results.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "flatrun/tensor_io.h"
 #include "graph/check.h"
+#include "graph/csv/cell.h"
 #include "graph/json/tensor.h"
 #include "graph/numpy/npy.h"
 #include "tools/cli/text.h"
@@ -29,19 +31,20 @@ std::string as_json(const Results& results) {
   return json + "\n}\n";
 }
 
-// A spreadsheet would run text that starts like a formula.
-std::string csv_cell(std::string_view content) {
-  std::string cell = (content.find_first_of("=+-@") == 0 ? "'" : "") + printable(content);
-  if (cell.find_first_of(",;\"") == std::string::npos && !cell.empty()) return cell;
-  std::string quoted = "\"";
-  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+// A lone name that looks like a value, as the numbers that PyTorch gives do, would read back as data.
+std::string heading(const std::string& name, std::size_t column, std::size_t columns) {
+  const bool is_plain = columns == 1 && graph::is_heading(name) && !graph::is_number(name);
+  return graph::text_cell(printable(is_plain ? name : text("{}[{}]", name, column)));
 }
 
-std::size_t row_count(const Tensor& tensor) { return tensor.shape().empty() ? 1 : tensor.shape()[0]; }
+std::string cell(const Tensor& tensor, std::size_t index, bool on_terminal) {
+  if (tensor.dtype() != DType::kString) return format_exactly(tensor, index);
+  const std::string& content = tensor.values<std::string>()[index];
+  return graph::text_cell(on_terminal ? printable(content) : content);
+}
 
 // A line for each row of the outputs, which stand side by side.
-std::string as_csv(const Results& results) {
+std::string as_csv(const Results& results, bool on_terminal) {
   const std::size_t rows = row_count(results[0].tensor);
   std::string csv;
   for (const auto& [name, tensor] : results) {
@@ -50,16 +53,13 @@ std::string as_csv(const Results& results) {
             results[0].name, results[0].tensor.type(), name, tensor.type());
     require(tensor.size() > 0, "a table cannot show '{}', which is {}", name, tensor.type());
     const std::size_t columns = tensor.size() / rows;
-    for (std::size_t i = 0; i < columns; ++i) csv += csv_cell(columns == 1 ? name : text("{}[{}]", name, i)) + ',';
+    for (std::size_t i = 0; i < columns; ++i) csv += heading(name, i, columns) + ',';
   }
   csv.back() = '\n';
   for (std::size_t row = 0; row < rows; ++row) {
     for (const auto& [name, tensor] : results) {
       const std::size_t columns = tensor.size() / rows;
-      for (std::size_t i = row * columns; i < (row + 1) * columns; ++i) {
-        csv += tensor.dtype() == DType::kString ? csv_cell(tensor.values<std::string>()[i]) : format_exactly(tensor, i);
-        csv += ',';
-      }
+      for (std::size_t i = row * columns; i < (row + 1) * columns; ++i) csv += cell(tensor, i, on_terminal) + ',';
     }
     csv.back() = '\n';
   }
@@ -68,16 +68,18 @@ std::string as_csv(const Results& results) {
 
 }  // namespace
 
+std::size_t row_count(const Tensor& tensor) { return tensor.shape().empty() ? 1 : tensor.shape()[0]; }
+
 void print_results(const Results& results, Format format) {
   fmt::print("{}", format == Format::kJson  ? as_json(results)
-                   : format == Format::kCsv ? as_csv(results)
+                   : format == Format::kCsv ? as_csv(results, isatty(STDOUT_FILENO) == 1)
                                             : as_text(results));
 }
 
 void save_results(const Results& results, const std::string& path) {
   const std::string extension = extension_of(path);
   if (extension == ".json") return save_file(path, as_json(results));
-  if (extension == ".csv") return save_file(path, as_csv(results));
+  if (extension == ".csv") return save_file(path, as_csv(results, /*on_terminal=*/false));
   if (extension == ".npy") {
     require(results.size() == 1, "a .npy file holds one array, and there are {}; use .npz or --output", results.size());
     return save_file(path, graph::encode_npy(results[0].tensor));

@@ -17,6 +17,9 @@ using Results = std::vector<Result>;
 
 enum class Format : std::uint8_t { kText, kJson, kCsv };
 
+// The lines that it takes in a table.
+std::size_t row_count(const Tensor& tensor);
+
 void print_results(const Results& results, Format format);
 
 // As .json, .csv, .npy or, with any other extension, .npz.

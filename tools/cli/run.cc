@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <set>
 
 #include "graph/check.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/labels.h"
 #include "tools/cli/numerics.h"
+#include "tools/cli/overwriting.h"
 #include "tools/cli/ranking.h"
 #include "tools/cli/text.h"
 #include "tools/cli/watchdog.h"
@@ -11,13 +14,19 @@
 namespace flatrun::cli {
 namespace {
 
+// A table shows only the first axis of a tensor.
+Tensor shaped_like(const Tensor& found, const Tensor& table) {
+  const bool fits = found.size() == table.size() && row_count(found) == row_count(table);
+  return fits ? table.reshaped(found.shape()) : table;
+}
+
 class Trial {
  public:
   Trial(const Job& job, const RunCommand& command) : job_(job), command_(command), model_(job.load_model()) {}
 
   void report() const {
     const std::vector<std::string> labels =
-        command_.labels.empty() ? std::vector<std::string>() : load_labels(command_.labels);
+        command_.labels.empty() ? std::vector<std::string>() : load_labels(command_.labels, job_.inputs.text.encoding);
     const std::vector<std::string> outputs = job_.output_names(model_);
     Results results = compute(load_inputs(job_.inputs, model_, outputs), outputs, job_.run_options);
     if (command_.top > 0 || !labels.empty()) {
@@ -31,7 +40,7 @@ class Trial {
   }
 
   void check_expectations() const {
-    const NamedTensors expected = load_archive(command_.expect, model_.outputs());
+    const auto [expected, is_table] = load_expected();
     require(!expected.empty(), "{} has no tensor to compare with", command_.expect);
     std::vector<std::string> outputs;
     for (const auto& [name, tensor] : expected) outputs.push_back(name);
@@ -42,7 +51,8 @@ class Trial {
     Rows rows;
     std::map<std::string, std::string> differences;
     for (const auto& [name, found] : results) {
-      const Comparison comparison = compare(found, expected.at(name), command_.tolerance);
+      const Comparison comparison =
+          compare(found, is_table ? shaped_like(found, expected.at(name)) : expected.at(name), command_.tolerance);
       rows.push_back({name, "matches", comparison.detail});
       if (!comparison.matches) differences[name] = comparison.detail;
     }
@@ -54,6 +64,23 @@ class Trial {
   }
 
  private:
+  // A column that names no tensor is refused, or a mistyped heading would pass for a match.
+  Archive load_expected() const {
+    const Declarations declared{model_.outputs()};
+    const auto fields = [&] {
+      std::set<std::string> names;
+      for (const NodeInfo& node : model_.nodes()) names.insert(node.outputs.begin(), node.outputs.end());
+      for (const std::vector<TensorInfo>& tensors : {model_.inputs(), model_.constants()}) {
+        for (const TensorInfo& info : tensors) names.insert(info.name);
+      }
+      names.erase("");
+      std::vector<graph::Field> all;
+      for (const std::string& name : names) all.push_back({name, declared.of(name).dtype});
+      return graph::Fields(std::move(all), graph::Fields::OtherColumns::kRefused);
+    };
+    return load_archive(command_.expect, declared, fields, job_.inputs.text);
+  }
+
   Results compute(const NamedTensors& inputs, const std::vector<std::string>& outputs,
                   const RunOptions& options) const {
     const Run once = [&](const NamedTensors& fed) {
@@ -62,7 +89,7 @@ class Trial {
       return checks ? run_checking_numerics(model_, fed, outputs, options) : model_.run(fed, outputs, options);
     };
     const NamedTensors named =
-        command_.batch_size == 0 ? once(inputs) : run_in_batches(once, inputs, model_.inputs(), command_.batch_size);
+        command_.batching.size == 0 ? once(inputs) : run_in_batches(once, inputs, model_, outputs, command_.batching);
     Results results;
     for (const std::string& name : outputs) results.push_back({name, named.at(name)});
     return results;
@@ -87,6 +114,7 @@ class Trial {
 }  // namespace
 
 void run(const Job& job, const RunCommand& command) {
+  require_not_read("--save", command.save, job, {command.labels, command.expect});
   const Trial trial(job, command);
   if (command.expect.empty()) return trial.report();
   trial.check_expectations();

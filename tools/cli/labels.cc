@@ -1,0 +1,75 @@
+#include "tools/cli/labels.h"
+
+#include <map>
+
+#include "graph/check.h"
+#include "graph/csv/records.h"
+#include "graph/csv/table.h"
+#include "graph/encoding.h"
+#include "graph/file.h"
+#include "graph/json/view.h"
+#include "tools/cli/text.h"
+
+namespace flatrun::cli {
+namespace {
+
+using Labels = std::vector<std::string>;
+
+Labels from_json(graph::JsonView json) {
+  Labels labels;
+  const auto add = [&](graph::JsonView label) {
+    require_intact(label.kind() == graph::JsonView::Kind::kString, "label {} is {:.40}, which is not a string",
+                   labels.size(), label.text());
+    labels.push_back(label.string());
+  };
+  if (json.is_array()) {
+    for (const graph::JsonView label : json) add(label);
+  }
+  const graph::JsonView::Members members = json.members();
+  const std::map<std::string, graph::JsonView> by_number(members.begin(), members.end());
+  for (std::size_t number = 0; number < by_number.size(); ++number) {
+    const auto found = by_number.find(std::to_string(number));
+    require_intact(found != by_number.end(), "the keys must be the numbers of the classes, and {} is missing", number);
+    add(found->second);
+  }
+  return labels;
+}
+
+Labels from_numbered_rows(std::string_view content) {
+  const Tensor table = graph::read_table(content, {"labels", DType::kString}, {}, nullptr);
+  require_intact(table.shape()[1] == 1, "expected one column of labels, found {}", table.shape()[1]);
+  return {table.values<std::string>().begin(), table.values<std::string>().end()};
+}
+
+// A label may have commas, so a line is not split. A spreadsheet quotes such a label.
+Labels from_lines(std::string_view content, bool has_quotes) {
+  Labels labels;
+  while (!content.empty()) {
+    const std::size_t number = labels.size() + 1;
+    const std::string_view line = graph::trimmed(graph::take_line(content));
+    graph::require_utf8(line, number);
+    graph::CsvRecord record;
+    const bool is_cell = has_quotes && graph::CsvRecords(line, graph::kNoSeparator, number).next(record);
+    labels.push_back(is_cell ? record.cells[0].string() : std::string(line));
+  }
+  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  return labels;
+}
+
+}  // namespace
+
+Labels load_labels(const std::string& path, const std::string& encoding) try {
+  const std::string content = graph::decode_text(graph::as_text(graph::FileContent(path).bytes()), encoding);
+  const std::string extension = extension_of(path);
+  const bool is_csv = extension == ".csv";
+  const bool numbers_rows = is_csv && (content.starts_with(',') || content.starts_with(R"("",)"));
+  const Labels labels = extension == ".json" ? from_json(graph::parse_json(content))
+                        : numbers_rows       ? from_numbered_rows(content)
+                                             : from_lines(content, is_csv);
+  require_intact(!labels.empty(), "it has no label");
+  return labels;
+} catch (...) {
+  rethrow_in_file(path);
+}
+
+}  // namespace flatrun::cli

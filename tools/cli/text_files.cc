@@ -1,0 +1,152 @@
+#include "tools/cli/text_files.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/check.h"
+#include "graph/csv/table.h"
+#include "graph/encoding.h"
+#include "graph/file.h"
+#include "graph/json/frame.h"
+#include "graph/json/tensor.h"
+#include "graph/numpy/npz.h"
+#include "graph/shape.h"
+#include "tools/cli/text.h"
+
+namespace flatrun::cli {
+namespace {
+
+// The shape in which a model takes a table: as a sample for each row, or as one sample.
+std::optional<Shape> table_shape(const Shape& table, const Shape& declared, bool in_batches) {
+  std::vector<Shape> candidates{table};
+  if (table[0] == 1 || table[1] == 1) candidates.insert(candidates.end(), {{table[0] * table[1]}, {}});
+  if (declared.size() > 2) {
+    candidates.push_back(join({table[0]}, {declared.begin() + 1, declared.end()}));
+    candidates.push_back(join(Shape(declared.size() - 2, 1), table));
+    candidates.push_back(join(Shape(declared.size() - 3, 1), join(table, {1})));
+  }
+  Shape pattern = declared;
+  if (in_batches && !pattern.empty()) pattern[0] = -1;
+  for (const Shape& shape : candidates) {
+    const auto allows = [](Int wanted, Int extent) { return extent >= 0 && (wanted < 0 || wanted == extent); };
+    if (std::ranges::equal(pattern, shape, allows) && element_count(shape) == element_count(table)) return shape;
+  }
+  return std::nullopt;
+}
+
+// Text has no dtype, and nor has a tensor inside an ONNX graph. Most of those are float32.
+Tensor narrowed(const Tensor& tensor, const TensorInfo& target) {
+  return !target.dtype && tensor.dtype() == DType::kFloat64 ? tensor.to(DType::kFloat32) : tensor;
+}
+
+// A vector is one column. What does not fit is left for the model to refuse.
+Tensor fitted(const Tensor& table, const TensorInfo& target, const TextOptions& options) {
+  Shape shape = table.shape();
+  if (shape.size() == 1) shape.push_back(1);
+  if (!target.shape || shape.size() > 2) return narrowed(table, target);
+  return narrowed(table, target)
+      .reshaped(table_shape(shape, *target.shape, options.in_batches).value_or(table.shape()));
+}
+
+std::string json_text(std::string_view content, std::string_view extension, const TextOptions& options) {
+  std::string json = graph::decode_text(content, options.encoding);
+  const bool has_lines = graph::is_json_lines(json, /*named_so=*/extension == ".jsonl" || extension == ".ndjson");
+  return has_lines ? graph::join_json_lines(json) : std::move(json);
+}
+
+NamedTensors read_csv_fields(std::string_view content, const Declarations& declared, const graph::Fields& fields,
+                             const TextOptions& options) {
+  NamedTensors tensors = graph::read_table_fields(graph::decode_text(content, options.encoding), fields, options.csv);
+  for (auto& [name, table] : tensors) {
+    table = fitted(table.shape()[1] == 1 ? table.reshaped({table.shape()[0]}) : table, declared.of(name), options);
+  }
+  return tensors;
+}
+
+NamedTensors read_frame_fields(const graph::JsonFrame& frame, const Declarations& declared, const graph::Fields& fields,
+                               const TextOptions& options) {
+  NamedTensors tensors;
+  for (const auto& [name, dtype, columns] : fields.columns(frame.headings())) {
+    tensors[name] = fitted(frame.read(columns, dtype), declared.of(name), options);
+  }
+  return tensors;
+}
+
+NamedTensors read_members(graph::JsonView json, const Declarations& declared) {
+  require_intact(json.is_object(), "expected an object with a member for each tensor, or an array of such objects");
+  NamedTensors tensors;
+  for (const auto& [name, value] : json.members()) {
+    const TensorInfo target = declared.of(name);
+    try {
+      Tensor& tensor = tensors[name] = narrowed(graph::read_json_tensor(value, target.dtype), target);
+      const bool is_column = tensor.shape().size() == 1 && target.shape == Shape{-1, 1};
+      if (is_column) tensor = tensor.reshaped({tensor.shape()[0], 1});
+    } catch (...) {
+      rethrow_in(text("'{}'", name));
+    }
+  }
+  return tensors;
+}
+
+}  // namespace
+
+bool names_table(std::string_view extension) {
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt";
+}
+
+bool names_json(std::string_view extension) {
+  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+}
+
+void refuse_workbook(std::string_view extension) {
+  require_supported(extension != ".xlsx" && extension != ".xls" && extension != ".ods", "save the sheet as CSV");
+}
+
+Tensor read_table(std::string_view content, const TensorInfo& target, const TextOptions& options) {
+  const auto fits = [&](const Shape& table) {
+    return target.shape && table_shape(table, *target.shape, options.in_batches);
+  };
+  const std::string letters = graph::decode_text(content, options.encoding);
+  return fitted(graph::read_table(letters, {target.name, target.dtype}, options.csv, fits), target, options);
+}
+
+Tensor read_json(std::string_view content, std::string_view extension, const TensorInfo& target,
+                 const TextOptions& options) {
+  const std::string letters = json_text(content, extension, options);
+  const graph::JsonView json = graph::parse_json(letters);
+  const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(json);
+  if (!frame) return narrowed(graph::read_json_tensor(json, target.dtype), target);
+  std::vector<std::size_t> all(frame->headings().size());
+  std::iota(all.begin(), all.end(), 0);
+  const Tensor table = frame->read(all, target.dtype);
+  return fitted(table.shape().size() == 1 ? table.reshaped({table.shape()[0], 1}) : table, target, options);
+}
+
+Archive load_archive(const std::string& path, const Declarations& declared,
+                     const std::function<graph::Fields()>& fields, const TextOptions& options) try {
+  const std::string extension = extension_of(path);
+  refuse_workbook(extension);
+  const graph::FileContent file(path);
+  const std::string_view content = graph::as_text(file.bytes());
+  require_intact(!content.empty(), "the file is empty");
+  if (names_table(extension) && !graph::is_zip(file.bytes())) {
+    return {read_csv_fields(content, declared, fields(), options), true};
+  }
+  if (!names_json(extension)) return {graph::decode_npz(file.bytes())};
+  const std::string letters = json_text(content, extension, options);
+  const graph::JsonView json = graph::parse_json(letters);
+  // A model's own tensor of that name is not the list of headings that pandas writes.
+  const bool feeds_columns = declared.contains("columns") && graph::find_member(json.members(), "columns");
+  if (feeds_columns) return {read_members(json, declared)};
+  std::optional<graph::Fields> wanted;
+  const auto is_heading = [&](const std::string& key) {
+    return (wanted ? *wanted : wanted.emplace(fields())).has(key);
+  };
+  const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(json, is_heading);
+  if (frame) return {read_frame_fields(*frame, declared, fields(), options), true};
+  return {read_members(json, declared)};
+} catch (...) {
+  rethrow_in_file(path);
+}
+
+}  // namespace flatrun::cli

@@ -1,0 +1,40 @@
+// Tensors from tables and JSON, in the dtypes and shapes that a model declares.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "flatrun/model.h"
+#include "graph/csv/headings.h"
+#include "graph/csv/sheet.h"
+#include "tools/cli/declarations.h"
+
+namespace flatrun::cli {
+
+struct TextOptions {
+  std::string encoding;  // iconv's name, or ""
+  graph::CsvOptions csv;
+  bool in_batches = false;  // so a declared first extent says nothing of a file's
+};
+
+// Each takes an extension as extension_of gives it.
+bool names_table(std::string_view extension);
+bool names_json(std::string_view extension);
+void refuse_workbook(std::string_view extension);
+
+// One tensor from all of a file's content.
+Tensor read_table(std::string_view content, const TensorInfo& target, const TextOptions& options);
+Tensor read_json(std::string_view content, std::string_view extension, const TensorInfo& target,
+                 const TextOptions& options);
+
+struct Archive {
+  NamedTensors tensors;
+  bool is_table = false;  // so it has only rows and columns to tell shapes by
+};
+
+// The tensors that a NumPy archive, a JSON object or a table names. `fields` gives those that a table may hold.
+Archive load_archive(const std::string& path, const Declarations& declared,
+                     const std::function<graph::Fields()>& fields, const TextOptions& options);
+
+}  // namespace flatrun::cli
