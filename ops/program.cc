@@ -6,6 +6,7 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/interruption.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/indexing.h"
 #include "ops/primitives/searching.h"
@@ -29,12 +30,16 @@ std::vector<Tensor> evaluate_on_strings(const Evaluator& evaluate, const Primiti
     const Tensor& input = inputs.emplace_back(operand.read());
     if (input.dtype() == DType::kString) std::ranges::copy(input.values<std::string>(), std::back_inserter(table));
   }
-  std::ranges::sort(table);
+  const auto is_before = [](const std::string& a, const std::string& b) {
+    note_work(32);
+    return a < b;
+  };
+  std::ranges::sort(table, is_before);
   for (Tensor& input : inputs) {
     if (input.dtype() != DType::kString) continue;
     Tensor places(DType::kInt64, input.shape());
     std::ranges::transform(input.values<std::string>(), places.values<Int>().begin(), [&](const std::string& string) {
-      return std::ranges::lower_bound(table, string) - table.begin();
+      return std::ranges::lower_bound(table, string, is_before) - table.begin();
     });
     input = places;
   }
@@ -123,8 +128,12 @@ Values Program::emit(const Primitive& primitive, const Values& operands) {
     }
     return constants;
   }
-  const auto half = std::ranges::find_if(types, is_half, &TensorType::dtype);
-  if (half != types.end() && !primitive.takes_any_dtype()) return emit_widened(primitive, operands, half->dtype);
+  const bool on_halves = std::ranges::any_of(types, is_half, &TensorType::dtype) ||
+                         (primitive.as<Cast>() != nullptr && is_half(results[0].dtype));
+  return on_halves ? emit_on_halves(primitive, operands, results) : append(primitive, operands, results);
+}
+
+Values Program::append(const Primitive& primitive, const Values& operands, const Types& results) {
   if (folds(primitive, operands, results)) return fold(primitive, operands, results);
 
   Instruction& instruction = storage_.emplace_back(primitive, operands, Values{}, origin);
@@ -134,18 +143,6 @@ Values Program::emit(const Primitive& primitive, const Values& operands) {
   }
   instructions.push_back(&instruction);
   return instruction.outputs;
-}
-
-Values Program::emit_widened(const Primitive& primitive, const Values& operands, DType half) {
-  Values wide;
-  for (const Value operand : operands) {
-    wide.push_back(is_half(operand.dtype()) ? emit(Cast{DType::kFloat32}, {operand})[0] : operand);
-  }
-  Values results = emit(primitive, wide);
-  for (Value& result : results) {
-    if (result.dtype() == DType::kFloat32) result = emit(Cast{half}, {result})[0];
-  }
-  return results;
 }
 
 bool Program::folds(const Primitive& primitive, const Values& operands, const Types& results) const {

@@ -5,6 +5,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -108,6 +109,22 @@ class Program {
   // Checks the primitive against its inputs, and folds or appends it.
   Values emit(const Primitive& primitive, const Values& operands);
 
+  // Lives while one op is lowered. A 16-bit float that is computed meanwhile reaches the op's later steps in float32,
+  // so that only the op's results are rounded, and nothing overflows on the way.
+  class OpScope {
+   public:
+    explicit OpScope(Program& program) : program_(program) { program_.unrounded_.emplace(); }
+    OpScope(const OpScope&) = delete;
+    OpScope& operator=(const OpScope&) = delete;
+    ~OpScope() { program_.unrounded_.reset(); }
+
+   private:
+    Program& program_;
+  };
+
+  // Makes later steps read x in its own dtype, for an op whose definition rounds there. Returns x.
+  Value keep_rounded(Value x);
+
   // Drops what the outputs do not need, and counts uses afresh.
   void prune();
 
@@ -121,7 +138,11 @@ class Program {
  private:
   Value define(TensorType type);
   Value define(ConstantPtr constant);
-  Values emit_widened(const Primitive& primitive, const Values& operands, DType half);
+  Values append(const Primitive& primitive, const Values& operands, const Types& results);
+  Values emit_on_halves(const Primitive& primitive, const Values& operands, const Types& results);
+  Values emit_widened(const Primitive& primitive, const Values& operands);
+  Value convert(Value x, DType dtype);
+  Value unrounded(Value x) const;
   bool folds(const Primitive& primitive, const Values& operands, const Types& results) const;
   Values fold(const Primitive& primitive, const Values& operands, const Types& results);
 
@@ -130,6 +151,7 @@ class Program {
   Int given_elements_ = 0;  // of the constants that were not folded from others
   std::deque<Definition> definitions_;
   std::deque<Instruction> storage_;
+  std::optional<std::unordered_map<int, Value>> unrounded_;  // within an OpScope: float32 values, by the rounded id
 };
 
 template <class P>

@@ -21,6 +21,7 @@ const Op* look_up(const std::vector<Op>& ops, const Index& index, const Key& key
 
 auto lowering_of(Lowering<samediff::Call> lower) {
   return [lower](const graph::Node& node, Program& program, const Values& inputs) {
+    const Program::OpScope scope(program);
     return lower({node, program, inputs});
   };
 }
@@ -94,6 +95,7 @@ void Registry::add_legacy_ops() {
 void Registry::add_onnx_ops() {
   for (const auto& entry : onnx::named_ops().entries) {
     const auto lower = [lower = entry.lower](const graph::Node& node, Program& program, Values inputs) {
+      const Program::OpScope scope(program);
       const onnx::Call call(node, program, inputs);
       onnx::upgrade_old_form(call, inputs);
       Values results = lower(call);

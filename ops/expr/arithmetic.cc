@@ -40,6 +40,7 @@ Value integer_unary(UnaryOp op, Value x, double alpha, double beta) {
 Value Operand::beside(const Operand& other) const { return is_number_ ? scalar_like(other.value_, number_) : value_; }
 
 Value scalar(Program& program, DType dtype, double number) {
+  if (is_half(dtype)) return cast(scalar(program, DType::kFloat64, number), dtype);  // its op sees it unrounded
   return program.constant(Tensor::of<double>({}, {number}).to(dtype));
 }
 

@@ -33,7 +33,8 @@ Value quantize(Value x, Value scale, Value zero) {
   require(is_float(x.dtype()) && is_integer(zero.dtype()), "cannot quantise {} to {}", x.dtype(), zero.dtype());
   if (x.dtype() == kFloat && is_byte(zero.dtype())) return emit(Quantize{}, {x, scale, zero});
   const DType wide = x.dtype() == DType::kFloat64 || size_of(zero.dtype()) > 2 ? DType::kFloat64 : kFloat;
-  return cast(unary(UnaryOp::kRoundToEven, cast(x / scale, wide)) + cast(zero, wide), zero.dtype());
+  const Value steps = x.program().keep_rounded(x / scale);
+  return cast(unary(UnaryOp::kRoundToEven, cast(steps, wide)) + cast(zero, wide), zero.dtype());
 }
 
 Quantized quantize_dynamically(Value x) {

@@ -13,8 +13,6 @@ Value reduce(ReduceOp op, Value x, const Ints& axes) {
     const DType wide = x.dtype() == DType::kUInt64 ? DType::kUInt64 : DType::kInt64;
     return cast(sum(cast(x, wide), axes) / reduced_count(x, axes), x.dtype());
   }
-  // Rounding to 16 bits between two runs of axes could overflow.
-  if (is_half(x.dtype())) return cast(reduce(op, cast(x, DType::kFloat32), axes), x.dtype());
   Ints left = normalize_axes(axes, x.rank());
   while (!left.empty()) {
     Reduce run{op, left.back(), left.back()};
@@ -26,10 +24,7 @@ Value reduce(ReduceOp op, Value x, const Ints& axes) {
 
 Value norm1(Value x, const Ints& axes) { return sum(abs(x), axes); }
 
-Value norm2(Value x, const Ints& axes) {
-  if (is_half(x.dtype())) return cast(norm2(cast(x, DType::kFloat32), axes), x.dtype());
-  return sqrt(sum_of_squares(x, axes));
-}
+Value norm2(Value x, const Ints& axes) { return sqrt(sum_of_squares(x, axes)); }
 
 Value sum_of_squares(Value x, const Ints& axes) { return sum(square(x), axes); }
 

@@ -1,6 +1,5 @@
 #include <limits>
 
-#include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -44,7 +43,7 @@ Value gated(const Call& op) {
   const Value gate = op.input(0);
   require_float(gate.type());
   require_type(op.input(1).type(), gate.type(), "B");
-  return cast(kActivation(op, at_least_float32(gate)) * at_least_float32(op.input(1)), gate.dtype());
+  return kActivation(op, gate) * op.input(1);
 }
 
 Value prelu(const Call& op) {

@@ -49,7 +49,8 @@ Value quantize_linear(const Call& op) {
   const DType dtype = dtype_attr(op, "output_dtype", op.has_input(2) ? op.input(2).dtype() : DType::kUInt8);
   const Value scale = to_float(op.input(1));
   const DType precision = dtype_attr(op, "precision", scale.dtype());
-  return with_parameters(op, cast(op.input(0), precision), cast(scale, precision), zero_point(op, 2, dtype), quantize);
+  const auto rounded = [&](Value x) { return op.program().keep_rounded(cast(x, precision)); };
+  return with_parameters(op, rounded(op.input(0)), rounded(scale), zero_point(op, 2, dtype), quantize);
 }
 
 Value dequantize_linear(const Call& op) {

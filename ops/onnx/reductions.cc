@@ -1,4 +1,3 @@
-#include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -14,12 +13,6 @@ Value reduction(const Call& op) {
 }
 
 Value log_sum(Value x, const Ints& axes) { return log(sum(x, axes)); }
-
-// For a sum that would overflow 16 bits, though the result does not.
-template <Value (*kReduce)(Value, const Ints&)>
-Value without_overflow(Value x, const Ints& axes) {
-  return cast(kReduce(widened(x), axes), x.dtype());
-}
 
 template <bool kLargest>
 Value arg_extreme(const Call& op) {
@@ -41,12 +34,12 @@ Value running_log_sum_exp(const Call& op) {
   const Int axis = x.axis(op.int_attr("axis", 0));
   if (x.size() == 0) return x;
   const Int length = x.extent(axis);
-  Value y = at_least_float32(x);
+  Value y = x;
   for (Int reach = 1; reach < length; reach *= 2) {
     const Value pairs = stack({slice(y, axis, 0, length - reach), slice(y, axis, reach, length - reach)}, 0);
     y = concat({slice(y, axis, 0, reach), squeeze(log_sum_exp(pairs, {0}), {0})}, axis);
   }
-  return cast(y, x.dtype());
+  return y;
 }
 
 }  // namespace
@@ -60,8 +53,8 @@ void add_reductions(Ops& ops) {
   ops.add("ReduceL1", reduction<norm1>);
   ops.add("ReduceL2", reduction<norm2>);
   ops.add("ReduceSumSquare", reduction<sum_of_squares>);
-  ops.add("ReduceLogSum", reduction<without_overflow<log_sum>>);
-  ops.add("ReduceLogSumExp", reduction<without_overflow<log_sum_exp>>);
+  ops.add("ReduceLogSum", reduction<log_sum>);
+  ops.add("ReduceLogSumExp", reduction<log_sum_exp>);
   ops.add("ArgMax", arg_extreme<true>);
   ops.add("ArgMin", arg_extreme<false>);
   ops.add("CumSum", running<ReduceOp::kSum>);

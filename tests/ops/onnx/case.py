@@ -1,7 +1,7 @@
 """What the tables of cases are written with, and the model that a case stands for."""
 
 import numpy as np
-from onnx import helper
+from onnx import defs, helper
 
 from tests.harness.program import declare, make_model
 
@@ -45,15 +45,32 @@ def values(case, prefix):
     return {name: value for name, value in zip(input_names(case, prefix), case.inputs, strict=True) if name}
 
 
+def defaults(case):
+    """The attributes that the case leaves out, as its op's schema has them. ONNX Runtime saves models with them all."""
+    if not defs.has(case.op, case.opset, case.domain):
+        return []
+    attributes = defs.get_schema(case.op, case.opset, case.domain).attributes
+    return [
+        each.default_value
+        for name, each in attributes.items()
+        if each.default_value.type and name not in case.attributes
+    ]
+
+
 def model_of(case):
-    """Has the node twice: with every input fed, and with all but the first as constants, which get packed or folded."""
+    """Has the node twice: with every input fed, and with its defaults written out and all inputs but the first as
+    constants, which get packed or folded.
+    """
     fed = input_names(case, "x")
     wirings = {"fed": fed, "stored": fed[:1] + input_names(case, "c")[1:]}
+    nodes = [
+        helper.make_node(case.op, ins, output_names(case, key), domain=case.domain, **case.attributes)
+        for key, ins in wirings.items()
+    ]
+    if case.opset <= defs.onnx_opset_version():  # a later opset may have other defaults
+        nodes[1].attribute.extend(defaults(case))
     model = make_model(
-        [
-            helper.make_node(case.op, ins, output_names(case, key), domain=case.domain, **case.attributes)
-            for key, ins in wirings.items()
-        ],
+        nodes,
         [declare(name, value.shape, value.dtype) for name, value in values(case, "x").items()],
         [name for key in wirings for name in output_names(case, key)],
         values(case, "c"),
@@ -82,6 +99,10 @@ def bools(*shape):
 
 def f32(values):
     return np.array(values, np.float32)
+
+
+def f16(values):
+    return np.array(values, np.float16)
 
 
 def i32(values):
