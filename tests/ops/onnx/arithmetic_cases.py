@@ -83,4 +83,14 @@ CASES = [
     Case("BitCast", np.uint16(0x3C00), to=TensorProto.FLOAT16, opset=26, expect=np.float16(1)),
     Case("BitCast", f32([1, 2]), to=TensorProto.INT64, opset=26, error="cannot read the bits"),
     Case("Cast", f32([0.1, INF]), to=TensorProto.STRING, expect=np.array([b"0.1", b"INF"])),
+    *(
+        Case("Where", bools(*condition), integers(*a, dtype=dtype), integers(*b, dtype=dtype, seed=1))
+        for condition in [(5, 37), (5, 1)]
+        for a, b, dtype in [
+            ((37,), (5, 37), np.int8),
+            ((5, 1), (37,), np.int16),
+            ((5, 37), (), np.int32),
+            ((), (5, 1), np.int64),
+        ]
+    ),
 ]
