@@ -1,6 +1,9 @@
 #include "ops/primitives/attention.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
 
 #include "kernels/gpu/call.h"
 #include "kernels/gpu/families.h"
@@ -24,22 +27,28 @@ Call tiled(Sizes sizes, Int heads) {
 
 Kernel attention(const Attention& primitive, const Request& request) {
   const auto& [queries, keys, values] = primitive.views;
+  const auto scale = static_cast<float>(primitive.scale);
   Sizes sizes{.rows = {rows_of(primitive.result()), rows_of(queries), rows_of(keys), rows_of(values)},
               .queries = static_cast<Index>(queries.shape[2]),
               .keys = static_cast<Index>(keys.shape[2]),
               .depth = static_cast<Index>(keys.shape[3]),
               .value_depth = static_cast<Index>(values.shape[3]),
-              .scale = static_cast<float>(primitive.scale),
+              .query_scale = std::abs(scale) < 1 ? scale : 1,
+              .score_scale = std::abs(scale) < 1 ? 1 : scale,
               .hidden_score = static_cast<float>(primitive.hidden_score),
+              .headroom = 1 / static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(keys.shape[2]))),
               .masked = request.inputs.size() > Attention::kMask,
               .selects = request.inputs.size() > Attention::kSeen,
-              .zero_for_nan = primitive.zero_for_nan};
+              .skips = request.inputs.size() > Attention::kUsed,
+              .zero_without_keys = primitive.zeros != Attention::Zeros::kNone,
+              .zero_for_nan = primitive.zeros == Attention::Zeros::kAll};
   if (sizes.masked) {
     const Attention::View mask = primitive.mask(request.shape(Attention::kMask));
     sizes.rows[Sizes::kMask] = rows_of(mask);
     sizes.mask_step = static_cast<Index>(mask.strides[3]);
   }
   if (sizes.selects) sizes.rows[Sizes::kSeen] = rows_of(primitive.mask(request.shape(Attention::kSeen)));
+  if (sizes.skips) sizes.rows[Sizes::kUsed] = rows_of(primitive.mask(request.shape(Attention::kUsed)));
   // Tall tiles read the keys less often, but there must be enough of them to fill the device.
   constexpr Int kEnoughQueries = 1 << 14;
   const Int heads = queries.shape[0] * queries.shape[1];

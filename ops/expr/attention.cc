@@ -9,6 +9,8 @@
 namespace flatrun::ops {
 namespace {
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 // [batch, rows, heads, depth].
 Value cut_tokens(Value tokens, Int heads) {
   require(tokens.rank() == 3 && heads > 0 && tokens.extent(2) % heads == 0, "{} cannot be cut into {} heads",
@@ -78,7 +80,7 @@ Value add_to_scores(Value scores, Value bias) {
 
 Value hide_scores(Value scores, Value seen) {
   require_suits(seen, scores);
-  return where(seen, scores, -std::numeric_limits<double>::infinity());
+  return where(seen, scores, -kInfinity);
 }
 
 Value causal_mask(Value scores, Int past) {
@@ -91,12 +93,26 @@ Value cap_scores(Value scores, double cap) {
   return cap == 0 ? scores : cap * tanh(scores / cap);
 }
 
+Value weights_or_zeros(Value scores) { return where(equal(largest(scores, {-1}), -kInfinity), 0, softmax(scores, -1)); }
+
+Value used_rows(Value values, Value used) {
+  return where(reshape(used, {used.extent(0), 1, used.extent(3), 1}), widened_float(values), 0);
+}
+
 Value mix_values(Value weights, Value values) {
   return matmul(weights, repeat_heads(cast(values, weights.dtype()), weights, "values"));
 }
 
 Rotation at_positions(const Rotation& tables, Value positions) {
   return {gather(tables.cos, positions, 0), gather(tables.sin, positions, 0), tables.interleaved};
+}
+
+Rotation narrowed(const Rotation& rotation, Int turning) {
+  const auto& [cos, sin, interleaved] = rotation;
+  require(turning > 0 && turning % 2 == 0, "the rotated part must have an even size above 0, found {}", turning);
+  require(std::min(cos.extent(-1), sin.extent(-1)) >= turning / 2,
+          "the caches must have at least half of {} columns, found {} and {}", turning, cos.extent(-1), sin.extent(-1));
+  return {slice(cos, -1, 0, turning / 2), slice(sin, -1, 0, turning / 2), interleaved};
 }
 
 Value rotate_heads(Value heads, const Rotation& rotation) { return rotate(heads, 1, rotation); }

@@ -24,6 +24,11 @@ Value hide_scores(Value scores, Value seen);
 Value causal_mask(Value scores, Int past);
 // cap * tanh(scores / cap), unless the cap is 0.
 Value cap_scores(Value scores, double cap);
+// The softmax along the keys, but 0 for a query whose scores are all -inf.
+Value weights_or_zeros(Value scores);
+// The values with zeros for the keys that are not used, so that what a cache holds there cannot matter. `used` is bool
+// [batch, 1, 1, keys].
+Value used_rows(Value values, Value used);
 // The sums of the values under the weights. Heads are shared as for the keys.
 Value mix_values(Value weights, Value values);
 
@@ -36,6 +41,8 @@ struct Rotation {
 };
 // For the positions [batch, rows], from a rotation with a row for each position.
 Rotation at_positions(const Rotation& tables, Value positions);
+// The first columns of the cosines and sines, which turn this many elements.
+Rotation narrowed(const Rotation& rotation, Int turning);
 Value rotate_heads(Value heads, const Rotation& rotation);
 Value rotate_tokens(Value tokens, Int heads, const Rotation& rotation);
 

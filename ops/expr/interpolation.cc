@@ -7,8 +7,8 @@
 namespace flatrun::ops {
 namespace {
 
-// Bounded, so that arithmetic on them cannot wrap around.
-Value as_cells(Value positions) { return cast(clip(positions, -0x1p52, 0x1p52), DType::kInt64); }
+// Far outside any image, but finite, and such that arithmetic on their cells cannot wrap around.
+Value bounded(Value positions) { return clip(positions, -0x1p52, 0x1p52); }
 
 // Adds up the taps that the indices pick along the axis. On the CPU, the optimiser makes this one pass.
 Value sum_taps(Value x, Int axis, Value indices, Value weights) {
@@ -37,14 +37,15 @@ Filter cubic_filter(double a) {
           }};
 }
 
-Taps single_taps(Value positions) { return {unsqueeze(as_cells(positions), {0})}; }
+Taps single_taps(Value positions) { return {unsqueeze(cast(bounded(positions), DType::kInt64), {0})}; }
 
 Taps filter_taps(Value positions, const Filter& filter, double stretch) {
   const auto reach = static_cast<Int>(std::ceil(filter.radius * stretch));
   const Value offsets = along_axis(iota(positions.program(), 2 * reach) + (1 - reach), 0, positions.rank() + 1);
+  positions = bounded(positions);
   const Value below = floor(positions);
   const Value distances = abs(positions - below - cast(offsets, positions.dtype()));
-  return {as_cells(below) + offsets, filter.weight(distances / stretch)};
+  return {cast(below, DType::kInt64) + offsets, filter.weight(distances / stretch)};
 }
 
 Taps normalized(const Taps& taps) { return {taps.cells, taps.weights / sum(taps.weights, {0})}; }

@@ -55,8 +55,9 @@ std::optional<Int> window_size(const Call& op, std::string_view name) {
   return size == -1 ? std::nullopt : std::optional(size);
 }
 
-Value masked(const Call& op, Value scores) {
-  Value seen;
+// `used` has the keys that are not padding, if their counts are given.
+Value masked(const Call& op, Value scores, Value used) {
+  Value seen = used;
   const auto restrict_to = [&](Value mask) { seen = seen ? seen & mask : mask; };
   if (op.has_input(kMask)) {
     const Value mask = mask_for_all_keys(op, scores);
@@ -67,8 +68,7 @@ Value masked(const Call& op, Value scores) {
     }
   }
   const bool is_causal = op.flag("is_causal");
-  if (op.has_input(kLengths)) {
-    restrict_to(iota(op.program(), scores.extent(3)) < key_counts(op, scores));
+  if (used) {
     if (is_causal) restrict_to(key_distances(op, scores) <= 0);
   } else if (is_causal && past_length(op) + 1 < scores.extent(3)) {  // a lone query after its past sees every key
     restrict_to(causal_mask(scores, past_length(op)));
@@ -78,26 +78,12 @@ Value masked(const Call& op, Value scores) {
   return seen ? hide_scores(scores, seen) : scores;
 }
 
-// The scores after the first and after the second of capping and masking. ONNX changed their order for every opset, but
-// only from opset 27 on is a model sure to mean the new one.
-std::array<Value, 2> capped_and_masked(const Call& op, Value scores) {
-  const double cap = op.float_attr("softcap", 0);
-  if (op.opset() >= 27) {
-    const Value capped = cap_scores(scores, cap);
-    return {capped, masked(op, capped)};
-  }
-  const Value logits = masked(op, scores);
-  if (cap == 0) return {logits, logits};
-  // The cap must not bring back what the mask hides.
-  return {logits, where(logits <= std::numeric_limits<float>::lowest(), logits, cap_scores(logits, cap))};
-}
-
 Value weights_of(const Call& op, Value logits) {
   const bool in_double = dtype_attr(op, "softmax_precision", DType::kFloat32) == DType::kFloat64;
-  const Value weights = cast(softmax(in_double ? cast(logits, DType::kFloat64) : logits, -1), logits.dtype());
+  const Value wide = in_double ? cast(logits, DType::kFloat64) : logits;
   // A padding token may see no key. Its NaN would reach every other token in the next layer.
   const bool may_see_none = op.has_input(kMask) || op.has_input(kLengths) || window_size(op, "left_window_size");
-  return may_see_none ? unary(UnaryOp::kReplaceNan, weights) : weights;
+  return cast(may_see_none ? weights_or_zeros(wide) : softmax(wide, -1), logits.dtype());
 }
 
 Values attention(const Call& op) {
@@ -108,11 +94,13 @@ Values attention(const Call& op) {
   require(!has_attr(op, "scale") || op.float_attr("scale") != 0, "the scale must not be 0");
 
   const Value scores = attention_scores(queries, keys, op.float_attr("scale", 0));
-  const auto [halfway, logits] = capped_and_masked(op, scores);
+  const Value capped = cap_scores(scores, op.float_attr("softcap", 0));
+  const Value used = op.has_input(kLengths) ? iota(op.program(), scores.extent(3)) < key_counts(op, scores) : Value();
+  const Value logits = masked(op, capped, used);
   const Value weights = weights_of(op, logits);
-  const Value heads = mix_values(weights, values);
+  const Value heads = mix_values(weights, used ? used_rows(values, used) : values);
 
-  const std::array stages{scores, halfway, logits, weights};
+  const std::array stages{scores, capped, logits, weights};
   const Int stage = op.int_attr("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode must be 0 to 3, found {}", stage);
   return {cast(op.input(kQueries).rank() == 3 ? join_heads(heads) : heads, queries.dtype()), keys, values,
@@ -125,13 +113,10 @@ Value rotary_embedding(const Call& op) {
   const Int heads = x.rank() == 3 ? op.int_attr("num_heads") : op.int_attr("num_heads", 0);
   Rotation rotation{op.input(1), op.input(2), op.flag("interleaved")};
   if (op.has_input(3)) rotation = at_positions(rotation, op.input(3));
-  const Value y = x.rank() == 3 ? rotate_tokens(x, heads, rotation) : rotate_heads(x, rotation);
-
   Int turning = op.int_attr("rotary_embedding_dim", 0);
-  if (turning == 0) turning = x.rank() == 3 ? x.extent(2) / heads : x.extent(3);
-  require(2 * rotation.cos.extent(2) == turning, "the caches must have half of {} columns, found {}", turning,
-          op.input(1).shape());
-  return y;
+  if (turning == 0) turning = (x.rank() == 3 ? split_heads(x, heads) : x).extent(3);
+  rotation = narrowed(rotation, turning);
+  return x.rank() == 3 ? rotate_tokens(x, heads, rotation) : rotate_heads(x, rotation);
 }
 
 }  // namespace

@@ -52,8 +52,9 @@ std::optional<Ints> Call::ints_input_or_attr(std::size_t index, std::string_view
 
 void Call::refuse_unread_attributes() const {
   for (const graph::Attribute& given : node().attributes) {
-    require_supported(std::ranges::find(read_, &given) != read_.end(), "the attribute '{}' is not supported",
-                      given.name);
+    const bool is_internal = given.name.starts_with("__");  // a tool's own note, which ONNX's checker allows on any op
+    require_supported(is_internal || std::ranges::find(read_, &given) != read_.end(),
+                      "the attribute '{}' is not supported", given.name);
   }
 }
 

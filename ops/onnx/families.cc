@@ -9,6 +9,8 @@ void add_attention(Ops& ops);
 void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_einsum(Ops& ops);
+void add_experimental(Ops& ops);
+void add_group_query_attention(Ops& ops);
 void add_indexing(Ops& ops);
 void add_linear_algebra(Ops& ops);
 void add_linear_attention(Ops& ops);
@@ -43,6 +45,8 @@ Ops named_ops() {
   add_convolution(ops);
   add_creation(ops);
   add_einsum(ops);
+  add_experimental(ops);
+  add_group_query_attention(ops);
   add_indexing(ops);
   add_linear_algebra(ops);
   add_linear_attention(ops);

@@ -54,10 +54,8 @@ Value scatter_at_coordinates(const Call& op) {
   });
 }
 
-Value slice_op(const Call& op) {
+Value sliced(const Call& op, const Ints& starts, const Ints& ends) {
   const Value x = op.input(0);
-  const Ints starts = op.opset() < 10 ? op.ints_attr("starts") : op.input(1).read_ints();
-  const Ints ends = op.opset() < 10 ? op.ints_attr("ends") : op.input(2).read_ints();
   const Ints axes = op.ints_input_or_attr(3, "axes").value_or(axis_range(0, std::ssize(starts)));
   const Ints steps = op.has_input(4) ? op.input(4).read_ints() : Ints(starts.size(), 1);
   require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
@@ -70,6 +68,12 @@ Value slice_op(const Call& op) {
     ranges[x.axis(axes[i])] = clamped_range(extent, std::max(starts[i], -extent), ends[i], steps[i]);
   }
   return slice(x, ranges);
+}
+
+Value dynamic_slice(const Call& op) { return sliced(op, op.input(1).read_ints(), op.input(2).read_ints()); }
+
+Value slice_op(const Call& op) {
+  return op.opset() < 10 ? sliced(op, op.ints_attr("starts"), op.ints_attr("ends")) : dynamic_slice(op);
 }
 
 // Writes the update into the cache along `axis`, from each sample's own start on.
@@ -116,6 +120,7 @@ void add_indexing(Ops& ops) {
   ops.add("ScatterND", scatter_at_coordinates);
   ops.add("TensorScatter", tensor_scatter);
   ops.add("Slice", slice_op);
+  ops.add("DynamicSlice", dynamic_slice);  // experimental, until opset 10 made it Slice
   ops.add("ReverseSequence", reverse_sequence);
 }
 

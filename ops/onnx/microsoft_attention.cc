@@ -1,18 +1,9 @@
 // ONNX Runtime's attention ops.
-#include <algorithm>
-
 #include "ops/expr/attention.h"
-#include "ops/expr/extent.h"
-#include "ops/onnx/call.h"
+#include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
-
-void refuse_inputs_from(const Call& op, std::size_t first) {
-  for (std::size_t index = first; index < op.input_count(); ++index) {
-    require_supported(!op.has_input(index), "input {} is not supported", index);
-  }
-}
 
 // From a mask of [batch, keys] or [batch, queries, keys], each sample's end, or all the ends and then all the starts.
 Value unpadded_keys(Value given, Value scores) {
@@ -105,126 +96,21 @@ Values multi_head_attention(const Call& op) {
   return {tokens_of(softmax(logits, -1), values), keys, values, cast(logits, values.dtype())};
 }
 
-// Each sample has a length of its own, in a cache that may have room to spare.
-class GroupQueryAttention {
- public:
-  explicit GroupQueryAttention(const Call& op) : op_(op), total_(op.input(kTotalLength).read_int()) {
-    refuse_inputs_from(op, kKeyScale);
-    require_supported(!op.flag("sliding_window_cache") && op.string_attr("k_quant_type", "NONE") == "NONE" &&
-                          op.string_attr("v_quant_type", "NONE") == "NONE",
-                      "sliding and quantised caches are not supported");
-    op.ignore("qk_norm_epsilon");
-    require(op.has_input(kPastKeys) == op.has_input(kPastValues), "past_key and past_value must be given together");
-    const Value queries = op.input(kQueries);
-    require(queries.rank() == 3, "the query must have 3 axes, found {}", queries.shape());
-    const Int steps = queries.extent(1);
-    require(total_ >= steps, "total_sequence_length must be at least {}, found {}", steps, total_);
-    last_ = reshape(as_indices(op.input(kLastPositions)), {queries.extent(0), 1});
-    // A first prompt starts at 0, and is padded at its end.
-    const Value first = total_ == steps ? full_like(last_, 0) : last_ + 1 - steps;
-    positions_ = first + iota(op.program(), steps);
-  }
-
-  Values results() const {
-    const Values heads = new_heads();
-    const Value keys = cached(kPastKeys, heads[1]);
-    const Value values = cached(kPastValues, heads[2]);
-    const Value scores = attention_scores(heads[0], slice(keys, 2, 0, total_), op_.float_attr("scale", 0));
-    const Value logits = masked(cap_scores(scores, op_.float_attr("softcap", 0)));
-    require_supported(op_.int_attr("qk_output", 0) == 0, "qk_output is not supported");
-    return {tokens_of(weights_of(logits), slice(values, 2, 0, total_)), keys, values};
-  }
-
- private:
-  enum Input : std::uint8_t {
-    kQueries,
-    kKeys,
-    kValues,
-    kPastKeys,
-    kPastValues,
-    kLastPositions,
-    kTotalLength,
-    kCos,
-    kSin,
-    kRotaryPositions,
-    kScoreBias,
-    kSinks,
-    kKeyScale
-  };
-
-  Values new_heads() const {
-    const Ints counts{op_.int_attr("num_heads"), op_.int_attr("kv_num_heads"), op_.int_attr("kv_num_heads")};
-    Values heads;
-    if (op_.has_input(kKeys)) {
-      for (const Int count : counts) heads.push_back(split_heads(op_.input(heads.size()), count));
-    } else {
-      heads =
-          split(split_heads(op_.input(kQueries), checked_add(counts[0], checked_multiply(2, counts[1]))), 1, counts);
-    }
-    const bool interleaved = op_.flag("rotary_interleaved");
-    if (!op_.flag("do_rotary")) return heads;
-    const Rotation rotation = at_positions({op_.input(kCos), op_.input(kSin), interleaved},
-                                           op_.has_input(kRotaryPositions) ? op_.input(kRotaryPositions) : positions_);
-    return {rotate_heads(heads[0], rotation), rotate_heads(heads[1], rotation), heads[2]};
-  }
-
-  // The past, grown if it is too short, with the new rows at their positions.
-  Value cached(Input input, Value heads) const {
-    Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
-    require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
-            "a past of shape {} does not suit {}", past.shape(), heads.shape());
-    past = with_extent(past, 2, std::max(total_, past.extent(2)));
-    const Shape rows = pick(heads.shape(), {0, 1, 2});
-    const auto along = [&](Int axis) {
-      return broadcast_to(along_axis(iota(op_.program(), rows[axis]), axis, 3), rows);
-    };
-    return scatter_nd(past, stack({along(0), along(1), broadcast_to(unsqueeze(positions_, {1}), rows)}, -1), heads);
-  }
-
-  Value masked(Value scores) const {
-    const Value keys = iota(op_.program(), total_);
-    const Value own = unsqueeze(positions_, {1, 3});
-    Value seen = keys <= unsqueeze(last_, {1, 3});
-    if (op_.flag("causal", true)) seen = seen & (keys <= own);
-    if (const Int window = op_.int_attr("local_window_size", -1); window != -1) {
-      require(window > 0, "local_window_size must be -1 or above 0, found {}", window);
-      seen = seen & (keys > minimum(own, unsqueeze(last_, {1, 3})) - window);
-    }
-    return add_to_scores(hide_scores(scores, seen), op_.optional_input(kScoreBias));
-  }
-
-  // A sink is one more score, which takes its share of the weight and has no value.
-  Value weights_of(Value logits) const {
-    const bool smooth = op_.int_attr("smooth_softmax", 0) == 1;
-    if (!smooth && !op_.has_input(kSinks)) return softmax(logits, -1);
-    const Value sinks =
-        op_.has_input(kSinks) ? along_axis(cast(op_.input(kSinks), logits.dtype()), 1, 4) : scalar_like(logits, 0);
-    const Value column = broadcast_to(sinks, join(pick(logits.shape(), {0, 1, 2}), {1}));
-    return slice(softmax(concat({logits, column}, 3), -1), 3, 0, total_);
-  }
-
-  const Call& op_;
-  Int total_;        // of the longest sample
-  Value last_;       // [batch, 1]: the position of the last key
-  Value positions_;  // [batch, steps]: of the new tokens
-};
-
 // A single position is that of the first token.
 Value rotary_embedding(const Call& op) {
   const Value x = op.input(0);
   require(x.rank() == 3 || x.rank() == 4, "the input must have 3 or 4 axes, found {}", x.shape());
   require_supported(!op.flag("is_packed_batching"), "is_packed_batching is not supported");
   require_supported(op.float_attr("scale", 1) == 1, "a scale is not supported");
-  const Int turning = 2 * op.input(2).extent(-1);
+  const Int widest = 2 * op.input(2).extent(-1);
   const Int asked = op.int_attr("rotary_embedding_dim", 0);
-  require(turning > 0 && (asked == 0 || asked == turning), "rotary_embedding_dim must be {}, twice the caches' columns",
-          turning);
   Value positions = as_indices(op.input(1));
   if (positions.rank() < 2) positions = reshape(positions, {1, 1}) + iota(op.program(), x.extent(-2));
-  const Rotation rotation = at_positions({op.input(2), op.input(3), op.flag("interleaved")}, positions);
+  const Rotation rows = at_positions({op.input(2), op.input(3), op.flag("interleaved")}, positions);
+  const Rotation rotation = narrowed(rows, asked == 0 ? widest : asked);
   const Int heads = op.int_attr("num_heads", 0);
   return x.rank() == 4 ? rotate_heads(x, rotation)
-                       : rotate_tokens(x, heads == 0 ? x.extent(2) / turning : heads, rotation);
+                       : rotate_tokens(x, heads == 0 ? x.extent(2) / widest : heads, rotation);
 }
 
 }  // namespace
@@ -232,7 +118,6 @@ Value rotary_embedding(const Call& op) {
 void add_microsoft_attention(Ops& ops) {
   ops.add("com.microsoft.Attention", attention);
   ops.add("com.microsoft.MultiHeadAttention", multi_head_attention);
-  ops.add("com.microsoft.GroupQueryAttention", [](const Call& op) { return GroupQueryAttention(op).results(); });
   ops.add("com.microsoft.RotaryEmbedding", rotary_embedding);
 }
 

@@ -64,7 +64,11 @@ Value fused_matmul(const Call& op) {
 Value fused_gemm(const Call& op) {
   const Value y = as_standard(op, "Gemm");
   const std::string name = op.string_attr("activation", "");
+  for (const char* parameter : {"activation_alpha", "activation_beta", "activation_gamma"}) op.ignore(parameter);
   if (name.empty()) return y;
+  if (name == "ParametricSoftplus") {
+    return op.float_attr("activation_alpha") * softplus(op.float_attr("activation_beta") * y);
+  }
   if (name == "Selu") {
     return unary(kElu, y, op.float_attr("activation_alpha", 1.6732632F)) * op.float_attr("activation_gamma", 1.050701F);
   }
@@ -78,9 +82,9 @@ Value fused_conv(const Call& op) {
   Value y = as_standard(op, "Conv");
   if (op.has_input(3)) y = plus_residual(y, op.input(3));
   const std::string name = op.string_attr("activation", "");
+  const std::vector<double> given = floats_attr(op, "activation_params");
   if (name.empty()) return y;
   auto [function, parameters] = name == "Clip" ? NamedActivation{{kClip}, 2} : activation_named(name);
-  const std::vector<double> given = floats_attr(op, "activation_params");
   require(std::ssize(given) >= parameters, "{} needs {} activation_params, found {}", name, parameters, given.size());
   if (parameters > 0) function.alpha = given[0];
   if (parameters > 1) function.beta = given[1];

@@ -104,6 +104,7 @@ Value matmul_nbits(const Call& op) {
   const Int block_size = op.int_attr("block_size");
   op.ignore("accuracy_level");  // the least that is allowed
   require_supported(bits == 2 || bits == 4 || bits == 8, "the weights must have 2, 4 or 8 bits, found {}", bits);
+  require_supported(!op.flag("weight_prepacked"), "weights that are prepacked for a GPU are not supported");
   require_supported(!op.has_input(4), "the input g_idx is not supported");
   require(depth > 0 && columns > 0 && block_size > 0, "K, N and block_size must be positive, found {}, {} and {}",
           depth, columns, block_size);

@@ -70,9 +70,12 @@ Values batch_normalization(const Call& op) {
 
 Value mean_variance_normalization(const Call& op) {
   const Value x = op.input(0);
-  const Ints axes = op.ints_attr("axes", Ints{0, 2, 3});
+  // The two flags are those of the experimental op before opset 9.
+  const Ints axes = op.flag("across_channels") ? Ints() : op.ints_attr("axes", Ints{0, 2, 3});
   const auto [centre, variance] = Moments(x, axes.empty() ? all_axes(x) : axes);
-  return cast((cast(x, centre.dtype()) - centre) / (sqrt(variance) + op.float_attr("epsilon", 1e-9F)), x.dtype());
+  const Value centred = cast(x, centre.dtype()) - centre;
+  const Value deviation = sqrt(variance) + op.float_attr("epsilon", 1e-9F);
+  return cast(op.flag("normalize_variance", true) ? centred / deviation : centred, x.dtype());
 }
 
 Values layer_normalization(const Call& op) {

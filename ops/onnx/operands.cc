@@ -34,11 +34,17 @@ DType dtype_attr(const Call& op, std::string_view name, DType fallback) {
   return code == 0 ? fallback : graph::dtype_from_onnx(code);
 }
 
+void refuse_inputs_from(const Call& op, std::size_t first) {
+  for (std::size_t index = first; index < op.input_count(); ++index) {
+    require_supported(!op.has_input(index), "input {} is not supported", index);
+  }
+}
+
 Value per_column(const Call& op, std::size_t index, Value x) {
   const Value vector = op.input(index);
-  require(vector.shape() == Shape{x.extent(-1)}, "input {} must have shape [{}], found {}", index, x.extent(-1),
-          vector.shape());
-  return cast(vector, x.dtype());
+  require(vector.rank() > 0 && vector.extent(-1) == x.extent(-1) && vector.size() == x.extent(-1),
+          "input {} must have shape [{}], found {}", index, x.extent(-1), vector.shape());
+  return cast(flatten(vector), x.dtype());
 }
 
 Value plus_optional_bias(const Call& op, std::size_t index, Value x) {

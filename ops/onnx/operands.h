@@ -26,7 +26,10 @@ inline bool has_elements(const Call& op, std::size_t index) {
   return op.has_input(index) && op.input(index).size() > 0;
 }
 
-// An input with a value for each element of the last axis of x, in the dtype of x.
+void refuse_inputs_from(const Call& op, std::size_t first);
+
+// An input with a value for each element of the last axis of x, as a vector in the dtype of x. It may have more axes of
+// one element before that, as a bias has that ONNX Runtime's optimiser took from an Add.
 Value per_column(const Call& op, std::size_t index, Value x);
 Value plus_optional_bias(const Call& op, std::size_t index, Value x);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "ops/expr/interpolation.h"
 #include "ops/expr/widening.h"
@@ -12,17 +13,37 @@ namespace {
 // Up to here, float32 holds every position and half position.
 constexpr Int kLongestInFloat32 = 1 << 22;
 
+// Two whole numbers, so that a position exactly on a cell, or between two, is computed as such.
+struct Ratio {
+  double numerator = 1;
+  double denominator = 1;
+
+  double value() const { return numerator / denominator; }
+};
+
+// The simple fraction that a float32 stands for, as 0.6 does for 3 / 5: the first of its convergents that rounds to it.
+Ratio ratio_of(double scale) {
+  Ratio before{0, 1};
+  Ratio ratio{1, 0};
+  for (Ratio rest{scale, 1};; rest = {rest.denominator, std::fmod(rest.numerator, rest.denominator)}) {
+    const double whole = std::floor(rest.value());
+    before = std::exchange(
+        ratio, {whole * ratio.numerator + before.numerator, whole * ratio.denominator + before.denominator});
+    if (static_cast<float>(ratio.value()) == static_cast<float>(scale) || whole == rest.value()) return ratio;
+  }
+}
+
 // What becomes of one axis.
 struct Stretch {
   Int axis = 0;
   Int from = 0;
   Int to = 0;
-  double scale = 1;  // may differ from to / from, since `to` is rounded
-  Value start;       // with `end`, the part that is cropped, as fractions of the axis
+  Ratio scale;  // may differ from to / from, since `to` is rounded
+  Value start;  // with `end`, the part that is cropped, as fractions of the axis
   Value end;
 
   bool crops() const { return start && (start.known_scalar() != 0 || end.known_scalar() != 1); }
-  bool changes_nothing() const { return from == to && scale == 1 && !crops(); }
+  bool changes_nothing() const { return from == to && scale.value() == 1 && !crops(); }
 };
 using Stretches = std::vector<Stretch>;
 
@@ -46,7 +67,7 @@ Stretches by_scales(Value x, const Ints& axes, const std::vector<double>& scales
     require(scales[i] > 0 && exact < 0x1p60, "an extent of {} cannot be scaled by {}", from, scales[i]);
     // The scale was rounded to float32, so 0.7 times 10 must be too.
     const double extent = exact < kLongestInFloat32 ? static_cast<float>(exact) : exact;
-    stretches.push_back({x.axis(axes[i]), from, static_cast<Int>(extent), scales[i]});
+    stretches.push_back({x.axis(axes[i]), from, static_cast<Int>(extent), ratio_of(scales[i])});
   }
   return stretches;
 }
@@ -61,15 +82,17 @@ Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::stri
   Stretches stretches;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Int from = x.extent(axes[i]);
-    const double scale = from == 0 ? 1 : static_cast<double>(sizes[i]) / static_cast<double>(from);
+    const Ratio scale = from == 0 ? Ratio() : Ratio{static_cast<double>(sizes[i]), static_cast<double>(from)};
     stretches.push_back({x.axis(axes[i]), from, sizes[i], scale});
   }
   if (policy == "stretch") return stretches;
   require(policy == "not_larger" || policy == "not_smaller", "keep_aspect_ratio_policy cannot be '{}'", policy);
-  const auto [least, greatest] = std::ranges::minmax(stretches | std::views::transform(&Stretch::scale));
+  const auto [least, greatest] =
+      std::ranges::minmax(stretches | std::views::transform(&Stretch::scale), {}, &Ratio::value);
   for (Stretch& stretch : stretches) {
     stretch.scale = policy == "not_larger" ? least : greatest;
-    stretch.to = std::llround(std::min(stretch.scale * static_cast<double>(stretch.from), 0x1p62));
+    const double extent = static_cast<double>(stretch.from) * stretch.scale.numerator / stretch.scale.denominator;
+    stretch.to = std::llround(std::min(extent, 0x1p62));
   }
   return stretches;
 }
@@ -78,13 +101,17 @@ Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::stri
 Value source_positions(Program& program, const std::string& coordinates, const Stretch& stretch, DType dtype) {
   const auto from = static_cast<double>(stretch.from);
   const auto to = static_cast<double>(stretch.to);
-  const double scale = stretch.scale;
   const Value i = cast(iota(program, stretch.to), dtype);
-  if (coordinates == "asymmetric") return i / scale;
-  if (coordinates == "tf_half_pixel_for_nn") return (i + 0.5) / scale;
-  if (coordinates == "half_pixel") return (i + 0.5) / scale - 0.5;
-  if (coordinates == "pytorch_half_pixel") return to == 1 ? i : (i + 0.5) / scale - 0.5;
-  if (coordinates == "half_pixel_symmetric") return (from - to / scale) / 2 + (i + 0.5) / scale - 0.5;
+  // float32 cannot hold the product, and divides by the rounded scale as ONNX Runtime does.
+  const auto unscaled = [&](Value x) {
+    const Ratio& scale = stretch.scale;
+    return dtype == DType::kFloat32 ? x / scale.value() : x * scale.denominator / scale.numerator;
+  };
+  if (coordinates == "asymmetric") return unscaled(i);
+  if (coordinates == "tf_half_pixel_for_nn") return unscaled(i + 0.5);
+  if (coordinates == "half_pixel") return unscaled(i + 0.5) - 0.5;
+  if (coordinates == "pytorch_half_pixel") return to == 1 ? i : unscaled(i + 0.5) - 0.5;
+  if (coordinates == "half_pixel_symmetric") return unscaled(i + (1 - to) / 2) + (from - 1) / 2;
   if (coordinates == "align_corners") return to == 1 ? i : i * (from - 1) / (to - 1);
   require(coordinates == "tf_crop_and_resize", "coordinate_transformation_mode cannot be '{}'", coordinates);
   const Value start = cast(stretch.start, dtype);
@@ -101,12 +128,18 @@ Value rounded(Value positions, const std::string& rounding, double scale) {
 }
 
 Taps taps_at(Value positions, const Method& method, const Stretch& stretch) {
-  if (method.mode == "nearest") return single_taps(rounded(positions, method.rounding, stretch.scale));
+  if (method.mode == "nearest") return single_taps(rounded(positions, method.rounding, stretch.scale.value()));
   const Filter filter = method.mode == "linear" ? linear_filter() : cubic_filter(method.cubic_slope);
-  const double widening = method.antialias ? std::max(1 / stretch.scale, 1.0) : 1;
+  const double widening = method.antialias ? std::max(1 / stretch.scale.value(), 1.0) : 1;
   const Taps taps = filter_taps(positions, filter, widening);
   if (method.exclude_outside) return normalized_inside(taps, stretch.from);
   return widening > 1 ? normalized(taps) : taps;
+}
+
+// Picking the nearest cell turns the least error into a whole cell. But a roi is itself only as exact as float32.
+DType position_dtype(Value x, const Method& method, const Stretch& stretch) {
+  const bool is_exact = method.mode == "nearest" ? !stretch.crops() : x.dtype() == DType::kFloat64;
+  return is_exact || std::max(stretch.from, stretch.to) > kLongestInFloat32 ? DType::kFloat64 : DType::kFloat32;
 }
 
 // `shift` is how far the axes have moved in x.
@@ -114,10 +147,8 @@ Value stretch_axes(Value x, const Method& method, const Stretches& stretches, In
   Value outside;
   // Along an outer axis, whole rows are moved. So that comes last, when enlarging has made more to do.
   for (const Stretch& stretch : std::views::reverse(stretches)) {
-    const bool needs_double = std::max(stretch.from, stretch.to) > kLongestInFloat32 ||
-                              (x.dtype() == DType::kFloat64 && method.mode != "nearest");
     const Value positions =
-        source_positions(x.program(), method.coordinates, stretch, needs_double ? DType::kFloat64 : DType::kFloat32);
+        source_positions(x.program(), method.coordinates, stretch, position_dtype(x, method, stretch));
     x = resample(x, stretch.axis + shift, taps_at(positions, method, stretch));
     if (!stretch.crops()) continue;
     const Value beyond = along_axis((positions < 0) | (positions > stretch.from - 1), stretch.axis + shift, x.rank());

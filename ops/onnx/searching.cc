@@ -1,17 +1,21 @@
 // Ops that select elements by their values.
 #include "ops/primitives/searching.h"
 
-#include <limits>
-
+#include "ops/expr/bits.h"
 #include "ops/expr/selection.h"
+#include "ops/expr/widening.h"
 #include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
 namespace {
 
-// The smallest become the largest. NaN stays behind every number but infinity.
+// The smallest become the largest, and NaN stays behind them all. Only integers have room for that beyond infinity,
+// and the bits of floats without their sign are in the order of their magnitudes.
 Value reverse_order(Value x) {
-  return is_float(x.dtype()) ? where(is_nan(x), -std::numeric_limits<double>::infinity(), -x) : ~x;
+  if (!is_float(x.dtype())) return ~x;
+  const DType bits = x.dtype() == DType::kFloat64 ? DType::kInt64 : DType::kInt32;
+  const Value magnitudes = reinterpret(abs(widened(x)), {bits, x.shape()});
+  return where(x < 0, magnitudes, -magnitudes);
 }
 
 Values top_k(const Call& op) {

@@ -24,12 +24,22 @@ Value padded_cells(Value cells, Int extent, const std::string& padding, bool ali
   return minimum(phase, (align_corners ? period : period - 1) - phase);
 }
 
+// Positions near the image that give the same samples, so that scaling them neither overflows nor loses their fraction.
+// Reflection repeats every 4, and otherwise nothing changes once the whole filter is outside. One cell cannot be NaN,
+// so `nearest` takes such a position to lie before the first cell, as PyTorch does.
+Value nearby(Value grid, const std::string& mode, const std::string& padding) {
+  constexpr double kOutside = 8;
+  const Value near =
+      padding == "reflection" ? grid - 4 * unary(UnaryOp::kTruncate, grid / 4) : clip(grid, -kOutside, kOutside);
+  return mode == "nearest" ? unary(UnaryOp::kReplaceNan, near, padding == "reflection" ? -1 : -kOutside) : near;
+}
+
 // The grid's last axis has a position from -1 to 1 for each spatial axis, the innermost first.
 Value grid_sample(const Call& op) {
   const Value x = op.input(0);
-  const Value grid = at_least_float32(op.input(1));
   const std::string mode = op.string_attr("mode", "linear");
   const std::string padding = op.string_attr("padding_mode", "zeros");
+  const Value grid = nearby(at_least_float32(op.input(1)), mode, padding);
   const bool align_corners = op.flag("align_corners");
   const Value images = to_channels_last(mode == "nearest" ? x : at_least_float32(x));
   const Int rank = x.rank() - 2;

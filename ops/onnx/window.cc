@@ -5,6 +5,12 @@
 namespace flatrun::ops::onnx {
 namespace {
 
+// Some exporters write the default as an empty list.
+Ints list_or_all(const Call& op, std::string_view name, std::size_t count, Int fallback) {
+  const Ints given = op.ints_attr(name, Ints());
+  return given.empty() ? Ints(count, fallback) : given;
+}
+
 // Rounding up adds a last window that hangs over the padding, unless it would start past the image.
 Ints ceiling_overhang(const Window& window, const Shape& extents) {
   Ints overhang;
@@ -43,10 +49,10 @@ Ints read_kernel_shape(const Call& op, Value image, Value weights) {
 
 Window read_padded_window(const Call& op, const Shape& extents, const Ints& size) {
   const std::size_t rank = extents.size();
-  const Ints pads = op.ints_attr("pads", Ints(2 * rank, 0));
+  const Ints pads = list_or_all(op, "pads", 2 * rank, 0);
   require(pads.size() == 2 * rank, "the pads {} must have {} entries", pads, 2 * rank);
   const auto middle = pads.begin() + std::ssize(extents);
-  Window window{size, op.ints_attr("strides", Ints(rank, 1)), op.ints_attr("dilations", Ints(rank, 1)),
+  Window window{size, list_or_all(op, "strides", rank, 1), list_or_all(op, "dilations", rank, 1),
                 Ints(pads.begin(), middle), Ints(middle, pads.end())};
   window.check(extents);
   return window;

@@ -22,6 +22,12 @@ void check_view(const Attention::View& view, const TensorType& input) {
   require(view.offset >= 0 && last < element_count(input.shape), "a view of {} leaves {}", view.shape, input.shape);
 }
 
+void check_selection(const TensorType& selection, const Shape& scores) {
+  const auto& [dtype, shape] = selection;
+  require(dtype == DType::kBool && broadcasts_to(shape, scores) && !shape.empty() && shape.back() == scores[3],
+          "the selection {} does not suit scores of {}", selection, scores);
+}
+
 }  // namespace
 
 Shape Attention::scores() const { return join(pick(views[kQueries].shape, {0, 1, 2}), {views[kKeys].shape[2]}); }
@@ -44,11 +50,8 @@ TensorType Attention::infer(const Types& inputs) const {
     require(inputs[kMask].dtype == DType::kFloat32 && broadcasts_to(inputs[kMask].shape, scores()),
             "the mask {} does not suit scores of {}", inputs[kMask], scores());
   }
-  if (inputs.size() > kSeen) {
-    const auto& [dtype, shape] = inputs[kSeen];
-    require(dtype == DType::kBool && broadcasts_to(shape, scores()) && !shape.empty() && shape.back() == scores()[3],
-            "the selection {} does not suit scores of {}", inputs[kSeen], scores());
-  }
+  if (inputs.size() > kSeen) check_selection(inputs[kSeen], scores());
+  if (inputs.size() > kUsed) check_selection(inputs[kUsed], {keys.shape[0], keys.shape[1], 1, keys.shape[2]});
   return {DType::kFloat32, heads_inside ? pick(result().shape, {0, 2, 1, 3}) : result().shape};
 }
 

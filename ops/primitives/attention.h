@@ -7,13 +7,21 @@
 
 namespace flatrun::ops {
 
-// softmax(where(seen, scale * queries * keys^T, hidden_score) + mask) * values, for each head of each sample, in
-// float32. The last two inputs are optional, and broadcast to [batch, heads, queries, keys]; `seen` is bool, and has
-// the last of those axes in full. Only the optimiser makes these.
+// softmax(where(seen, scale * queries * keys^T, hidden_score) + mask) * where(used^T, values, 0), for each head of each
+// sample, in float32. The last three inputs are optional, and broadcast to [batch, heads, queries, keys]. `seen` and
+// `used` are bool and have the last of those axes in full, and `used` is the same for all queries. Only the optimiser
+// makes these.
 struct Attention {
   static constexpr std::string_view kName = "attention";
   static constexpr Int kMostDepth = 128;
-  enum Input : std::uint8_t { kQueries, kKeys, kValues, kMask, kSeen };
+  enum Input : std::uint8_t { kQueries, kKeys, kValues, kMask, kSeen, kUsed };
+
+  // Which queries get weights of 0 where the softmax gives NaN.
+  enum class Zeros : std::uint8_t {
+    kNone,
+    kWithoutKeys,  // those whose scores are all -inf
+    kAll,          // also those with a score of NaN or +inf
+  };
 
   // Where the elements of [batch, heads, rows, depth] lie in an input, whose own shape does not matter. So heads are
   // split off, and queries, keys and values cut from one product, without a copy. The last stride is 1.
@@ -31,9 +39,14 @@ struct Attention {
 
   std::array<View, 3> views;
   double scale = 1;
-  bool zero_for_nan = false;  // a query whose softmax is NaN, as when all its keys are masked out, gives 0
+  Zeros zeros = Zeros::kNone;
   bool heads_inside = false;  // the result is [batch, queries, heads, depth], and not [batch, heads, queries, depth]
   double hidden_score = 0;
+
+  // For a query whose exponentials have this total, which is 0 if all its scores are -inf.
+  bool gives_zeros(double total) const {
+    return zeros == Zeros::kAll ? !(total > 0) : zeros != Zeros::kNone && total == 0;
+  }
 
   Shape scores() const;
   View result() const;

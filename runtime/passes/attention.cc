@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
+#include "runtime/passes/attention_views.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/ranges.h"
 #include "runtime/passes/strided.h"
 
 namespace flatrun::runtime::passes {
@@ -38,15 +41,14 @@ struct Scores {
 
 // `maskings` is how many sums and selections may lie between the product and the logits.
 std::optional<Scores> find_scores(Value logits, int maskings = 2) {
-  if (!logits.is_used_once()) return std::nullopt;
   if (const auto* matmul = logits.made_by<MatMul>()) {  // a mask may have been fused as a bias or a residual
     if (matmul->epilogue.has_activation() || operands(logits).size() > 3) return std::nullopt;
     return Scores{logits, logits.shape(), operands(logits).size() == 3 ? logits.operand(2) : Value()};
   }
   const auto scores_in = [&](int operand) -> std::optional<Scores> {
     const Value x = logits.operand(operand);
-    std::optional<Scores> scores =
-        x.size() == logits.size() ? find_scores(before_regrouping(x), maskings - 1) : std::nullopt;
+    if (x.size() != logits.size() || !before_regrouping(x).is_used_once()) return std::nullopt;
+    std::optional<Scores> scores = find_scores(before_regrouping(x), maskings - 1);
     if (!scores || ((scores->mask || scores->seen) && scores->shape != logits.shape())) return std::nullopt;
     scores->shape = logits.shape();
     return scores;
@@ -71,7 +73,42 @@ std::optional<Scores> find_scores(Value logits, int maskings = 2) {
   return std::nullopt;
 }
 
-// The optional inputs of Attention.
+struct Weights {
+  Value softmax;
+  Value logits;
+  Attention::Zeros zeros = Attention::Zeros::kNone;
+};
+
+// Whether `test` is max(logits) == -inf along the last axis, and nothing else reads a part of it.
+bool tests_for_no_keys(Value test, Value logits) {
+  const auto peak = with_number(test, BinaryOp::kEqual);
+  if (!peak || peak->number != -std::numeric_limits<double>::infinity()) return false;
+  const auto* reduce = peak->x.made_by<ops::Reduce>();
+  return reduce != nullptr && reduce->op == ops::ReduceOp::kMax && reduce->first == logits.rank() - 1 &&
+         peak->x.operand(0).is(logits) && peak->x.is_used_once() && test.is_used_once();
+}
+
+// A softmax along the last axis, perhaps with zeros in the place of its NaNs.
+std::optional<Weights> find_weights(Value y) {
+  using enum Attention::Zeros;
+  Weights weights{.softmax = y};
+  if (is_unary(y, UnaryOp::kReplaceNan) && y.made_by<ops::Unary>()->alpha == 0) {
+    weights = {.softmax = y.operand(0), .zeros = kAll};
+  } else if (y.made_by<ops::Select>() != nullptr && y.operand(1).known_scalar() == 0) {
+    weights = {.softmax = y.operand(2), .zeros = kWithoutKeys};
+  }
+  const auto* softmax = weights.softmax.made_by<ops::Softmax>();
+  if (softmax == nullptr || softmax->log || softmax->axis != y.rank() - 1 || weights.softmax.shape() != y.shape() ||
+      !weights.softmax.is_used_once() || !y.is_used_once()) {
+    return std::nullopt;
+  }
+  weights.logits = before_regrouping(weights.softmax.operand(0));
+  const bool is_tested = weights.zeros == kWithoutKeys;
+  if (is_tested && !tests_for_no_keys(y.operand(0), weights.logits)) return std::nullopt;
+  return weights.logits.definition().uses == (is_tested ? 2 : 1) ? std::optional(weights) : std::nullopt;
+}
+
+// The masks among the inputs of Attention.
 Values masks_of(const Scores& scores) {
   if (!scores.seen) return scores.mask ? Values{scores.mask} : Values();
   const Shape keys = pick(scores.shape, {std::ssize(scores.shape) - 1});
@@ -79,81 +116,29 @@ Values masks_of(const Scores& scores) {
           broadcast_to(scores.seen, broadcast_shapes(scores.seen.shape(), keys))};
 }
 
+// A factor of the scores without its scales, which go into `scale` for as long as that stays moderate.
+Value unscaled(Value x, double& scale) {
+  const auto term = scaled(x);
+  if (!term || !is_moderate(term->number) || !is_moderate(scale * term->number)) return x;
+  scale *= term->number;
+  return unscaled(term->x, scale);
+}
+
 // A factor of `product` as [batch, heads, rows, depth]. `heads` has the first two extents.
-Value as_heads(Value product, int side, bool swap, const Shape& heads) {
-  const Value x = swap ? transposed(product.operand(side)) : product.operand(side);
+Value as_heads(Value product, Value factor, bool swap, const Shape& heads) {
+  const Value x = swap ? transposed(factor) : factor;
   const Shape matrix{x.extent(-2), x.extent(-1)};
   return reshape(broadcast_to(x, join({product.shape().begin(), product.shape().end() - 2}, matrix)),
                  join(heads, matrix));
 }
 
-// A view in which each run of `group` heads is one head, repeated.
-struct Heads {
-  Strided view;
-  Int group = 1;
-};
-
-// Heads are repeated by broadcasting to [batch, groups, heads of a group, rows, depth], which no four strides can say.
-Heads trace_heads(Value x, const Strided::Substitutes& substitutes) {
-  const Strided view = Strided::trace(x, substitutes);
-  if (!view.source.is(x) || x.made_by<ops::Reshape>() == nullptr || x.operand(0).rank() != 5) return {view};
-  const Strided groups = Strided::trace(x.operand(0), substitutes);
-  if (pick(groups.shape, {0, 3, 4}) != pick(x.shape(), {0, 2, 3}) || groups.strides[2] != 0) return {view};
-  return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset,
-           groups.is_only_reader && x.is_used_once()},
-          groups.shape[2]};
-}
-
-Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
-  auto [view, group] = trace_heads(x, substitutes);
-  if (view.shape[3] == 1) view.strides[3] = 1;
-  const bool usable = view.strides[3] == 1 && std::ranges::min(view.strides) >= 0;
-  return usable ? Heads{view, group} : Heads{Strided::whole(x)};
-}
-
-// Products of one input with constant weights are faster as one wide product.
-Strided::Substitutes merge_projections(const Values& parts) {
-  Values sources;
-  for (const Value part : parts) {
-    const Strided view = in_rows(part, {}).view;
-    const auto* matmul = view.source.made_by<MatMul>();
-    if (matmul == nullptr || !view.is_only_reader) return {};
-    sources.push_back(view.source);
-    const Value leader = sources[0];
-    const Values& inputs = operands(view.source);
-    if (!inputs[0].is(leader.operand(0)) || inputs[1].rank() != 2 || matmul->epilogue.residual ||
-        ops::Primitive(*matmul).digest() != leader.definition().producer->primitive.digest() ||
-        !std::all_of(inputs.begin() + 1, inputs.end(), [](Value input) { return input.is_constant(); })) {
-      return {};
-    }
-  }
-  Values inputs = operands(sources[0]);
-  for (std::size_t i = 1; i < inputs.size(); ++i) {
-    const Int axis = i == 1 && !sources[0].made_by<MatMul>()->transpose_b ? 1 : 0;
-    inputs[i] = ops::concat({sources[0].operand(i), sources[1].operand(i), sources[2].operand(i)}, axis);
-  }
-  ops::Program& program = sources[0].program();
-  const graph::Node* origin = std::exchange(program.origin, sources[0].definition().producer->origin);
-  const Values thirds =
-      split(remake(sources[0], inputs), -1, {sources[0].extent(-1), sources[1].extent(-1), sources[2].extent(-1)});
-  program.origin = origin;
-  return {{sources[0], thirds[0]}, {sources[1], thirds[1]}, {sources[2], thirds[2]}};
-}
-
 Value find_attention(Value y) {
   const MatMul* outer = bare_product(y);
   if (outer == nullptr || outer->transpose_a || outer->scale != 1 || y.dtype() != DType::kFloat32) return {};
-  Attention attention;
-  Value weights = before_regrouping(y.operand(0));
-  if (is_unary(weights, UnaryOp::kReplaceNan) && weights.made_by<ops::Unary>()->alpha == 0 && weights.is_used_once()) {
-    attention.zero_for_nan = true;
-    weights = weights.operand(0);
-  }
-  const auto* softmax = weights.made_by<ops::Softmax>();
-  if (softmax == nullptr || softmax->log || softmax->axis != weights.rank() - 1 || !weights.is_used_once()) return {};
-  const std::optional<Scores> scores = find_scores(before_regrouping(weights.operand(0)));
-  if (!scores || scores->shape.size() > 4 || weights.size() == 0 ||
-      weights.size() / weights.extent(-1) * y.extent(-1) != y.size()) {
+  const std::optional<Weights> weights = find_weights(before_regrouping(y.operand(0)));
+  const std::optional<Scores> scores = weights ? find_scores(weights->logits) : std::nullopt;
+  if (!scores || scores->shape.size() > 4 || weights->logits.size() == 0 ||
+      weights->logits.size() / weights->logits.extent(-1) * y.extent(-1) != y.size()) {
     return {};
   }
   const auto* inner = scores->product.made_by<MatMul>();
@@ -161,34 +146,16 @@ Value find_attention(Value y) {
   if (std::min(depth, y.extent(-1)) == 0 || std::max(depth, y.extent(-1)) > Attention::kMostDepth) return {};
 
   const Shape heads = pick(join(Shape(4 - scores->shape.size(), 1), scores->shape), {0, 1});
-  Values inputs{as_heads(scores->product, 0, inner->transpose_a, heads),
-                as_heads(scores->product, 1, !inner->transpose_b, heads), as_heads(y, 1, outer->transpose_b, heads)};
-  attention.scale = inner->scale;
+  double scale = inner->scale;
+  const Value queries = unscaled(scores->product.operand(0), scale);
+  const Value keys = unscaled(scores->product.operand(1), scale);
+  Values inputs{as_heads(scores->product, queries, inner->transpose_a, heads),
+                as_heads(scores->product, keys, !inner->transpose_b, heads),
+                as_heads(y, y.operand(1), outer->transpose_b, heads)};
+  Attention attention{.scale = scale, .zeros = weights->zeros, .hidden_score = scores->hidden_score};
   for (int i = 0; i < 3; ++i) attention.views[i] = {inputs[i].shape(), row_major_strides(inputs[i].shape())};
-  attention.hidden_score = scores->hidden_score;
   for (const Value mask : masks_of(*scores)) inputs.push_back(mask);
   return reshape(emit(attention, inputs), y.shape());
-}
-
-// Reads the queries, keys and values where they are made.
-Value absorb_views(Value y) {
-  const auto* original = y.made_by<Attention>();
-  if (original == nullptr) return {};
-  Values inputs = operands(y);
-  for (int i = 0; i < 3; ++i) {
-    const Attention::View& view = original->views[i];
-    if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape) || view.group != 1) return {};
-  }
-  Attention attention = *original;
-  const Strided::Substitutes substitutes = merge_projections({inputs[0], inputs[1], inputs[2]});
-  bool changed = false;
-  for (int i = 0; i < 3; ++i) {
-    const auto [view, group] = in_rows(inputs[i], substitutes);
-    changed |= !view.source.is(inputs[i]);
-    attention.views[i] = {view.shape, view.strides, view.offset, group};
-    inputs[i] = view.source;
-  }
-  return changed ? emit(attention, inputs) : Value();
 }
 
 // Writes the heads side by side, if that is how they are wanted.
@@ -214,7 +181,7 @@ Value absorb_joining_heads(Value y) {
 }  // namespace
 
 Rules attention() {
-  static constexpr std::array kRules{find_attention, absorb_views, absorb_joining_heads};
+  static constexpr std::array kRules{find_attention, absorb_attention_views, absorb_joining_heads};
   return kRules;
 }
 

@@ -4,7 +4,10 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <span>
 
+#include "graph/interruption.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {
@@ -12,49 +15,81 @@ namespace {
 
 using ops::Attention;
 
-Kernel attention(const Attention& primitive, const Request& request) {
-  const Shape scores = primitive.scores();
-  const Int key_count = scores[3];
-  const Attention::View result = primitive.result();
-  const bool masked = request.inputs.size() > Attention::kMask;
-  const Attention::View mask = primitive.mask(masked ? request.shape(Attention::kMask) : Shape());
-  const bool selects = request.inputs.size() > Attention::kSeen;
-  const Attention::View seen = primitive.mask(selects ? request.shape(Attention::kSeen) : Shape());
+class PlainAttention {
+ public:
+  PlainAttention(const Attention& primitive, const Request& request)
+      : attention_(primitive), result_(primitive.result()) {
+    for (std::size_t input = Attention::kMask; input < request.inputs.size(); ++input) {
+      masks_.at(input) = primitive.mask(request.shape(static_cast<int>(input)));
+    }
+  }
 
-  const auto attend = [=](const Context& context, Int head, Int query, double* weights) {
-    const auto& [queries, keys, values] = primitive.views;
+  Int key_count() const { return attention_.views[Attention::kKeys].shape[2]; }
+
+  void run(const Context& context) const {
+    const Shape& shape = result_.shape;
+    context.threads.for_parts(shape[0] * shape[1] * shape[2], key_count() * 64, [&](Int begin, Int end, Int part) {
+      const std::span weights(context.scratch_as<float>() + part * key_count(), key_count());
+      for (Int row = begin; row < end; ++row) {
+        score(context, row / shape[2], row % shape[2], weights);
+        weigh(weights);
+        mix(context, row / shape[2], row % shape[2], weights);
+      }
+    });
+  }
+
+ private:
+  template <class T>
+  T mask_at(const Context& context, Attention::Input input, Int head, Int query, Int key, T absent) const {
+    const std::optional<Attention::View>& view = masks_[input];
+    return view ? context.input<T>(input)[view->row(head, query) + key * view->strides[3]] : absent;
+  }
+
+  void score(const Context& context, Int head, Int query, std::span<float> scores) const {
+    const auto& [queries, keys, values] = attention_.views;
     const float* q = context.input<float>(Attention::kQueries) + queries.row(head, query);
-    double peak = -std::numeric_limits<double>::infinity();
-    for (Int key = 0; key < key_count; ++key) {
+    for (Int key = 0; key < key_count(); ++key) {
+      note_work(keys.shape[3]);
       const float* k = context.input<float>(Attention::kKeys) + keys.row(head, key);
       double product = 0;
       for (Int i = 0; i < keys.shape[3]; ++i) product += static_cast<double>(q[i]) * k[i];
-      const bool hidden = selects && !context.input<bool>(Attention::kSeen)[seen.row(head, query) + key];
+      const bool seen = mask_at(context, Attention::kSeen, head, query, key, true);
       // In float32, where a mask of the lowest float swallows the score.
-      auto score = static_cast<float>(hidden ? primitive.hidden_score : product * primitive.scale);
-      if (masked) score += context.input<float>(Attention::kMask)[mask.row(head, query) + key * mask.strides[3]];
-      peak = std::max(peak, weights[key] = score);
+      scores[key] = static_cast<float>(seen ? product * attention_.scale : attention_.hidden_score) +
+                    mask_at(context, Attention::kMask, head, query, key, 0.F);
     }
+  }
+
+  void weigh(std::span<float> scores) const {
+    const double peak = std::max(std::ranges::max(scores), std::numeric_limits<float>::lowest());
     double total = 0;
+    for (const float x : scores) total += std::exp(x - peak);
+    const bool vanishes = attention_.gives_zeros(total);
+    for (float& x : scores) x = vanishes ? 0 : static_cast<float>(std::exp(x - peak) / total);
+  }
+
+  void mix(const Context& context, Int head, Int query, std::span<const float> weights) const {
+    const Attention::View& values = attention_.views[Attention::kValues];
     std::array<double, Attention::kMostDepth> sums{};
-    for (Int key = 0; key < key_count; ++key) {
-      const double weight = std::exp(weights[key] - peak);
+    for (Int key = 0; key < key_count(); ++key) {
+      note_work(values.shape[3]);
       const float* v = context.input<float>(Attention::kValues) + values.row(head, key);
-      for (Int i = 0; i < values.shape[3]; ++i) sums[i] += weight * v[i];
-      total += weight;
+      const bool used = mask_at(context, Attention::kUsed, head, query, key, true);
+      for (Int i = 0; i < values.shape[3]; ++i) sums[i] += static_cast<double>(weights[key]) * (used ? v[i] : 0);
     }
-    float* y = context.output<float>() + result.row(head, query);
-    const bool vanishes = primitive.zero_for_nan && std::isnan(total);
-    for (Int i = 0; i < values.shape[3]; ++i) y[i] = vanishes ? 0 : static_cast<float>(sums[i] / total);
-  };
-  const auto run = [=](const Context& context) {
-    context.threads.for_parts(element_count(scores) / key_count, key_count * 64, [&](Int begin, Int end, Int part) {
-      for (Int row = begin; row < end; ++row) {
-        attend(context, row / scores[2], row % scores[2], context.scratch_as<double>() + part * key_count);
-      }
-    });
-  };
-  return {"plain:attention", run, byte_size({DType::kFloat64, {request.threads, key_count}})};
+    float* y = context.output<float>() + result_.row(head, query);
+    for (Int i = 0; i < values.shape[3]; ++i) y[i] = static_cast<float>(sums[i]);
+  }
+
+  Attention attention_;
+  Attention::View result_;
+  std::array<std::optional<Attention::View>, Attention::kUsed + 1> masks_;  // by input
+};
+
+Kernel attention(const Attention& primitive, const Request& request) {
+  const PlainAttention kernel(primitive, request);
+  return {"plain:attention", [kernel](const Context& context) { kernel.run(context); },
+          byte_size({DType::kFloat32, {request.threads, kernel.key_count()}})};
 }
 
 }  // namespace

@@ -4,98 +4,20 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
+#include <span>
+#include <utility>
 
+#include "graph/interruption.h"
 #include "graph/memory.h"
+#include "kernels/cpu/simd/attention_rows.h"
 #include "kernels/cpu/simd/kernels.h"
 #include "kernels/cpu/simd/panels.h"
 #include "kernels/cpu/simd/split.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/simd/attention.cc"
-#include <hwy/foreach_target.h>
-
-#include "kernels/cpu/simd/vectors-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
-
-// scores = where(seen, scores, hidden_score + mask), for one row.
-HWY_FLATTEN void hide(float* scores, Int count, const bool* seen, const float* mask, float hidden_score) {
-  const hn::Rebind<std::uint8_t, Tag> bytes;
-  const hn::RebindToSigned<Tag> words;
-  for_vectors(count, [&](Int at, auto io) HWY_ATTR {
-    const auto flags =
-        hn::PromoteTo(words, hn::LoadN(bytes, reinterpret_cast<const std::uint8_t*>(seen + at), count - at));
-    const auto hidden = hn::RebindMask(kTag, hn::Eq(flags, hn::Zero(words)));
-    io.store(hn::IfThenElse(hidden, splat(hidden_score) + io.load(mask + at), io.load(scores + at)), scores + at);
-  });
-}
-
-// Replaces each row of scores by exp(score - the row's highest), and notes the row's total.
-HWY_FLATTEN void weigh(float* scores, Int rows, Int count, Int stride, float* totals) {
-  // The peaks come first, so that one row's chain of shuffles overlaps the next row's.
-  for (Int row = 0; row < rows; ++row) {
-    Vector peaks = splat(-kInfinity);
-    for_vectors(count, [&](Int at, auto io)
-                           HWY_ATTR { peaks = hn::Max(peaks, io.load(scores + row * stride + at, -kInfinity)); });
-    totals[row] = hn::ReduceMax(kTag, peaks);
-  }
-  for (Int row = 0; row < rows; ++row, scores += stride) {
-    const Vector peak = splat(totals[row]);
-    Vector sums = splat(0);
-    for_vectors(count, [&](Int at, auto io) HWY_ATTR {
-      const Vector weights = exp_of_negative(io.load(scores + at, -kInfinity) - peak);
-      Whole::store(weights, scores + at);
-      sums += weights;
-    });
-    totals[row] = hn::ReduceSum(kTag, sums);
-  }
-}
-
-void normalize(float* y, Int count, float total, bool zero_for_nan) {
-  const bool vanishes = zero_for_nan && std::isnan(total);
-  const Vector factor = splat(1 / total);
-  for_vectors(count,
-              [&](Int at, auto io) HWY_ATTR { io.store(vanishes ? splat(0) : io.load(y + at) * factor, y + at); });
-}
-
-// scores = scale * query * keys^T + mask, with the keys as they lie.
-HWY_FLATTEN void score_one(const float* query, const float* keys, Int count, Int depth, Int stride,
-                           const Finish& finish, float* scores) {
-  for (Int key = 0; key < count; ++key, keys += stride) {
-    Vector sums = splat(0);
-    for_vectors(depth,
-                [&](Int at, auto io) HWY_ATTR { sums = hn::MulAdd(io.load(query + at), io.load(keys + at), sums); });
-    scores[key] = finish.scale * hn::ReduceSum(kTag, sums) + (finish.addend == nullptr ? 0 : finish.addend[key]);
-  }
-}
-
-// y = weights * values, with the values as they lie.
-HWY_FLATTEN void mix_one(const float* weights, const float* values, Int count, Int depth, Int stride, float* y) {
-  HWY_ALIGN std::array<float, ops::Attention::kMostDepth> sums{};
-  for (Int key = 0; key < count; ++key, values += stride) {
-    for_vectors(depth, [&](Int at, auto io) HWY_ATTR {
-      Whole::store(hn::MulAdd(splat(weights[key]), io.load(values + at), Whole::load(&sums[at])), &sums[at]);
-    });
-  }
-  std::copy_n(sums.begin(), depth, y);
-}
-
-}  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace flatrun::kernels::cpu::simd {
 namespace {
 
 using ops::Attention;
-
-HWY_EXPORT(hide);
-HWY_EXPORT(weigh);
-HWY_EXPORT(normalize);
-HWY_EXPORT(score_one);
-HWY_EXPORT(mix_one);
 
 class BlockedAttention {
  public:
@@ -106,33 +28,37 @@ class BlockedAttention {
         mask_(primitive.mask(masked_ ? request.shape(Attention::kMask) : Shape())),
         selects_(request.inputs.size() > Attention::kSeen),
         seen_(primitive.mask(selects_ ? request.shape(Attention::kSeen) : Shape())),
+        skips_(request.inputs.size() > Attention::kUsed),
+        used_(primitive.mask(skips_ ? request.shape(Attention::kUsed) : Shape())),
         key_panels_(cut_into_panels(key_count(), tiles_)),
         value_panels_(cut_into_panels(value_depth(), tiles_)),
-        score_stride_(padded_columns(key_panels_)) {}
+        score_stride_(padded_columns(key_panels_)),
+        task_bytes_(
+            round_up(byte_size({DType::kFloat32, {depth() + padded_columns(value_panels_) + kMostRows, score_stride_}}),
+                     kAlignment)) {}
 
   // A mask that is the same for all keys is left to the plain kernel.
   bool is_possible() const { return !masked_ || mask_.strides[3] == 1 || key_count() == 1; }
 
-  std::size_t task_bytes() const {
-    return round_up(byte_size({DType::kFloat32, {depth() + padded_columns(value_panels_) + kMostRows, score_stride_}}),
-                    kAlignment);
-  }
+  std::size_t task_bytes() const { return task_bytes_; }
 
   void run(const Context& context) const {
     const Int queries = result_.shape[2];
     const Int blocks = ceil_divide(queries, kBlockRows);
     const Int cost = std::min(queries + kTileRows, kBlockRows) * key_count() * (depth() + value_depth()) / 8;
-    context.threads.for_parts(result_.shape[0] * result_.shape[1] * blocks, cost, [&](Int begin, Int end, Int part) {
-      auto* keys = reinterpret_cast<float*>(context.scratch + part * task_bytes());
-      float* values = keys + depth() * score_stride_;
-      float* scores = values + padded_columns(value_panels_) * score_stride_;
+    const auto attend = [&](Int begin, Int end, Int part) {
+      const Workspace space = workspace(context, part);
+      Cache packed;  // for the next block, and for the other heads of a group
       for (Int item = begin; item < end; ++item) {
         const Int head = item / blocks;
-        const Range rows = Range{0, queries}.share(item % blocks, blocks, kTileRows);
-        if (queries > kFewQueries && (item == begin || item % blocks == 0)) pack(context, head, keys, values);
-        attend(context, head, rows, keys, values, scores);
+        const Block block{context, head, Range{0, queries}.share(item % blocks, blocks, kTileRows),
+                          cache_of(context, head)};
+        if (packs() && std::exchange(packed, block.cache) != block.cache) pack(block.cache, space);
+        score(block, space);
+        mix(block, space, weigh(block, space.scores));
       }
-    });
+    };
+    context.threads.for_parts(result_.shape[0] * result_.shape[1] * blocks, cost, attend, ThreadPool::Cut::kNever);
   }
 
  private:
@@ -141,6 +67,32 @@ class BlockedAttention {
   static constexpr Int kMostRows = kBlockRows + kTileRows;
   static constexpr Int kFewQueries = 3;  // too few to repay packing, as when text is decoded
 
+  // What one head attends to.
+  struct Cache {
+    const float* keys = nullptr;
+    const float* values = nullptr;
+    const bool* used = nullptr;
+
+    bool operator==(const Cache&) const = default;
+  };
+
+  struct Block {
+    const Context& context;
+    Int head;
+    Range rows;
+    Cache cache;
+  };
+
+  using Totals = std::array<float, kMostRows>;
+
+  // One thread's scratch memory.
+  struct Workspace {
+    float* keys;
+    float* values;
+    float* scores;
+  };
+
+  bool packs() const { return result_.shape[2] > kFewQueries; }
   Int key_count() const { return attention_.views[Attention::kKeys].shape[2]; }
   Int depth() const { return attention_.views[Attention::kKeys].shape[3]; }
   Int value_depth() const { return result_.shape[3]; }
@@ -149,14 +101,29 @@ class BlockedAttention {
     return context.input<float>(input) + attention_.views[input].row(head, row);
   }
 
-  void pack(const Context& context, Int head, float* keys, float* values) const {
+  Cache cache_of(const Context& context, Int head) const {
+    return {start(context, Attention::kKeys, head), start(context, Attention::kValues, head),
+            skips_ ? context.input<bool>(Attention::kUsed) + used_.row(head, 0) : nullptr};
+  }
+
+  Workspace workspace(const Context& context, Int part) const {
+    auto* keys = reinterpret_cast<float*>(context.scratch + part * task_bytes_);
+    float* values = keys + depth() * score_stride_;
+    return {keys, values, values + padded_columns(value_panels_) * score_stride_};
+  }
+
+  void pack(const Cache& cache, const Workspace& space) const {
     for (const Panel& panel : key_panels_) {
-      pack_panel(panel, depth(), start(context, Attention::kKeys, head), stride(Attention::kKeys), true,
-                 keys + panel.first * depth());
+      note_work(panel.width * depth());
+      pack_panel(panel, depth(), cache.keys, stride(Attention::kKeys), true, space.keys + panel.first * depth());
     }
     for (const Panel& panel : value_panels_) {
-      pack_panel(panel, key_count(), start(context, Attention::kValues, head), stride(Attention::kValues), false,
-                 values + panel.first * key_count());
+      note_work(panel.width * key_count());
+      float* rows = space.values + panel.first * key_count();
+      pack_panel(panel, key_count(), cache.values, stride(Attention::kValues), false, rows);
+      for (Int key = 0; skips_ && key < key_count(); ++key) {
+        if (!cache.used[key]) std::fill_n(rows + key * panel.width, panel.width, 0);
+      }
     }
   }
 
@@ -165,6 +132,7 @@ class BlockedAttention {
     const Segment whole{0, length};
     strip.segments = {&whole, 1};
     for (const Panel& panel : panels) {
+      note_work(strip.rows * length * panel.columns / 8);
       strip.b = packed + panel.first * length;
       strip.columns = panel.columns;
       tiles_.multiply(strip);
@@ -173,59 +141,107 @@ class BlockedAttention {
     }
   }
 
-  void attend(const Context& context, Int head, Range rows, const float* keys, const float* values,
-              float* scores) const {
-    const bool packed = result_.shape[2] > kFewQueries;
-    const auto finish_for = [&](Int row) {
-      return Finish{.scale = static_cast<float>(attention_.scale),
-                    .addend = masked_ ? context.input<float>(Attention::kMask) + mask_.row(head, row) : nullptr,
-                    .addend_stride = mask_.strides[2]};
-    };
-    float* y = context.output<float>() + result_.row(head, rows.begin);
-    if (packed) {
-      multiply({.a = start(context, Attention::kQueries, head, rows.begin),
+  // `row` counts within the block, here and below.
+  const float* query(const Block& block, Int row) const {
+    return start(block.context, Attention::kQueries, block.head, block.rows.begin + row);
+  }
+
+  Finish finish(const Block& block, Int row) const {
+    return {.scale = static_cast<float>(attention_.scale),
+            .addend = masked_
+                          ? block.context.input<float>(Attention::kMask) + mask_.row(block.head, block.rows.begin + row)
+                          : nullptr,
+            .addend_stride = mask_.strides[2]};
+  }
+
+  void hide(const Block& block, Int row, float* scores) const {
+    if (!selects_) return;
+    const bool* seen = block.context.input<bool>(Attention::kSeen) + seen_.row(block.head, block.rows.begin + row);
+    steps_.hide(scores, key_count(), seen, finish(block, row).addend, static_cast<float>(attention_.hidden_score));
+  }
+
+  void score_one(const float* query, const Cache& cache, const Finish& finish, float* scores) const {
+    note_work(key_count() * depth());
+    steps_.score_one(query, cache.keys, key_count(), depth(), stride(Attention::kKeys), finish, scores);
+  }
+
+  void score(const Block& block, const Workspace& space) const {
+    if (packs()) {
+      multiply({.a = query(block, 0),
                 .a_stride = stride(Attention::kQueries),
-                .rows = rows.size(),
-                .c = scores,
+                .rows = block.rows.size(),
+                .c = space.scores,
                 .c_stride = score_stride_,
-                .finish = finish_for(rows.begin)},
-               depth(), key_panels_, keys);
+                .finish = finish(block, 0)},
+               depth(), key_panels_, space.keys);
     }
-    for (Int i = 0; i < rows.size() && !packed; ++i) {
-      HWY_DYNAMIC_DISPATCH(score_one)(start(context, Attention::kQueries, head, i),
-                                      start(context, Attention::kKeys, head), key_count(), depth(),
-                                      stride(Attention::kKeys), finish_for(i), scores + i * score_stride_);
+    for (Int row = 0; row < block.rows.size(); ++row) {
+      float* scores = space.scores + row * score_stride_;
+      if (!packs()) score_one(query(block, row), block.cache, finish(block, row), scores);
+      hide(block, row, scores);
     }
-    for (Int i = 0; i < rows.size() && selects_; ++i) {
-      HWY_DYNAMIC_DISPATCH(hide)(scores + i * score_stride_, key_count(),
-                                 context.input<bool>(Attention::kSeen) + seen_.row(head, rows.begin + i),
-                                 finish_for(rows.begin + i).addend, static_cast<float>(attention_.hidden_score));
+  }
+
+  // A model may scale its queries so that their products with the keys do not overflow.
+  void weigh_scaled_query(const Block& block, Int row, float* scores, float& total) const {
+    Finish rest = finish(block, row);
+    const float scale = std::exchange(rest.scale, 1);
+    std::array<float, Attention::kMostDepth> scaled{};
+    std::ranges::transform(std::span(query(block, row), depth()), scaled.begin(), [&](float x) { return x * scale; });
+    score_one(scaled.data(), block.cache, rest, scores);
+    hide(block, row, scores);
+    steps_.weigh(scores, 1, key_count(), score_stride_, &total);
+  }
+
+  Totals weigh(const Block& block, float* scores) const {
+    Totals totals{};
+    steps_.weigh(scores, block.rows.size(), key_count(), score_stride_, totals.data());
+    for (Int row = 0; row < block.rows.size(); ++row, scores += score_stride_) {
+      if (totals[row] > 0) continue;
+      if (std::isnan(totals[row])) weigh_scaled_query(block, row, scores, totals[row]);
+      if (!attention_.gives_zeros(totals[row])) continue;
+      std::fill_n(scores, key_count(), 0);
+      totals[row] = 1;
     }
-    std::array<float, kMostRows> totals{};
-    HWY_DYNAMIC_DISPATCH(weigh)(scores, rows.size(), key_count(), score_stride_, totals.data());
-    if (packed) {
-      multiply({.a = scores, .a_stride = score_stride_, .rows = rows.size(), .c = y, .c_stride = result_.strides[2]},
-               key_count(), value_panels_, values);
+    return totals;
+  }
+
+  void mix_one(const float* weights, const Cache& cache, float* y) const {
+    note_work(key_count() * value_depth());
+    steps_.mix_one(weights, cache.values, cache.used, key_count(), value_depth(), stride(Attention::kValues), y);
+  }
+
+  void mix(const Block& block, const Workspace& space, const Totals& totals) const {
+    float* weights = space.scores;
+    float* y = block.context.output<float>() + result_.row(block.head, block.rows.begin);
+    const Int rows = block.rows.size();
+    if (packs()) {
+      multiply({.a = weights, .a_stride = score_stride_, .rows = rows, .c = y, .c_stride = result_.strides[2]},
+               key_count(), value_panels_, space.values);
     }
-    for (Int i = 0; i < rows.size(); ++i, y += result_.strides[2]) {
-      if (!packed) {
-        HWY_DYNAMIC_DISPATCH(mix_one)(scores + i * score_stride_, start(context, Attention::kValues, head), key_count(),
-                                      value_depth(), stride(Attention::kValues), y);
-      }
-      HWY_DYNAMIC_DISPATCH(normalize)(y, value_depth(), totals[i], attention_.zero_for_nan);
+    for (Int row = 0; row < rows; ++row, weights += score_stride_, y += result_.strides[2]) {
+      if (!packs()) mix_one(weights, block.cache, y);
+      if (steps_.normalize(y, value_depth(), totals[row]) || !(totals[row] > 0)) continue;
+      // The sums may have overflowed only because the weights are a multiple of the softmax.
+      steps_.normalize(weights, key_count(), totals[row]);
+      mix_one(weights, block.cache, y);
     }
   }
 
   Tiles tiles_ = Tiles::best();
+  AttentionRows steps_ = AttentionRows::best();
   Attention attention_;
   Attention::View result_;
   bool masked_;
   Attention::View mask_;
   bool selects_;
   Attention::View seen_;
+  bool skips_;
+  Attention::View used_;
   Panels key_panels_;
   Panels value_panels_;
   Int score_stride_;
+  std::size_t task_bytes_;
 };
 
 std::optional<Kernel> attention(const Attention& primitive, const Request& request) {
@@ -240,4 +256,3 @@ std::optional<Kernel> attention(const Attention& primitive, const Request& reque
 void add_attention(KernelTable& table) { table.add(attention); }
 
 }  // namespace flatrun::kernels::cpu::simd
-#endif

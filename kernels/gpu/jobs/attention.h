@@ -13,23 +13,27 @@
 namespace flatrun::kernels::gpu::jobs {
 
 struct AttentionSizes {
-  enum Operand : int { kResult, kQueries, kKeys, kValues, kMask, kSeen };
+  enum Operand : int { kResult, kQueries, kKeys, kValues, kMask, kSeen, kUsed };
 
   struct Rows {
     View head;  // from a position in [batch, heads]
     Index stride = 0;
   };
 
-  std::array<Rows, 6> rows;  // by operand
+  std::array<Rows, 7> rows;  // by operand
   Index queries = 0;
   Index keys = 0;
   Index depth = 0;
   Index value_depth = 0;
-  Index mask_step = 0;  // from key to key
-  float scale = 1;
+  Index mask_step = 0;    // from key to key
+  float query_scale = 1;  // a scale below 1 comes before the product, which might overflow without it
+  float score_scale = 1;
   float hidden_score = 0;
+  float headroom = 1;  // a power of two that keeps the sums of the values finite, until they are divided by the total
   bool masked = false;
   bool selects = false;
+  bool skips = false;
+  bool zero_without_keys = false;
   bool zero_for_nan = false;
   Divisor query_tiles;
 };
@@ -85,17 +89,19 @@ struct Attention : AttentionSizes {
       lanes[lane] = {};
       FLATRUN_UNROLL
       for (int i = 0; i < kRows; ++i) lanes[lane].peak[i] = -kInfinity;
-      load(lane, tiles.query, start(kQueries, first_query), rows[kQueries].stride, query_count, depth);
+      load(lane, tiles.query, start(kQueries, first_query), rows[kQueries].stride, query_count, depth, query_scale);
     });
     for (Index key = 0; key < keys; key += kKeyTile) {
       const float* mask = masked ? start(kMask, first_query) + key * mask_step : nullptr;
       const bool* seen = selects ? data.at<bool>(kSeen) + offset(kSeen, first_query) + key : nullptr;
+      const bool* used = skips ? data.at<bool>(kUsed) + offset(kUsed, 0) + key : nullptr;
       team.each(
           [&](int lane) { load(lane, tiles.key_or_value, start(kKeys, key), rows[kKeys].stride, keys - key, depth); });
       team.each([&](int lane) { score(lane, lanes[lane], tiles, mask, seen, query_count, keys - key); });
       team.each([&](int lane) {
         weigh(lane, lanes[lane], tiles);
-        load(lane, tiles.key_or_value, start(kValues, key), rows[kValues].stride, keys - key, value_depth);
+        load(lane, tiles.key_or_value, start(kValues, key), rows[kValues].stride, keys - key, value_depth, headroom,
+             used);
       });
       team.each([&](int lane) { accumulate(lane, lanes[lane], tiles); });
     }
@@ -103,16 +109,17 @@ struct Attention : AttentionSizes {
     team.each([&](int lane) { finish(lane, lanes[lane], tiles, start(kResult, first_query), query_count); });
   }
 
-  // What lies outside the matrix is 0.
+  // What lies outside the matrix is 0, and so are the rows that are not used.
   template <class Target>
   FLATRUN_PORTABLE static void load(int lane, Target& tile, const float* matrix, Index stride, Index height,
-                                    Index width) {
+                                    Index width, float factor = 1, const bool* used = nullptr) {
     constexpr int kHeight = std::tuple_size_v<Target>;
     const int column = lane % kMostDepth;
     FLATRUN_UNROLL_BY(4)
     for (int pass = 0; pass < kHeight; pass += kBlock / kMostDepth) {
       const int row = pass + lane / kMostDepth;
-      tile[row][column / 4][column % 4] = row < height && column < width ? matrix[row * stride + column] : 0;
+      const bool inside = row < height && column < width && (used == nullptr || used[row]);
+      tile[row][column / 4][column % 4] = inside ? matrix[row * stride + column] * factor : 0;
     }
   }
 
@@ -141,7 +148,7 @@ struct Attention : AttentionSizes {
       const int row = at.row + n / 4 * kSide;
       const int key = at.column + n % 4 * kSide;
       float& x = mine.score[n / 4][n % 4];
-      x = key < width ? x * scale : -kInfinity;
+      x = key < width ? x * score_scale : -kInfinity;
       const bool inside = row < height && key < width;
       if (selects && inside && !seen[row * rows[kSeen].stride + key]) x = hidden_score;
       if (masked && inside) x += mask[row * rows[kMask].stride + key * mask_step];
@@ -151,6 +158,7 @@ struct Attention : AttentionSizes {
   }
 
   // Turns scores into weights below the row's peak so far, and scales down what was summed under a lower peak.
+  // A NaN goes into the total alone, so that the sums show whether the values were finite.
   FLATRUN_PORTABLE static void weigh(Place at, Lane& mine, Shared& tiles) {
     FLATRUN_UNROLL
     for (int i = 0; i < kRows; ++i) {
@@ -162,12 +170,12 @@ struct Attention : AttentionSizes {
       mine.peak[i] = peak;
       mine.total[i] *= decay;
       FLATRUN_UNROLL
-      for (int n = 0; n < kQuads * 4; ++n) mine.result[i][n / 4][n % 4] *= decay;
+      for (int n = 0; n < kQuads * 4; ++n) mine.result[i][n / 4][n % 4] *= std::fmax(decay, 0.F);
       FLATRUN_UNROLL
       for (int j = 0; j < 4; ++j) {
         const int key = at.column + j * kSide;
         const float weight = std::exp(mine.score[i][j] - base);
-        tiles.weight[row][key / 4][key % 4] = weight;
+        tiles.weight[row][key / 4][key % 4] = std::fmax(weight, 0.F);
         mine.total[i] += weight;
       }
     }
@@ -195,12 +203,13 @@ struct Attention : AttentionSizes {
       const int row = at.row + i * kSide;
       float total = 0;
       for (const float part : tiles.partial[row]) total += part;
-      const bool vanishes = zero_for_nan && !(total > 0);
+      const bool vanishes = (zero_without_keys && total == 0) || (zero_for_nan && std::isnan(total));
+      const float divisor = vanishes ? kInfinity : total * headroom;
       FLATRUN_UNROLL
       for (int n = 0; n < kQuads * 4; ++n) {
         const int column = (at.column + n / 4 * kSide) * 4 + n % 4;
         if (row >= height || column >= value_depth) continue;
-        result[row * rows[kResult].stride + column] = vanishes ? 0 : mine.result[i][n / 4][n % 4] / total;
+        result[row * rows[kResult].stride + column] = mine.result[i][n / 4][n % 4] / divisor;
       }
     }
   }

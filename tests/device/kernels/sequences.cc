@@ -1,6 +1,10 @@
 // Recurrences and attention.
+#include <algorithm>
+#include <array>
 #include <optional>
+#include <span>
 
+#include "ops/expr/attention.h"
 #include "ops/primitives/attention.h"
 #include "ops/primitives/recurrent.h"
 #include "tests/device/support/compare.h"
@@ -9,6 +13,7 @@ namespace flatrun::test {
 namespace {
 
 using namespace ops;
+using enum Attention::Zeros;
 
 template <class P>
 void check_recurrence(Random& random, const P& primitive, Int gates, DType dtype, Int steps) {
@@ -29,8 +34,9 @@ void check_recurrence(Random& random, const P& primitive, Int gates, DType dtype
 Values spelled_out(const Attention& attention, const Values& x) {
   Value scores = emit(MatMul{.transpose_b = true, .scale = attention.scale}, {x[0], x[1]});
   if (x.size() > Attention::kMask) scores = scores + x[Attention::kMask];
-  const Value weights = softmax(scores, -1);
-  const Value result = matmul(attention.zero_for_nan ? unary(UnaryOp::kReplaceNan, weights) : weights, x[2]);
+  Value weights = attention.zeros == kWithoutKeys ? weights_or_zeros(scores) : softmax(scores, -1);
+  if (attention.zeros == kAll) weights = unary(UnaryOp::kReplaceNan, weights);
+  const Value result = matmul(weights, x[2]);
   return {attention.heads_inside ? transpose(result, {0, 2, 1, 3}) : result};
 }
 
@@ -44,7 +50,7 @@ struct Sizes {
 
 void check_attention(Random& random, Attention attention, const Sizes& sizes, const std::optional<Tensor>& mask) {
   const auto& [heads, queries, keys, depth, value_depth] = sizes;
-  CAPTURE(heads, queries, keys, depth, value_depth, mask.has_value(), attention.zero_for_nan);
+  CAPTURE(heads, queries, keys, depth, value_depth, mask.has_value(), attention.zeros);
   std::vector<Tensor> inputs;
   for (const Shape& matrix : {Shape{queries, depth}, {keys, depth}, {keys, value_depth}}) {
     const Shape shape = join(heads, matrix);
@@ -107,8 +113,8 @@ TEST_CASE("attention survives masks that hide whole tiles, or all of a query's k
     for (const auto& [first, end] : {std::pair<Int, Int>{0, 1}, {140, kKeys}, {70, 75}, {0, 0}, {0, kKeys}}) {
       for (Int key = 0; key < kKeys; ++key) mask.push_back(key >= first && key < end ? 0 : hidden);
     }
-    for (const bool zero_for_nan : {false, true}) {
-      check_attention(random, {.zero_for_nan = zero_for_nan}, {{1, 2}, 5, kKeys, 8, 8}, f32({5, kKeys}, mask));
+    for (const Attention::Zeros zeros : {kNone, kWithoutKeys, kAll}) {
+      check_attention(random, {.zeros = zeros}, {{1, 2}, 5, kKeys, 8, 8}, f32({5, kKeys}, mask));
     }
   }
 }
@@ -124,6 +130,30 @@ TEST_CASE("attention shares keys within groups of heads, and hides those that ar
   inputs.push_back(random.f32({70}));
   inputs.push_back(random.tensor(DType::kInt32, {2, 1, 19, 70}, 0, 2).to(DType::kBool));
   CHECK(check_on_device(just(attention), inputs, {1e-5}).count("gpu:attention") == 1);
+}
+
+TEST_CASE("attention agrees on NaN, infinite and huge numbers, also in rows that are not used") {
+  constexpr Int kKeys = 70;
+  Random random(7);
+  for (int trial = 0; trial < 45; ++trial) {
+    std::vector inputs{random.f32({2, 1, 5, 4}),
+                       random.f32({2, 1, kKeys, 4}),
+                       random.f32({2, 1, kKeys, 3}),
+                       random.f32({5, kKeys}),
+                       bools({kKeys}, std::vector<double>(kKeys, 1)),
+                       random.tensor(DType::kInt32, {2, 1, 1, kKeys}, 0, 2).to(DType::kBool)};
+    const auto odd = static_cast<float>(std::array{kNan, kInf, -kInf}[trial / 3 % 3]);
+    std::fill_n(inputs[Attention::kMask].values<float>().begin(), kKeys, -kInf);
+    for (int i = 0; i < 3; ++i) {
+      const std::span values = inputs[random.integer(0, Attention::kMask)].values<float>();
+      values[random.integer(0, std::ssize(values) - 1)] = odd;
+    }
+    if (trial >= 36) inputs[Attention::kValues] = random.tensor(DType::kFloat32, {2, 1, kKeys, 3}, 1e38, 3e38);
+    Attention attention{.zeros = std::array{kNone, kWithoutKeys, kAll}[trial % 3]};
+    for (int i = 0; i < 3; ++i) attention.views[i] = {inputs[i].shape(), row_major_strides(inputs[i].shape())};
+    CAPTURE(trial);
+    CHECK(check_on_device(just(attention), inputs, {1e-5}).count("gpu:attention") == 1);
+  }
 }
 
 TEST_CASE("attention reads its heads from one packed tensor") {

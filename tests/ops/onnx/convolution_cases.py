@@ -101,4 +101,5 @@ CASES = [
     Case("GlobalAveragePool", IMAGE),
     Case("GlobalAveragePool", ROW, expect=row(3)),
     Case("GlobalMaxPool", IMAGE),
+    Case("Conv", f32([[[1, 2, 4]]]), f32([[[1, 10]]]), __tool_note="x", expect=f32([[[21, 42]]])),
 ]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.ops.onnx.case import INF, Case, f32, i32, i64, integers, uniform
+from tests.ops.onnx.case import INF, NAN, Case, f32, i32, i64, integers, uniform
 
 HEADS, DEPTH, STEPS = 4, 16, 3
 Q, K, V = (uniform(2, STEPS, HEADS * DEPTH, seed=seed) / 2 for seed in range(3))
@@ -74,14 +74,15 @@ def packed(*parts):
     return np.stack([x.reshape(2, STEPS, HEADS, DEPTH) for x in parts], 3)
 
 
-def grouped(lengths, room=0, steps=STEPS, is_packed=False, bias=None, sinks=None, **options):
-    """Two heads of keys. `lengths` count the new tokens, and the past has `room` rows."""
+def grouped(lengths, room=0, steps=STEPS, is_packed=False, bias=None, sinks=None, ids=None, unused=0, **options):
+    """Two heads of keys. `lengths` count the new tokens, and the past has `room` rows, the spare ones `unused`."""
     total, tokens = max(lengths), [Q[:, :steps], K[:, :steps, : 2 * DEPTH], V[:, :steps, : 2 * DEPTH]]
     q, *new = map(split, tokens)
     positions = (i32(lengths)[:, None] - steps) + np.arange(steps)
     if options.get("do_rotary"):
-        q, new[0] = (rotate(x, positions, interleaved=options.get("rotary_interleaved")) for x in (q, new[0]))
-    past = uniform(2, 2, 2, room, DEPTH) * (np.arange(room) < positions[:, :1])[:, None, :, None]
+        turns = positions if ids is None else ids[0, 0] + positions if total == steps else ids
+        q, new[0] = (rotate(x, turns, interleaved=options.get("rotary_interleaved")) for x in (q, new[0]))
+    past = np.where((np.arange(room) < positions[:, :1])[:, None, :, None], uniform(2, 2, 2, room, DEPTH), f32(unused))
     present = np.pad(past, [(0, 0)] * 3 + [(0, max(total - room, 0)), (0, 0)])
     for sample in range(2):
         present[:, sample][:, :, positions[sample]] = f32(new)[:, sample]
@@ -90,15 +91,26 @@ def grouped(lengths, room=0, steps=STEPS, is_packed=False, bias=None, sinks=None
     sink = (0 if options.get("smooth_softmax") else -INF) if sinks is None else sinks[:, None, None]
     y = attend(
         q,
-        *present[..., :total, :],
+        *np.nan_to_num(present[..., :total, :], posinf=0),
         hidden(seen) + (0 if bias is None else bias),
         cap=options.get("softcap"),
         sinks=sink,
     )
     inputs = [np.concatenate(tokens, 2), None, None] if is_packed else tokens
     inputs += [*(past if room else [None, None]), i32(lengths) - 1, i32(total)]
-    inputs += [*([COS, SIN] if options.get("do_rotary") else [None, None]), None, bias, sinks]
+    inputs += [*([COS, SIN] if options.get("do_rotary") else [None, None]), ids, bias, sinks]
     return case("GroupQueryAttention", *inputs, num_heads=HEADS, kv_num_heads=2, expect=[y, *present], **options)
+
+
+def on_shared_cache(lengths, steps, room=6, error=None):
+    """Another layer has added the keys and values, so none are given."""
+    positions = (i32(lengths)[:, None] - steps) + np.arange(steps)
+    cache, none = uniform(2, 2, 2, room, DEPTH), uniform(2, 0, 2 * DEPTH)
+    seen = positions[:, None, :, None] >= np.arange(room)
+    y = attend(rotate(split(Q[:, :steps]), positions), *cache, hidden(seen))
+    inputs = Q[:, :steps], none, none, *cache, i32(lengths) - 1, i32(max(lengths)), COS, SIN
+    options = {"num_heads": HEADS, "kv_num_heads": 2, "do_rotary": 1}
+    return case("GroupQueryAttention", *inputs, expect=[y, *cache], error=error, **options)
 
 
 def refused_groups(last, total, *more, error):
@@ -164,6 +176,29 @@ CASES = [
     grouped([5, 2], room=4, steps=1, do_rotary=1, rotary_interleaved=1),
     grouped([3, 5], room=8, steps=1, bias=uniform(2, 1, 1, 5), sinks=uniform(HEADS)),
     grouped([3, 3], smooth_softmax=1),
+    grouped([3, 3], smooth_softmax=0, q_norm_epsilon=1e-6, k_norm_epsilon=1e-6, kv_cache_bit_width=0),
+    grouped([5, 2], room=8, steps=1, unused=NAN),
+    grouped([4, 7], room=8, unused=INF, softcap=0.5),
+    grouped([3, 3], do_rotary=1, ids=i64([[5, 0, 2], [1, 7, 3]])),
+    grouped([3, 3], do_rotary=1, ids=i64([[4]])),
+    grouped([5, 5], room=2, do_rotary=1, ids=i64([[5, 0, 2], [1, 7, 3]])),
+    on_shared_cache([5, 2], steps=1),
+    on_shared_cache([3, 3], steps=3, room=3),
+    on_shared_cache([6, 6], steps=3),
+    on_shared_cache([5, 5], steps=1, room=4, error="the past must have all 5 rows"),
+    case(
+        "GroupQueryAttention",
+        Q[:, :1],
+        K,
+        V,
+        None,
+        None,
+        i32([2, 2]),
+        i32(3),
+        num_heads=HEADS,
+        kv_num_heads=HEADS,
+        error="must both have 1 rows or none",
+    ),
     refused_groups([2, 2], 2, error="must be at least 3"),
     refused_groups([2, 7], 4, error="index 5"),
     refused_groups([2, 2], 3, *[None] * 5, f32([1]), error="input 12 is not supported"),
@@ -188,5 +223,15 @@ CASES = [
         expect=join(rotate(split(Q), POSITIONS, 2)),
     ),
     case("RotaryEmbedding", Q, i64([7]), COS, SIN, error="index 9"),
-    case("RotaryEmbedding", Q, POSITIONS, COS, SIN, rotary_embedding_dim=4, error="must be 16"),
+    case(
+        "RotaryEmbedding",
+        Q,
+        POSITIONS,
+        COS,
+        SIN,
+        num_heads=HEADS,
+        rotary_embedding_dim=4,
+        expect=join(rotate(split(Q), POSITIONS, 2)),
+    ),
+    case("RotaryEmbedding", Q, POSITIONS, COS, SIN, rotary_embedding_dim=20, error="at least half of 20 columns"),
 ]

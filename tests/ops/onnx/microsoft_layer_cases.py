@@ -145,4 +145,17 @@ CASES = [
         expect=embedded(TABLES[0][WORDS] + TABLES[1][[4, 0, 2]], [0, 0]),
     ),
     case("EmbedLayerNormalization", WORDS, None, *TABLES, SCALE, SHIFT, error="must be given together"),
+    case("BiasGelu", X, BIAS[None], expect=gelu(X + BIAS)),
+    case("FastGelu", X[0], BIAS[None, None], expect=fast_gelu(X[0] + BIAS)),
+    case("BiasGelu", X, BIAS[:, None], error="must have shape [4]"),
+    case("FusedGemm", X[0], W, activation="Relu", activation_alpha=0.0, expect=np.maximum(X[0] @ W, 0)),
+    case(
+        "FusedGemm",
+        X[0],
+        W,
+        activation="ParametricSoftplus",
+        activation_alpha=2.0,
+        activation_beta=0.5,
+        expect=2 * np.log1p(np.exp(X[0] @ W / 2)),
+    ),
 ]

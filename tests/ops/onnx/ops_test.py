@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import AttributeProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from tests.harness.program import assert_same, failure, feed, output, run, save
-from tests.ops.onnx.case import model_of, output_names, values
+from tests.ops.onnx.case import Case, f32, model_of, output_names, values
 
 TABLES = sorted(Path(__file__).parent.glob("*_cases.py"))
 CASES = [case for table in TABLES for case in import_module(f"tests.ops.onnx.{table.stem}").CASES]
@@ -40,6 +41,14 @@ def test_refusal(case):
     message = failure("run", save(model_of(case)), *feed(values(case, "x")))
     assert f"({case.label})" in message
     assert case.error in message
+
+
+def test_an_empty_list_stands_for_a_window_s_default():
+    case = Case("Conv", f32([[[1, 2, 4]]]), f32([[[1, 10]]]))
+    model = model_of(case)
+    for name in "pads", "strides", "dilations":
+        model.graph.node[0].attribute.append(helper.make_attribute(name, [], attr_type=AttributeProto.INTS))
+    assert_same(run(save(model), values(case, "x"))["fed0"], f32([[[21, 42]]]))
 
 
 def test_every_op_has_a_case():

@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import numpy as np
 
 from tests.ops.onnx.case import HUGE, INF, NAN, Case, bools, f32, i64, uniform
@@ -20,7 +23,30 @@ def cropped(roi, size, **options):
     return Case("Resize", ROW, f32(roi), None, i64([size]), **options)
 
 
+def nearest(extent, scale, coordinates, rounding, given):
+    """Against exact fractions, which tell when a position is on a cell or halfway between two."""
+    half = Fraction(1, 2)
+    shift = 0 if coordinates == "asymmetric" else half
+    pick = {
+        "floor": math.floor,
+        "ceil": math.ceil,
+        "round_prefer_floor": lambda position: math.ceil(position - half),
+        "round_prefer_ceil": lambda position: math.floor(position + half),
+    }[rounding]
+    cells = [pick((i + shift) / scale - shift) for i in range(int(extent * scale))]
+    x = np.arange(extent, dtype=np.float32)
+    options = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
+    make, argument = (to_sizes, extent * scale) if given == "sizes" else (by_scales, scale)
+    return make(x, [float(argument)], expect=x[np.clip(cells, 0, extent - 1)], **options)
+
+
 CASES = [
+    *(
+        nearest(extent, Fraction(scale), coordinates, rounding, given)
+        for extent, scale, given in [(14, "19/14", "sizes"), (22, "26/22", "sizes"), (75, "1.1", "scales")]
+        for coordinates in ["half_pixel", "asymmetric"]
+        for rounding in ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
+    ),
     *(
         to_sizes(IMAGE, [1, 2, 7, 3], mode=mode, coordinate_transformation_mode=coordinates)
         for mode in ["linear", "cubic"]

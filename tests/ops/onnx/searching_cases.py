@@ -29,4 +29,10 @@ CASES = [
     Case("Compress", CUBE, bools(4), axis=-2),
     Case("Compress", CUBE, [False, True, True]),
     Case("Compress", CUBE, [False, False, False, True], axis=0, error="index 3"),
+    *(
+        Case("TopK", x, i64([6]), largest=0, outputs=2, expect=[x[[5, 4, 2, 3, 1, 0]], i64([5, 4, 2, 3, 1, 0])])
+        for x in (
+            np.array([NAN, np.inf, 0, -0.0, -2, -np.inf], dtype) for dtype in (np.float16, np.float32, np.float64)
+        )
+    ),
 ]

@@ -36,6 +36,21 @@ CASES = [
     on_row(f32([NAN, 4, INF]), [-9, 1e30, 3], expect=f32([[[0, 0, 0]]])),
     on_row(i32([7, 8]), [-INF, 0.4, INF], mode="nearest", padding_mode="border", expect=i32([[[7, 8, 8]]])),
     on_row(f32([7]), [-5.5, 2], padding_mode="reflection", align_corners=1, expect=f32([[[7, 7]]])),
+    *(
+        on_row(
+            f32([7, 1, 8]),
+            [-INF, -3e38, 3e38, INF, NAN],
+            mode=mode,
+            padding_mode=padding,
+            align_corners=corners,
+            expect=f32([[[*ends, ends[0] if mode == "nearest" else NAN]]]),
+        )
+        for mode in ["nearest", "linear", "cubic"]
+        for corners in [0, 1]
+        for padding, ends in [("zeros", [0, 0, 0, 0]), ("border", [7, 7, 8, 8])]
+    ),
+    on_row(f32([7]), [-INF, INF], align_corners=1, expect=f32([[[7, 7]]])),
+    on_row(f32([7, 1, 8]), [-3e38, 2**23 + 1, 2**22 + 0.5], padding_mode="reflection", expect=f32([[[1, 8, 6.25]]])),
     on_row(f32([7]), [0], mode="area", error="the mode cannot be 'area'"),
     on_row(f32([7]), [0], padding_mode="wrap", error="padding_mode cannot be 'wrap'"),
     Case("GridSample", IMAGE, GRID[:1], error="does not suit"),
@@ -70,6 +85,7 @@ CASES = [
         f32([[[0.5, -2], [0, 0.5]]]),
         expect=f32([[[21.5, 20]]]),
     ),
+    Case("DeformConv", f32([[[1, 2]]]), f32([[[1]]]), f32([[[INF, -INF]]]), expect=f32([[[0, 0]]])),
     Case(
         "DeformConv", IMAGE, WEIGHTS, uniform(2, 12, 3, 2), group=2, error="the offsets must have shape [2, 12, 3, 3]"
     ),

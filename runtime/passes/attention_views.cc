@@ -1,0 +1,112 @@
+#include "runtime/passes/attention_views.h"
+
+#include <algorithm>
+
+#include "ops/primitives/attention.h"
+#include "runtime/passes/match.h"
+#include "runtime/passes/strided.h"
+
+namespace flatrun::runtime::passes {
+namespace {
+
+using ops::Attention;
+using ops::MatMul;
+
+// A view in which each run of `group` heads is one head, repeated.
+struct Heads {
+  Strided view;
+  Int group = 1;
+};
+
+// Heads are repeated by broadcasting to [batch, groups, heads of a group, rows, depth], which no four strides can say.
+Heads trace_heads(Value x, const Strided::Substitutes& substitutes) {
+  const Strided view = Strided::trace(x, substitutes);
+  if (!view.source.is(x) || x.made_by<ops::Reshape>() == nullptr || x.operand(0).rank() != 5) return {view};
+  const Strided groups = Strided::trace(x.operand(0), substitutes);
+  if (pick(groups.shape, {0, 3, 4}) != pick(x.shape(), {0, 2, 3}) || groups.strides[2] != 0) return {view};
+  return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset,
+           groups.is_only_reader && x.is_used_once()},
+          groups.shape[2]};
+}
+
+Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
+  auto [view, group] = trace_heads(x, substitutes);
+  if (view.shape[3] == 1) view.strides[3] = 1;
+  const bool usable = view.strides[3] == 1 && std::ranges::min(view.strides) >= 0;
+  return usable ? Heads{view, group} : Heads{Strided::whole(x)};
+}
+
+// Products of one input with constant weights are faster as one wide product.
+Strided::Substitutes merge_projections(const Values& parts) {
+  Values sources;
+  for (const Value part : parts) {
+    const Strided view = in_rows(part, {}).view;
+    const auto* matmul = view.source.made_by<MatMul>();
+    if (matmul == nullptr || !view.is_only_reader) return {};
+    sources.push_back(view.source);
+    const Value leader = sources[0];
+    const Values& inputs = operands(view.source);
+    if (!inputs[0].is(leader.operand(0)) || inputs[1].rank() != 2 || matmul->epilogue.residual ||
+        ops::Primitive(*matmul).digest() != leader.definition().producer->primitive.digest() ||
+        !std::all_of(inputs.begin() + 1, inputs.end(), [](Value input) { return input.is_constant(); })) {
+      return {};
+    }
+  }
+  Values inputs = operands(sources[0]);
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    const Int axis = i == 1 && !sources[0].made_by<MatMul>()->transpose_b ? 1 : 0;
+    inputs[i] = ops::concat({sources[0].operand(i), sources[1].operand(i), sources[2].operand(i)}, axis);
+  }
+  ops::Program& program = sources[0].program();
+  const graph::Node* origin = std::exchange(program.origin, sources[0].definition().producer->origin);
+  const Values thirds =
+      split(remake(sources[0], inputs), -1, {sources[0].extent(-1), sources[1].extent(-1), sources[2].extent(-1)});
+  program.origin = origin;
+  return {{sources[0], thirds[0]}, {sources[1], thirds[1]}, {sources[2], thirds[2]}};
+}
+
+// If the values are heads of where(used, cache, 0), with a flag for each row of each sample, that selection.
+Value cleared_cache(Value values) {
+  const Strided view = in_rows(values, {}).view;
+  const Value cache = view.source;
+  if (cache.made_by<ops::Select>() == nullptr || cache.operand(2).known_scalar() != 0 || cache.rank() != 4 ||
+      cache.operand(1).shape() != cache.shape() ||
+      cache.operand(0).shape() != Shape{view.shape[0], 1, view.shape[2], 1}) {
+    return {};
+  }
+  const Ints strides = row_major_strides(cache.shape());
+  const bool keeps_rows = std::ranges::all_of(Ints{0, 2, 3}, [&](Int axis) {
+    return view.shape[axis] == cache.extent(axis) && (view.shape[axis] == 1 || view.strides[axis] == strides[axis]);
+  });
+  return keeps_rows && view.offset == 0 ? cache : Value();
+}
+
+}  // namespace
+
+Value absorb_attention_views(Value y) {
+  const auto* original = y.made_by<Attention>();
+  if (original == nullptr) return {};
+  Values inputs = operands(y);
+  for (int i = 0; i < 3; ++i) {
+    const Attention::View& view = original->views[i];
+    if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape) || view.group != 1) return {};
+  }
+  Attention attention = *original;
+  Strided::Substitutes substitutes = merge_projections({inputs[0], inputs[1], inputs[2]});
+  bool changed = false;
+  for (int i = 0; i < 3; ++i) {
+    const Value cache =
+        i == Attention::kValues && inputs.size() == Attention::kUsed ? cleared_cache(inputs[i]) : Value();
+    if (cache) {
+      substitutes.emplace_back(cache, cache.operand(1));
+      inputs.push_back(reshape(cache.operand(0), {cache.extent(0), 1, 1, cache.extent(2)}));
+    }
+    const auto [view, group] = in_rows(inputs[i], substitutes);
+    changed |= !view.source.is(inputs[i]);
+    attention.views[i] = {view.shape, view.strides, view.offset, group};
+    inputs[i] = view.source;
+  }
+  return changed ? emit(attention, inputs) : Value();
+}
+
+}  // namespace flatrun::runtime::passes

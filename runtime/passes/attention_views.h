@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ops/program.h"
+
+namespace flatrun::runtime::passes {
+
+// The rule that has attention read its queries, keys and values where they are made.
+ops::Value absorb_attention_views(ops::Value y);
+
+}  // namespace flatrun::runtime::passes
