@@ -1,11 +1,14 @@
 #include "graph/flatgraph/messages.h"
 
+#include <array>
+
 #include "graph/check.h"
 #include "graph/flatgraph/array.h"
 #include "graph/flatgraph/codes.h"
 #include "graph/flatgraph/reader.h"
 #include "graph/flatgraph/vectors.h"
 #include "graph/flatgraph/verifier.h"
+#include "graph/model_file.h"
 #include "schema/messages_generated.h"
 
 namespace flatrun::graph {
@@ -23,10 +26,10 @@ std::optional<ServiceFacts> read_facts(const SharedFile& file) {
   const auto* root = verified<schema::FlatGraph>(file->bytes());
   if (root == nullptr) return std::nullopt;
   // The reader names the tensors that the file leaves unnamed or unlisted, and keeps the file's order.
-  const Graph graph = read_flatgraph(file);
+  const Graph graph = read_flatgraph(file, /*with_checksum=*/false);
   ServiceFacts facts{.graph_id = root->id()};
   if (root->configuration() != nullptr) facts.output_mode = output_mode(*root->configuration());
-  for (const TensorId output : graph.declared_outputs()) facts.declared_outputs.push_back(graph.variable(output).name);
+  facts.declares_outputs = !graph.declared_outputs().empty();
   for (TensorId tensor = 0; const schema::FlatVariable* variable : read_tables(root->variables())) {
     facts.names[key_of(*variable->key())] = graph.variable(tensor++).name;
   }
@@ -62,17 +65,22 @@ std::string finish(flatbuffers::FlatBufferBuilder& builder, flatbuffers::Offset<
 }  // namespace
 
 std::optional<ServiceFacts> read_service_facts(Bytes content) {
-  return read_facts(std::make_shared<const MappedFile>(content));
+  return read_facts(std::make_shared<const FileContent>(content));
 }
 
-std::optional<ServiceFacts> read_service_facts(const std::string& path) try {
-  return read_facts(std::make_shared<const MappedFile>(path));
+std::optional<ServiceFacts> read_service_facts(const std::string& path, bool map_file) try {
+  const OpenFile file(path);
+  std::array<std::byte, sizeof(flatbuffers::uoffset_t)> head{};
+  file.read(0, head);
+  if (!starts_like_flatbuffer(head)) return std::nullopt;
+  return read_facts(map_file ? std::make_shared<const FileContent>(file, Keeping::kInPlace)
+                             : std::make_shared<const FileContent>(path));
 } catch (...) {
   rethrow_in_file(path);
 }
 
 InferenceRequest read_inference_request(Bytes message) {
-  const auto copy = std::make_shared<const MappedFile>(message);  // aligned, and large inputs are views of it
+  const auto copy = std::make_shared<const FileContent>(message);  // aligned, and large inputs are views of it
   const auto* root = verified<schema::FlatInferenceRequest>(copy->bytes());
   require_intact(root != nullptr, "the message is not a FlatInferenceRequest");
   InferenceRequest request{.graph_id = root->graph_id()};
@@ -82,7 +90,7 @@ InferenceRequest read_inference_request(Bytes message) {
 }
 
 std::int64_t read_drop_request(Bytes message) {
-  const MappedFile aligned(message);
+  const FileContent aligned(message);
   const auto* root = verified<schema::FlatDropRequest>(aligned.bytes());
   require_intact(root != nullptr, "the message is not a FlatDropRequest");
   return root->graph_id();

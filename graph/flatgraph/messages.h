@@ -24,7 +24,7 @@ using TensorKey = std::pair<int, int>;
 struct ServiceFacts {
   std::int64_t graph_id = 0;
   OutputMode output_mode = OutputMode::kUnread;
-  std::vector<std::string> declared_outputs;
+  bool declares_outputs = false;
   std::map<TensorKey, std::string> names;
 };
 
@@ -42,7 +42,7 @@ struct InferenceRequest {
 
 // Nothing if this is not a FlatGraph.
 std::optional<ServiceFacts> read_service_facts(std::span<const std::byte> content);
-std::optional<ServiceFacts> read_service_facts(const std::string& path);
+std::optional<ServiceFacts> read_service_facts(const std::string& path, bool map_file);
 
 InferenceRequest read_inference_request(std::span<const std::byte> message);
 

@@ -6,7 +6,7 @@ import socket
 import numpy as np
 
 from tests.server import models
-from tests.server.server import PATIENCE, data_of, receive, request, tensor
+from tests.server.server import data_of, receive, request, tensor
 
 X = tensor("x", np.float32([[1, 2]]))
 
@@ -24,7 +24,15 @@ BAD_BODIES = [
     (b'{"inputs": [', "not valid JSON"),
     (b'{"inputs": "\xff"}', "not valid JSON"),
     (b'{"inputs": "\\', "not valid JSON"),
-    (b'{"inputs": 1e999}', "not valid JSON"),
+    (b'{"inputs": [1,]}', "expected a value at line 1, column 15"),
+    (b'{"inputs": [01]}', "not valid JSON"),
+    (b'{"inputs": [1.]}', "not valid JSON"),
+    (b'{"inputs": "\\ud800"}', "not valid JSON"),
+    (b'{"inputs": []}\0', "not valid JSON"),
+    (b'{"id": "", "\\u0069d": ""}', "a key twice"),
+    (json.dumps(with_element("FP64", 7)).replace("7", "1e999"), "element 1 is 1e999"),
+    (with_element("FP16", 70_000), "not of datatype FP16"),
+    ({"inputs": [X], "id": "i" * 100_000}, "'id' is longer than"),
     (b"[]", "must be a JSON object"),
     (b"[" * 1_000_000, "nested more than 64 deep"),
     ({}, "'inputs' is missing"),
@@ -34,11 +42,11 @@ BAD_BODIES = [
     ({"inputs": [X, X]}, "'x' is given twice"),
     ({"inputs": [X], "id": 1}, "'id' must be a string"),
     ({"inputs": [X], "parameters": {"timeout": -1}}, "'timeout' must be an integer"),
-    ({"inputs": [X], "outputs": [{"name": "w"}]}, "no tensor named 'w'"),
+    ({"inputs": [X], "outputs": [{"name": "w"}]}, "no output named 'w'"),
     ({"inputs": [X], "outputs": [{"name": "y"}, {"name": "y"}]}, "asked for twice"),
     ({"inputs": [X], "outputs": [{"name": "y", "parameters": {"classification": 1}}]}, "not supported"),
-    (with_input(name="w"), "no tensor named 'w'"),
-    (with_input(name="w" * 100_000), "its inputs: 'x'"),
+    (with_input(name="w"), "no input named 'w'"),
+    (with_input(name="w" * 50_000), "its inputs: 'x'"),
     (with_input(name=None), "'name' is missing"),
     (with_input(datatype="FP8"), "input 'x': unknown datatype 'FP8'"),
     (with_input(datatype="BYTES", data=["a", "b"]), "expected float32, found string"),
@@ -118,14 +126,17 @@ def test_bad_paths_and_methods(serve):
 
 def test_broken_http(serve):
     server = serve(models.scale())
-    host, port = server.address.split(":")
     start = b"POST /v2/models/scale/infer HTTP/1.1\r\n"
+    body = json.dumps({"inputs": [X]}).encode()
     for message in [
         b"hello\r\n\r\n",
         start + b"Content-Length: 9\r\n\r\n{",
         start + b"Transfer-Encoding: chunked\r\n\r\nz\r\n",
+        start + b"Transfer-Encoding: %63hunked\r\n\r\n" + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body),
+        start + b"Content-Length: %%3%d%d\r\n\r\n%s" % (*divmod(len(body), 10), body),
+        start + b"Cookie: " + b"a" * 100_000,
     ]:
-        with socket.create_connection((host, port), PATIENCE) as connection:
+        with server.open_socket() as connection:
             connection.sendall(message)
             connection.shutdown(socket.SHUT_WR)
             assert connection.makefile("rb").readline().startswith(b"HTTP/1.1 400")

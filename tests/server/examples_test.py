@@ -37,3 +37,9 @@ def test_the_pages_name_only_flags_that_exist():
     table = "".join(re.findall(r"^\| `--.*", (ROOT / "docs/serving.md").read_text(), re.MULTILINE))
     for text in [manifests, table]:
         assert set() < set(re.findall(r"--[a-z][a-z-]+", text)) <= known
+
+
+def test_the_predictor_leaves_nothing_to_kserve_s_defaults():
+    (manifest,) = (block for block in blocks("kubernetes.md", "yaml") if "InferenceService" in block)
+    assert "{name: PROTOCOL, value: v2}" in manifest
+    assert re.search(r"requests: (\{cpu: .*, memory: .*\})\n *limits: \1\n", manifest)

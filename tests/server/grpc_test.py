@@ -15,7 +15,7 @@ AUTHORIZED = [("authorization", f"Bearer {TOKEN}")]
 X = np.float32([[1, 2], [3, 4]])
 
 
-def network(graph_id=1, w=2, mode=flat.IMPLICIT, outputs=("out",)):
+def network(graph_id=1, w=2, mode=flat.IMPLICIT, outputs=()):
     """The ids are 1 for x, 2 for label, 3 for w, and so on."""
     ops = ["multiply x w > out", "add out w > shifted", "subtract out label > loss"]
     return flat.graph(graph_id, {"x": np.float32, "label": np.float32}, {"w": np.float32(w)}, ops, outputs, mode)
@@ -37,7 +37,7 @@ def assert_refused(server, method, message, code, words, metadata=AUTHORIZED):
 
 @pytest.fixture
 def server(serve):
-    server = serve(token=TOKEN, with_grpc=True)
+    server = serve("--expose", "w", token=TOKEN, with_grpc=True)
     change(server, "RegisterGraph", network())
     return server
 
@@ -66,18 +66,17 @@ def test_the_output_mode_chooses_the_results(server):
     for mode, names in {
         flat.IMPLICIT: {"shifted", "loss"},
         flat.OPTIMIZED: {"shifted", "loss"},
-        flat.EXPLICIT: {"out"},
-        flat.EXPLICIT_AND_IMPLICIT: {"out", "shifted", "loss"},
-        flat.VARIABLE_SPACE: {"x", "label", "w", "out", "shifted", "loss"},
+        flat.EXPLICIT_AND_IMPLICIT: {"shifted", "loss"},
+        flat.VARIABLE_SPACE: {"w", "out", "shifted", "loss"},
     }.items():
         assert set(infer(server, 1, x=X, label=X, mode=mode)) == names
         change(server, "RegisterGraph", network(10 + mode, mode=mode))
         assert set(infer(server, 10 + mode, x=X, label=X)) == names
-        assert set(infer(server, 10 + mode, x=X)) == names - {"label", "loss"}
-        assert_refused(
-            server, "InferenceRequest", flat.inference_request(10 + mode), StatusCode.INVALID_ARGUMENT, "'x'"
-        )
-    change(server, "ReplaceGraph", network(mode=flat.EXPLICIT, outputs=[]))
+        assert set(infer(server, 10 + mode, x=X)) == names - {"loss"}
+        change(server, "ReplaceGraph", network(10 + mode, mode=mode, outputs=["out"]))
+        assert set(infer(server, 10 + mode, x=X, label=X)) == {"out"} | (names & {"w"})
+    assert_refused(server, "InferenceRequest", flat.inference_request(1), StatusCode.INVALID_ARGUMENT, "'x'")
+    change(server, "ReplaceGraph", network(mode=flat.EXPLICIT))
     assert_refused(server, "InferenceRequest", flat.inference_request(1, x=X), StatusCode.INTERNAL, "no results")
 
 
@@ -92,8 +91,8 @@ def test_every_tensor_means_those_outside_loops_and_branches(serve):
     Path("branch.fb").write_bytes(flat.graph(4, {"x": np.float32, "flag": np.bool_}, {}, ops, mode=flat.VARIABLE_SPACE))
     server = serve(models.counter(), "branch.fb", with_grpc=True)
     counted = infer(server, models.COUNTER_ID, limit=np.int64(5), mode=flat.VARIABLE_SPACE)
-    assert counted == {"count": 5, "limit": 5, "zero": 0, "one": 1}
-    assert infer(server, 4, x=np.float32(3), flag=True) == {"x": 3, "flag": True, "either": 6, "y": 9}
+    assert counted == {"count": 5}
+    assert infer(server, 4, x=np.float32(3), flag=True) == {"either": 6, "y": 9}
 
 
 def test_both_protocols_see_the_same_models(serve):
@@ -107,7 +106,8 @@ def test_both_protocols_see_the_same_models(serve):
             assert_same(infer(server, 6, x=x.astype(dtype))["y"], x.astype(dtype))
     change(server, "ReplaceGraph", network(0, w=4))
     change(server, "RegisterGraph", network(7, w=5))
-    assert [data_of(server.infer(name, request(x=1.0))) for name in ["first", "second", "7"]] == [4, 3, 5]
+    asked = request(x=1.0) | {"outputs": [{"name": "shifted"}]}
+    assert [data_of(server.infer(name, asked)) for name in ["first", "second", "7"]] == [8, 6, 10]
 
 
 def test_changes_need_the_token(serve, server):
@@ -137,9 +137,9 @@ def test_bad_requests(server):
     x, large = flat.variable(X, "x"), flat.variable(np.zeros(50_000))
     for variables, words in [
         ([x, x], "given twice"),
-        ([x | {1: b"\xff\n" * 20_000}], "no tensor named '\ufffd\n"),
+        ([x | {1: b"\xff\n" * 20_000}], "no input named '\ufffd\n"),
         ([flat.variable(X)], "neither a name nor an id"),
-        ([flat.variable(X, key=(1, 1))], "no tensor has id (1, 1)"),
+        ([flat.variable(X, key=(1, 1))], "no input has id (1, 1)"),
         ([x | {4: None}], "variable 'x': it has no array"),
         ([x | {4: x[4] | {1: np.uint8([0])}}], "needs 16 bytes"),
         ([x | {4: x[4] | {2: np.int8(99)}}], "99"),
@@ -154,7 +154,7 @@ def test_bad_requests(server):
 
 
 def test_no_damaged_message_is_fatal(server):
-    whole = flat.inference_request(1, x=X, mode=flat.EXPLICIT)
+    whole = flat.inference_request(1, x=X, mode=flat.EXPLICIT_AND_IMPLICIT)
     codes = set()
     for at in range(len(whole)):
         for damaged in [whole[:at], whole[:at] + b"\xfe" + whole[at + 1 :]]:

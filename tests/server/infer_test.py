@@ -1,6 +1,7 @@
 """The Open Inference Protocol: metadata, and tensors of each kind in each encoding."""
 
 import json
+from contextlib import closing
 
 import ml_dtypes
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException
 
-from tests.harness.program import ROOT, assert_same, output, run
+from tests.harness.program import ROOT, assert_same, echo, output, run
 from tests.server import models
 from tests.server.server import data_of, request, tensor, triton_input
 
@@ -64,14 +65,14 @@ def test_every_datatype_comes_back_exactly(serve, binary_in, binary_out):
     wanted = [triton.InferRequestedOutput("y", binary_out)]
     with serve(models.echo()).triton() as client:
 
-        def echo(x):
+        def echoed(x):
             return client.infer("echo", [triton_input("x", x, binary_in)], outputs=wanted).as_numpy("y")
 
         for x in samples():
-            assert_same(echo(x), x)
+            assert_same(echoed(x), x)
         words = ["", 'a "quoted\\" [NaN]\n', "\0 żółw"]
         expected = [word.encode() if binary_out else word for word in words]
-        assert echo(np.array([words], object)).tolist() == [expected]
+        assert echoed(np.array([words], object)).tolist() == [expected]
 
 
 def test_bfloat16(serve):
@@ -121,7 +122,7 @@ def test_data_may_be_flat_or_nested_and_of_another_datatype(serve):
 def test_outputs_come_in_the_order_and_encoding_asked_for(serve):
     wanted = [triton.InferRequestedOutput(name, binary) for name, binary in [("z", True), ("y", False), ("x", True)]]
     inputs = [triton_input("x", X), triton_input("factor", np.float32([10, 100]))]
-    with serve(models.scale()).triton() as client:
+    with serve(models.scale(), "--expose", "x", "--expose", "factor").triton() as client:
         result = client.infer("scale", inputs, outputs=wanted, request_id="42")
     assert result.get_response()["id"] == "42"
     assert [(each["name"], "data" in each) for each in result.get_response()["outputs"]] == [
@@ -140,3 +141,57 @@ def test_a_large_body_may_be_chunked_or_labelled_as_a_form(serve):
     as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
     assert data_of(server.infer("scale", body, as_curl_sends_it)) == (2 * x).tolist()
     assert data_of(server.infer("scale", iter([body[:100], body[100:]]))) == (2 * x).tolist()
+
+
+def test_numbers_are_read_as_json_writes_them(serve):
+    server = serve(models.echo())
+    for datatype, text, expected in [
+        (
+            "FP64",
+            "[1E+2, -1.5e-1, 1e-999, 5e-324, 123456789012345678901234567890]",
+            [100, -0.15, 0, 5e-324, 1.2345678901234568e29],
+        ),
+        ("INT8", "[\n-128\t,\r1e2 , -0, 3.0, true ]", [-128, 100, 0, 3, 1]),
+        ("BYTES", r'["]", "\\", "\"{", "\ud83d\ude00", ""]', ["]", "\\", '"{', "\U0001f600", ""]),
+    ]:
+        body = f'{{"inputs":[{{"data":{text},"shape":[5],"datatype":"{datatype}","n\\u0061me":"x"}}]}}'
+        assert data_of(server.infer("echo", body)) == expected
+
+
+def send_raw(server, model, content):
+    """The status and the JSON, and the bytes after it."""
+    with closing(server.submit(model, content, {"Inference-Header-Content-Length": "0"})) as connection:
+        response = connection.getresponse()
+        body = response.read()
+    split = int(response.getheader("Inference-Header-Content-Length", len(body)))
+    return response.status, json.loads(body[:split]), body[split:]
+
+
+@pytest.mark.parametrize(
+    ("declared", "shape"),
+    [([2, 3], [2, 3]), (["n", 3], [2, 3]), ([3, "n"], [3, 2]), (["batch", "n", 2], [1, 3, 2]), (["n"], [6])],
+)
+def test_a_raw_request_is_the_elements_of_the_only_input(serve, declared, shape):
+    x = np.arange(6, dtype=np.int16)
+    server = serve(echo(x, shape=declared))
+    status, answer, content = send_raw(server, "model", x.tobytes())
+    described = {"name": "y", "datatype": "INT16", "shape": shape, "parameters": {"binary_data_size": 12}}
+    assert (status, answer["outputs"], content) == (200, [described], x.tobytes())
+    assert send_raw(server, "model", x.tobytes()[1:])[0] == 400
+
+
+def test_a_raw_request_of_bytes_is_one_string(serve):
+    server = serve(echo(np.array("", object), shape=[1]))
+    assert send_raw(server, "model", b"\xff{")[2] == b"\2\0\0\0\xff{"
+
+
+def test_a_raw_request_needs_a_model_that_says_the_rest(serve):
+    for write, words in [
+        (models.echo, "datatype and shape"),
+        (models.counter, "datatype and shape"),
+        (lambda: echo(X, shape=[2, "a", "b"]), "cannot decide"),
+        (lambda: echo(np.array("", object), shape=[2]), "one element"),
+        (models.lookup, "one input, and this has 2"),
+    ]:
+        status, answer, _ = send_raw(serve(f"m={write()}"), "m", bytes(8))
+        assert (status, words in answer["error"]) == (400, True), answer

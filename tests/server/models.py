@@ -11,6 +11,16 @@ from tests.server import flat
 
 FOREVER = np.int64(2**62)
 COUNTER_ID = 9
+COUNTING = [
+    "enter zero > start",
+    "merge start next > i",
+    "less i limit > below",
+    "loop_cond below > go",
+    "switch i go > done body",
+    "add body one > grown",
+    "next_iteration grown > next",
+    "exit done > count",
+]
 
 
 def scale(factor=2, path="scale.onnx", width=2):
@@ -31,19 +41,15 @@ def one_op(op, inputs=("x",), constants=None, **attributes):
     return save(make_model(nodes, [helper.make_empty_tensor_value_info("x")], ["y"], constants, 17), "op.onnx")
 
 
+def lookup():
+    """y = x[index]."""
+    inputs = [declare("x", ["rows"]), declare("index", ["count"], np.int64)]
+    return save(make_model([make_node("Gather", ["x", "index"], ["y"])], inputs, ["y"]), "lookup.onnx")
+
+
 def counter():
     """Counts up to `limit` in a loop. With FOREVER, it holds a worker until it is stopped."""
-    ops = [
-        "enter zero > start",
-        "merge start next > i",
-        "less i limit > below",
-        "loop_cond below > go",
-        "switch i go > done body",
-        "add body one > grown",
-        "next_iteration grown > next",
-        "exit done > count",
-    ]
     constants = {"zero": np.int64(0), "one": np.int64(1)}
-    content = flat.graph(COUNTER_ID, {"limit": np.int64}, constants, ops, ["count"], flat.EXPLICIT)
+    content = flat.graph(COUNTER_ID, {"limit": np.int64}, constants, COUNTING, ["count"], flat.EXPLICIT)
     Path("counter.fb").write_bytes(content)
     return "counter.fb"

@@ -53,6 +53,15 @@ def test_changes_need_the_token(serve):
     assert TOKEN not in server.log()
 
 
+def test_a_token_is_compared_as_it_is_sent(serve):
+    for token, wrong in [("a%41%2", "aA%2"), ("aA", "a%41"), ("%25", "%"), ("%u0041", "A")]:
+        server = serve(models.scale(), token=token)
+        assert [server.post(LOAD, headers={"Authorization": f"Bearer {each}"})[0] for each in [token, wrong]] == [
+            200,
+            401,
+        ]
+
+
 def test_tritonclient_loads_uploads_and_unloads(serve):
     server = serve(models.scale(), token=TOKEN)
     with server.triton() as client:
@@ -102,8 +111,9 @@ def test_a_failed_replacement_keeps_the_model(serve):
         assert (status, words in answer["error"], factor(server)) == (400, True, 2), answer
 
 
-def test_overwriting_the_file_does_not_touch_the_loaded_model(serve):
-    server = serve(models.scale(width=10_000), token=TOKEN)
+@pytest.mark.parametrize("token", ["", TOKEN])
+def test_overwriting_the_file_does_not_touch_the_loaded_model(serve, token):
+    server = serve(models.scale(width=10_000), "--expose", "factor", token=token)
     Path("scale.onnx").write_bytes(b"")
     assert data_of(server.infer("scale", {"inputs": [], "outputs": [{"name": "factor"}]})) == [2] * 10_000
 

@@ -3,14 +3,18 @@
 import http.client
 import json
 import os
+import re
+import socket
 import subprocess
 import tempfile
 import time
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import quote
 
 import grpc
 import numpy as np
+import pytest
 import tritonclient.http as triton
 from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.utils import np_to_triton_dtype
@@ -62,11 +66,11 @@ def data_of(answer):
 
 
 class Server:
-    def __init__(self, *arguments, token="", with_grpc=False):
+    def __init__(self, *arguments, token="", with_grpc=False, prefix=()):
         ports = ["--http-port", "0", *(["--grpc-port", "0"] if with_grpc else [])]
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [FLATRUN, "serve", *map(str, arguments), *ports],
+            [*prefix, FLATRUN, "serve", *map(str, arguments), *ports],
             stdout=subprocess.PIPE,
             stderr=self.errors,
             text=True,
@@ -97,6 +101,28 @@ class Server:
 
     def log(self):
         return os.pread(self.errors.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def peak_memory(self):
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
+    def open_socket(self):
+        return socket.create_connection(self.address.split(":"), PATIENCE)
+
+    def begin_upload(self, model, size, start):
+        connection = self.open_socket()
+        connection.sendall(f"POST /v2/models/{model}/infer HTTP/1.1\r\nContent-Length: {size}\r\n\r\n".encode() + start)
+        return connection
+
+    @staticmethod
+    def trickle(connection):
+        """Sends a byte at a time, until the server hangs up."""
+        with pytest.raises(ConnectionError):
+            wait_until(lambda: connection.sendall(b" "))
+
+    def begin_call(self, messages):
+        """A gRPC call that sends what is put in the queue, until that is None."""
+        method = self.channel.stream_unary("/graph.GraphInferenceServer/InferenceRequest")
+        return method.future(iter(messages.get, None), timeout=PATIENCE)
 
     def connect(self):
         return http.client.HTTPConnection(self.address, timeout=PATIENCE)

@@ -11,7 +11,8 @@ from tests.server import models
 from tests.server.server import TSAN_OPTIONS
 
 FLAGS = """--host --http-port --grpc-port --token-file --workers --max-queue --max-request-size --max-batch
-           --batch-delay --device --precision --threads --no-optimize --memory-limit --timeout"""
+           --batch-delay --device --precision --threads --no-optimize --memory-limit --timeout
+           --allow-host --expose --max-in-flight"""
 
 
 def test_help_names_every_flag():

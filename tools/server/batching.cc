@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <optional>
 
@@ -13,13 +12,12 @@ namespace {
 using Jobs = std::span<Job* const>;
 using Parts = std::vector<NamedTensors>;
 
-// Of a result's largest element. Kernels round differently for different batch sizes, most of all in 16 bits.
-constexpr double kTrialTolerance = 1e-2;
+std::int64_t rows_of(const Job* job) { return job->request.inputs.begin()->second.shape()[0]; }
 
-BatchVerdicts::Names names_of(const Request& request) {
-  BatchVerdicts::Names names{{}, request.outputs};
-  for (const auto& [name, tensor] : request.inputs) names.first.push_back(name);
-  return names;
+RowVerdicts::Question question_of(const Request& request, std::int64_t rows) {
+  RowVerdicts::Question question{{}, request.outputs};
+  for (const auto& [name, tensor] : request.inputs) (question.first[name] = tensor.shape())[0] = rows;
+  return question;
 }
 
 Tensor with_rows(const Tensor& like, std::int64_t rows) {
@@ -41,88 +39,68 @@ void copy_rows(const Tensor& from, std::int64_t first, std::int64_t count, Tenso
               count * row);
 }
 
-NamedTensors run(Jobs jobs, const NamedTensors& inputs) {
-  const auto is_unwanted = [jobs] {
-    return std::ranges::all_of(jobs, [](Job* job) { return job->is_abandoned.load(); });
-  };
-  const Request& request = jobs[0]->request;
-  return request.model->model.run(inputs, request.outputs, {.is_cancelled = is_unwanted});
+RunOptions until_abandoned(Jobs jobs) {
+  return {
+      .is_cancelled = [jobs] { return std::ranges::all_of(jobs, [](Job* job) { return job->is_abandoned.load(); }); }};
 }
 
-// Whether all succeed.
-bool run_apart(Jobs jobs) {
-  bool succeeded = true;
+NamedTensors run(Jobs jobs, const NamedTensors& inputs) {
+  const Request& request = jobs[0]->request;
+  return request.model->model.run(inputs, request.outputs, until_abandoned(jobs));
+}
+
+void run_apart(Jobs jobs) {
   for (Job* job : jobs) {
     try {
       job->outcome = run({&job, 1}, job->request.inputs);
     } catch (const std::exception&) {
       job->outcome = current_failure();
-      succeeded = false;
     }
   }
-  return succeeded;
 }
 
-// Each job's rows of the results. Nothing if a result does not have one row for each row of the inputs.
-std::optional<Parts> run_joined(Jobs jobs) {
-  std::vector<std::int64_t> starts{0};
-  for (const Job* job : jobs) starts.push_back(starts.back() + job->request.inputs.begin()->second.shape()[0]);
-  const auto rows = [&](std::size_t i) { return starts[i + 1] - starts[i]; };
+// For inputs like those of the jobs, with that many rows.
+bool treats_rows_alone(Jobs jobs, std::int64_t rows) {
+  const ServedModel& served = *jobs[0]->request.model;
+  const RowVerdicts::Question question = question_of(jobs[0]->request, rows);
+  if (const std::optional<bool> known = served.row_verdicts.find(question)) return *known;
+  const bool verdict = served.model.treats_rows_alone(question.first, question.second, until_abandoned(jobs));
+  if (served.row_verdicts.record(question, verdict)) {
+    log(
+        fmt::format("model '{}' runs requests alone where its graph does not prove that each row of the results "
+                    "depends on that row only, as for '{}' of shape {}",
+                    served.name, question.first.begin()->first, to_string(question.first.begin()->second)));
+  }
+  return verdict;
+}
+
+Parts run_joined(Jobs jobs, const std::vector<std::int64_t>& starts) {
   NamedTensors inputs;
   for (const auto& [name, like] : jobs[0]->request.inputs) {
     Tensor& joined = inputs[name] = with_rows(like, starts.back());
     for (std::size_t i = 0; i < jobs.size(); ++i)
-      copy_rows(jobs[i]->request.inputs.at(name), 0, rows(i), joined, starts[i]);
+      copy_rows(jobs[i]->request.inputs.at(name), 0, rows_of(jobs[i]), joined, starts[i]);
   }
   Parts parts(jobs.size());
   for (const auto& [name, joined] : run(jobs, inputs)) {
-    if (joined.shape().empty() || joined.shape()[0] != starts.back()) return std::nullopt;
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      copy_rows(joined, starts[i], rows(i), parts[i][name] = with_rows(joined, rows(i)), 0);
+      copy_rows(joined, starts[i], rows_of(jobs[i]), parts[i][name] = with_rows(joined, rows_of(jobs[i])), 0);
     }
   }
   return parts;
 }
 
-bool is_close(const Tensor& a, const Tensor& b) {
-  if (a.type() != b.type()) return false;
-  if (a.dtype() == DType::kString) return std::ranges::equal(a.values<std::string>(), b.values<std::string>());
-  const Tensor left = a.to(DType::kFloat64);
-  const Tensor right = b.to(DType::kFloat64);
-  double largest = 0;
-  for (const double x : left.values<double>()) largest = std::max(largest, std::isfinite(x) ? std::abs(x) : 0);
-  return std::ranges::equal(left.values<double>(), right.values<double>(), [&](double x, double y) {
-    return x == y || std::abs(x - y) <= kTrialTolerance * largest || (std::isnan(x) && std::isnan(y));
-  });
-}
-
-// Whether a joined run gives the results that the jobs got apart. Nothing if it was cut short.
-std::optional<bool> joined_run_agrees(Jobs jobs) try {
-  const std::optional<Parts> parts = run_joined(jobs);
-  return parts && std::ranges::equal(jobs, *parts, [](const Job* job, const NamedTensors& part) {
-           return std::ranges::equal(std::get<NamedTensors>(job->outcome), part,
-                                     [](const auto& a, const auto& b) { return is_close(a.second, b.second); });
-         });
-} catch (const std::exception&) {
-  return current_failure().cause() == Cause::kBadRequest ? std::optional(false) : std::nullopt;
-}
-
-// Shapes cannot show whether a model mixes rows, or whether axis 0 of a result only happens to match. So the first
-// batch is run both ways.
-void hold_trial(Jobs jobs) {
-  const std::optional<bool> agrees = run_apart(jobs) ? joined_run_agrees(jobs) : std::nullopt;
-  if (!agrees) return;
-  const Request& request = jobs[0]->request;
-  request.model->batch_verdicts.record(names_of(request), *agrees);
-  if (!*agrees)
-    log(fmt::format("model '{}' answers a batch differently, so such requests run alone", request.model->name));
-}
-
-// A failure may be one job's fault, so it is not passed on.
+// A job gets the same as alone only if both its own run and the joined one equal runs of single rows. A failure may be
+// one job's fault, so it is not passed on.
 bool answer_together(Jobs jobs) try {
-  std::optional<Parts> parts = run_joined(jobs);
-  if (!parts) return false;
-  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i]->outcome = std::move((*parts)[i]);
+  std::vector<std::int64_t> starts{0};
+  for (const Job* job : jobs) {
+    if (!treats_rows_alone(jobs, rows_of(job))) return false;
+    starts.push_back(starts.back() + rows_of(job));
+  }
+  if (!treats_rows_alone(jobs, starts.back())) return false;
+  Parts parts = run_joined(jobs, starts);
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i]->outcome = std::move(parts[i]);
   return true;
 } catch (const std::exception&) {
   return false;
@@ -131,10 +109,13 @@ bool answer_together(Jobs jobs) try {
 }  // namespace
 
 std::int64_t batch_rows(const Request& request) {
-  if (request.inputs.empty() || request.model->batch_verdicts.find(names_of(request)) == false) return 0;
+  if (request.inputs.empty()) return 0;
   const auto rows = [](const auto& input) { return input.second.shape().empty() ? 0 : input.second.shape()[0]; };
   const std::int64_t first = rows(*request.inputs.begin());
-  return std::ranges::all_of(request.inputs, [&](const auto& input) { return rows(input) == first; }) ? first : 0;
+  if (first == 0 || std::ranges::any_of(request.inputs, [&](const auto& input) { return rows(input) != first; })) {
+    return 0;
+  }
+  return request.model->row_verdicts.find(question_of(request, first)).value_or(true) ? first : 0;
 }
 
 bool can_join(const Request& a, const Request& b) {
@@ -147,15 +128,8 @@ bool can_join(const Request& a, const Request& b) {
 }
 
 bool run_jobs(Jobs jobs) {
-  const Request& request = jobs[0]->request;
-  const std::optional<bool> joinable = jobs.size() > 1 ? request.model->batch_verdicts.find(names_of(request)) : false;
-  if (!joinable.has_value()) {
-    hold_trial(jobs);
-  } else if (*joinable && answer_together(jobs)) {
-    return true;
-  } else {
-    run_apart(jobs);
-  }
+  if (jobs.size() > 1 && answer_together(jobs)) return true;
+  run_apart(jobs);
   return false;
 }
 

@@ -19,6 +19,7 @@ enum class Cause : std::uint8_t {
   kTooLarge,
   kOverloaded,
   kDraining,
+  kBroken,  // for as long as this process lives
   kTimeout,
   kCancelled,
   kInternal,

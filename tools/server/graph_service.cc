@@ -23,10 +23,14 @@ std::string forget(const Service& service, const GrpcRequest& call) {
 }
 
 const std::string& name_of(const graph::KeyedTensor& input, const ServedModel& served) {
-  if (!input.name.empty()) return input.name;
+  if (!input.name.empty()) {
+    served.exposure.require_input(input.name);
+    return input.name;
+  }
   if (!input.key) refuse(Cause::kBadRequest, "a variable has neither a name nor an id");
   const auto found = served.facts.names.find(*input.key);
-  expect(found != served.facts.names.end(), "no tensor has id ({}, {})", input.key->first, input.key->second);
+  expect(found != served.facts.names.end() && served.exposure.accepts(found->second), "no input has id ({}, {})",
+         input.key->first, input.key->second);
   return found->second;
 }
 

@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "tools/server/service.h"
+#include "tools/server/endpoint.h"
+#include "tools/server/request.h"
 
 namespace flatrun::server {
 
@@ -24,10 +25,10 @@ class GrpcServer {
   // By path. What a method throws becomes a status.
   using Methods = std::map<std::string, std::function<std::string(const GrpcRequest&)>>;
 
-  GrpcServer(Endpoint endpoint, std::size_t max_message_size, Methods methods);
+  GrpcServer(Endpoint endpoint, const Admission& admission, Methods methods);
   GrpcServer(const GrpcServer&) = delete;
   GrpcServer& operator=(const GrpcServer&) = delete;
-  // Waits until each answer is written.
+  // Reads no more, and waits until each answer is written.
   ~GrpcServer();
 
   const Endpoint& endpoint() const { return endpoint_; }

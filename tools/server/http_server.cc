@@ -2,105 +2,67 @@
 
 // The default of 5 makes a burst of clients wait a second to connect.
 #define CPPHTTPLIB_LISTEN_BACKLOG 4096
-// How often an idle connection's thread wakes to see whether the server has stopped.
-#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 200000
-#include <fmt/format.h>
+// Three times the default, since a Connection escapes each '%'.
+#define CPPHTTPLIB_HEADER_MAX_LENGTH 24576
 #include <httplib.h>
 
 #include <limits>
 
-#include "tools/server/json.h"
+#include "tools/server/connection.h"
+#include "tools/server/connection_threads.h"
+#include "tools/server/upload.h"
 
 namespace flatrun::server {
 namespace {
 
-constexpr int kMostConnections = 4096;
-constexpr std::size_t kLongestPath = 1024;            // std::regex recurses on each letter
-constexpr auto kIdleTime = std::chrono::seconds(75);  // longer than most proxies keep a connection
-constexpr auto kStallTime = std::chrono::seconds(10);
+constexpr std::size_t kLongestPath = 1024;  // std::regex recurses on each letter
 
-int status_of(Cause cause) {
-  switch (cause) {
-    case Cause::kBadRequest:
-      return 400;
-    case Cause::kUnauthenticated:
-      return 401;
-    case Cause::kForbidden:
-      return 403;
-    case Cause::kNotFound:
-      return 404;
-    case Cause::kExists:
-      return 409;
-    case Cause::kTooLarge:
-      return 413;
-    case Cause::kOverloaded:
-      return 429;
-    case Cause::kCancelled:
-      return 499;
-    case Cause::kDraining:
-      return 503;
-    case Cause::kTimeout:
-      return 504;
-    case Cause::kInternal:
-      break;
-  }
-  return 500;
-}
+// The library does not tell a handler which one it serves.
+thread_local const Connection* current_connection = nullptr;
 
-// A connection holds its thread even while it is idle or queued, so the library's small pool would leave health checks
-// waiting behind them.
-class ThreadPerConnection : public httplib::TaskQueue {
+class ConnectionStream : public httplib::Stream {
  public:
-  // False closes the connection.
-  bool enqueue(std::function<void()> serve) override {
-    const std::scoped_lock lock(mutex_);
-    if (threads_ == kMostConnections) return false;
-    try {
-      std::thread([this, serve = std::move(serve)] { run(serve); }).detach();
-    } catch (const std::system_error&) {
-      return false;
-    }
-    ++threads_;
-    return true;
-  }
+  explicit ConnectionStream(Connection& connection) : connection_(connection) {}
 
-  void shutdown() override {
-    std::unique_lock lock(mutex_);
-    ended_.wait(lock, [this] { return threads_ == 0; });
-  }
+  ssize_t read(char* to, std::size_t size) override { return connection_.read(to, size); }
+  ssize_t write(const char* from, std::size_t size) override { return connection_.write(from, size); }
+  socket_t socket() const override { return connection_.socket(); }
+
+  // Reading and writing wait by themselves.
+  bool is_readable() const override { return true; }
+  bool wait_readable() const override { return true; }
+  bool wait_writable() const override { return true; }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  time_t duration() const override { return 0; }
 
  private:
-  void run(const std::function<void()>& serve) {
-    try {
-      serve();
-    } catch (const std::exception& error) {
-      log(fmt::format("a connection failed: {}", error.what()));
-    }
-    const std::scoped_lock lock(mutex_);
-    --threads_;
-    ended_.notify_all();
-  }
+  Connection& connection_;
+};
 
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  int threads_ = 0;
+class ThreadQueue : public httplib::TaskQueue {
+ public:
+  explicit ThreadQueue(ConnectionThreads& threads) : threads_(threads) {}
+
+  bool enqueue(std::function<void()> serve) override { return threads_.start(std::move(serve)); }
+  void shutdown() override {}
+
+ private:
+  ConnectionThreads& threads_;
 };
 
 // The library's own limit cuts the connection while a client is still sending, which then never sees the 413.
-std::string read_body(const httplib::Request& request, const httplib::ContentReader& reader, std::size_t limit) {
+std::string read_body(const httplib::Request& request, const httplib::ContentReader& reader, std::size_t limit,
+                      ByteBudget::Share& share) {
   expect(!request.is_multipart_form_data(), "the body must be JSON, not a multipart form");
   expect(!request.has_header("Content-Encoding"), "compressed requests are not supported");
-  std::string body;
-  std::size_t size = 0;
+  Upload upload(request.get_header_value_u64("Content-Length"), limit, share);
   const auto receive = [&](const char* data, std::size_t count) {
-    size += count;
-    if (size <= limit) body.append(data, count);
+    upload.append({data, count});
     return true;
   };
-  const bool is_declared_small = request.get_header_value_u64("Content-Length") <= limit;
-  if (is_declared_small) expect(reader(receive), "the body is cut short or malformed");
-  if (!is_declared_small || size > limit) refuse(Cause::kTooLarge, "the request is above the limit of {} bytes", limit);
-  return body;
+  share.await_client([&] { expect(reader(receive), "the body is cut short or malformed"); });
+  return std::move(upload).finish();
 }
 
 void write(HttpResponse from, httplib::Response& to) {
@@ -109,98 +71,143 @@ void write(HttpResponse from, httplib::Response& to) {
   for (const auto& [name, value] : from.headers) to.set_header(name, value);
 }
 
-}  // namespace
-
-HttpResponse error_response(int status, std::string_view message) {
-  HttpResponse response{.status = status, .body = to_text({{"error", message}})};
-  if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
-  return response;
+bool send_stream(const StreamedBody& body, ByteBudget::Share& share, httplib::DataSink& sink) try {
+  body.write([&](std::string_view piece) {
+    if (piece.empty()) return;  // it would end a chunked body
+    share.await_client([&] {
+      if (!sink.write(piece.data(), piece.size())) refuse(Cause::kCancelled, "the client has left");
+    });
+  });
+  if (!body.length) sink.done();
+  return true;
+} catch (const Failure&) {
+  return false;
 }
 
-class HttpServer::Listener {
+void write_stream(StreamedBody body, const std::string& content_type, const std::shared_ptr<ByteBudget::Share>& share,
+                  const httplib::Request& request, httplib::Response& to) {
+  share->hold_answer(body.held_bytes);
+  if (!body.length && request.version == "HTTP/1.0") body.length = length_of(body.write);  // which has no chunks
+  if (!body.length) {
+    return to.set_chunked_content_provider(
+        content_type, [=](std::size_t, httplib::DataSink& sink) { return send_stream(body, *share, sink); });
+  }
+  to.set_content_provider(*body.length, content_type, [=](std::size_t, std::size_t, httplib::DataSink& sink) {
+    return send_stream(body, *share, sink);
+  });
+}
+
+}  // namespace
+
+class HttpServer::Listener : httplib::Server {
  public:
-  Listener(Endpoint& endpoint, std::size_t max_body_size, Handler handler)
-      : max_body_size_(max_body_size), handler_(std::move(handler)) {
+  Listener(Endpoint& endpoint, const Admission& admission, HttpServer::Handler handler)
+      : admission_(admission), handler_(std::move(handler)) {
     configure();
     route();
-    const int port = endpoint.port == 0                                   ? server_.bind_to_any_port(endpoint.host)
-                     : server_.bind_to_port(endpoint.host, endpoint.port) ? endpoint.port
-                                                                          : -1;
+    const int port = endpoint.port == 0                           ? bind_to_any_port(endpoint.host)
+                     : bind_to_port(endpoint.host, endpoint.port) ? endpoint.port
+                                                                  : -1;
     expect(port > 0, "cannot listen for HTTP on {}: the port is in use, or the address is not ours", endpoint.text());
     endpoint.port = port;
     thread_ = std::jthread([this] {
-      if (server_.listen_after_bind()) return;
+      if (listen_after_bind()) return;
       log("cannot accept HTTP connections any more");
       kill(getpid(), SIGTERM);
     });
-    server_.wait_until_ready();
+    wait_until_ready();
   }
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  ~Listener() {
-    stopping_ = true;
-    server_.stop();
+  // In this order, because a stopped library drops a streamed answer.
+  ~Listener() override {
+    threads_.stop();
+    stop();
   }
 
  private:
   void configure() {
-    server_.new_task_queue = [] { return new ThreadPerConnection; };
+    new_task_queue = [this] { return new ThreadQueue(threads_); };
     // The default is SO_REUSEPORT, with which a second server would silently share the port.
-    server_.set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
-    server_.set_tcp_nodelay(true);
-    server_.set_keep_alive_max_count(std::numeric_limits<int>::max());
-    server_.set_keep_alive_timeout(kIdleTime);
-    server_.set_read_timeout(kStallTime);
-    server_.set_write_timeout(kStallTime);
-    server_.set_payload_max_length(std::numeric_limits<std::size_t>::max());  // see read_body
+    set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
+    set_tcp_nodelay(true);
+    set_keep_alive_max_count(std::numeric_limits<int>::max());
+    set_keep_alive_timeout(Connection::kIdleTime);
+    set_write_timeout(Connection::kStallTime);
+    set_payload_max_length(std::numeric_limits<std::size_t>::max());  // see read_body
   }
 
   // Every request reaches the handler before the library reads its body, which it would do without a limit.
   void route() {
-    using enum httplib::Server::HandlerResponse;
-    server_.set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      const bool is_too_long = request.path.size() > kLongestPath;
-      if (request.method == "POST" && !is_too_long) return Unhandled;
-      write(is_too_long ? error_response(414, "the path is too long") : answer(request, nullptr), response);
-      return Handled;
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      if (request.path.size() > kLongestPath) {
+        write(error_response(414, "the path is too long"), response);
+      } else if (request.method == "POST") {
+        return HandlerResponse::Unhandled;
+      } else {
+        answer(request, nullptr, response);
+      }
+      return HandlerResponse::Handled;
     });
-    server_.Post(R"([\s\S]*)",
-                 [this](const httplib::Request& request, httplib::Response& response,
-                        const httplib::ContentReader& reader) { write(answer(request, &reader), response); });
-    server_.set_error_handler([](const httplib::Request&, httplib::Response& response) {
+    Post(R"([\s\S]*)", [this](const httplib::Request& request, httplib::Response& response,
+                              const httplib::ContentReader& reader) { answer(request, &reader, response); });
+    set_error_handler([](const httplib::Request&, httplib::Response& response) {
       if (response.body.empty()) write(error_response(response.status, "the HTTP request is malformed"), response);
     });
   }
 
-  HttpResponse answer(const httplib::Request& request, const httplib::ContentReader* reader) const try {
+  bool process_and_close_socket(socket_t socket) override {
+    const std::unique_ptr<socket_t, void (*)(const socket_t*)> closer(&socket, [](const socket_t* fd) { close(*fd); });
+    Connection connection(socket, threads_.stop_token());
+    current_connection = &connection;
+    ConnectionStream stream(connection);
+    for (bool is_last = false; !is_last && connection.receive_head();) {
+      bool is_understood = false;
+      const auto prepare = [&](httplib::Request& request) {
+        is_understood = true;
+        request.ranges.clear();  // an answer is sent whole
+      };
+      if (!process_request(stream, "", 0, "", 0, /*close_connection=*/false, is_last, prepare)) break;
+      if (is_understood) continue;
+      connection.linger();
+      break;
+    }
+    current_connection = nullptr;
+    return true;
+  }
+
+  void answer(const httplib::Request& request, const httplib::ContentReader* reader, httplib::Response& to) const try {
+    admission_.hosts.check(request.get_header_value("Host"));
+    const auto share = std::make_shared<ByteBudget::Share>(admission_.budget,
+                                                           std::bind_front(&Connection::hang_up, current_connection));
     HttpResponse response = handler_({
         .method = request.method == "HEAD" ? "GET" : request.method,
         .path = request.path,
         .header = [&](const std::string& name) { return request.get_header_value(name); },
-        .read_body = [&] { return reader == nullptr ? "" : read_body(request, *reader, max_body_size_); },
+        .read_body =
+            [&] { return reader == nullptr ? "" : read_body(request, *reader, admission_.max_request_size, *share); },
         .has_left = request.is_connection_closed,
+        .share = *share,
     });
     // After a POST that states no length, the library would take the next request for its body.
     const bool is_unframed =
         reader != nullptr && !request.has_header("Content-Length") && !request.has_header("Transfer-Encoding");
-    if (is_unframed || stopping_) response.headers["Connection"] = "close";
-    return response;
+    if (is_unframed || threads_.stop_token().stop_requested()) response.headers["Connection"] = "close";
+    if (response.stream) write_stream(std::move(*response.stream), response.content_type, share, request, to);
+    write(std::move(response), to);
   } catch (const std::exception&) {
-    const Failure failure = current_failure();
-    return error_response(status_of(failure.cause()), failure.what());
+    write(error_response(current_failure()), to);
   }
 
-  const std::size_t max_body_size_;
-  const Handler handler_;
-  std::atomic<bool> stopping_ = false;
-  httplib::Server server_;
+  const Admission admission_;
+  const HttpServer::Handler handler_;
+  ConnectionThreads threads_;
   std::jthread thread_;
 };
 
-HttpServer::HttpServer(Endpoint endpoint, std::size_t max_body_size, Handler handler)
-    : endpoint_(std::move(endpoint)),
-      listener_(std::make_unique<Listener>(endpoint_, max_body_size, std::move(handler))) {}
+HttpServer::HttpServer(Endpoint endpoint, const Admission& admission, Handler handler)
+    : endpoint_(std::move(endpoint)), listener_(std::make_unique<Listener>(endpoint_, admission, std::move(handler))) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -1,56 +1,70 @@
 #include "tools/server/json.h"
 
+#include <charconv>
+
 #include "tools/server/failure.h"
 
 namespace flatrun::server {
 namespace {
 
-const Json* find_kind(const Json& object, const char* key, Json::value_t kind, std::string_view description) {
-  const Json* member = find_member(object, key);
-  expect(member == nullptr || member->type() == kind, "'{}' must be {}", key, description);
-  return member;
-}
+using Kind = JsonView::Kind;
+
+// These bound the memory of all that is not a tensor.
+constexpr std::size_t kMostMembers = 1024;
+constexpr std::size_t kLongestString = 1 << 16;
 
 }  // namespace
 
-Json parse_object(std::string_view text) {
-  Json json = graph::parse_json(text);
+JsonObject::JsonObject(JsonView json) : members_(json.members()) {
+  expect(json.is_object(), "expected an object, found {:.80}", json.text());
+}
+
+std::optional<JsonView> JsonObject::find(std::string_view key) const {
+  const std::optional<JsonView> member = graph::find_member(members_, key);
+  return member && member->kind() != Kind::kNull ? member : std::nullopt;
+}
+
+std::optional<JsonView> JsonObject::find(std::string_view key, Kind kind, std::string_view description) const {
+  const std::optional<JsonView> member = find(key);
+  expect(!member || member->kind() == kind, "'{}' must be {}", key, description);
+  return member;
+}
+
+JsonView JsonObject::array(std::string_view key) const {
+  return find(key, Kind::kArray, "an array").value_or(graph::parse_json("[]"));
+}
+
+JsonObject JsonObject::object(std::string_view key) const {
+  const std::optional<JsonView> member = find(key, Kind::kObject, "an object");
+  return member ? JsonObject(*member) : JsonObject();
+}
+
+std::optional<bool> JsonObject::flag(std::string_view key) const {
+  const std::optional<JsonView> member = find(key, Kind::kBool, "true or false");
+  return member ? std::optional(member->text() == "true") : std::nullopt;
+}
+
+std::optional<std::uint64_t> JsonObject::count(std::string_view key) const {
+  const std::optional<JsonView> member = find(key);
+  if (!member) return std::nullopt;
+  const std::string_view digits = member->text();
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  expect(error == std::errc() && end == digits.end(), "'{}' must be an integer from 0 up", key);
+  return number;
+}
+
+std::string JsonObject::required_string(std::string_view key) const {
+  const std::optional<JsonView> member = find(key, Kind::kString, "a string");
+  if (!member) refuse(Cause::kBadRequest, "'{}' is missing", key);
+  expect(member->text().size() <= kLongestString, "'{}' is longer than {} bytes", key, kLongestString);
+  return member->string();
+}
+
+JsonObject parse_object(std::string_view text) {
+  const JsonView json = graph::parse_json(text, kMostMembers);
   expect(json.is_object(), "the body must be a JSON object");
-  return json;
-}
-
-const Json* find_member(const Json& object, const char* key) {
-  expect(object.is_object(), "expected an object with '{}', found {}", key, object.type_name());
-  const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? nullptr : &*found;
-}
-
-const Json& optional_array(const Json& object, const char* key) {
-  static const Json empty = Json::array();
-  const Json* member = find_kind(object, key, Json::value_t::array, "an array");
-  return member != nullptr ? *member : empty;
-}
-
-const Json& optional_object(const Json& object, const char* key) {
-  static const Json empty = Json::object();
-  const Json* member = find_kind(object, key, Json::value_t::object, "an object");
-  return member != nullptr ? *member : empty;
-}
-
-std::optional<bool> optional_flag(const Json& object, const char* key) {
-  const Json* member = find_kind(object, key, Json::value_t::boolean, "true or false");
-  return member != nullptr ? std::optional(member->get<bool>()) : std::nullopt;
-}
-
-std::optional<std::uint64_t> optional_count(const Json& object, const char* key) {
-  const Json* member = find_kind(object, key, Json::value_t::number_unsigned, "an integer from 0 up");
-  return member != nullptr ? std::optional(member->get<std::uint64_t>()) : std::nullopt;
-}
-
-const std::string& required_string(const Json& object, const char* key) {
-  const Json* member = find_kind(object, key, Json::value_t::string, "a string");
-  if (member == nullptr) refuse(Cause::kBadRequest, "'{}' is missing", key);
-  return member->get_ref<const std::string&>();
+  return JsonObject(json);
 }
 
 }  // namespace flatrun::server

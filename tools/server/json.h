@@ -7,21 +7,37 @@
 #include <string_view>
 
 #include "graph/json/document.h"
+#include "graph/json/view.h"
 
 namespace flatrun::server {
 
 using graph::as_utf8;
 using graph::Json;
+using graph::JsonView;
 using graph::to_text;
 
-Json parse_object(std::string_view text);
+// It points into the request's text. Reading a member throws if it is of another kind. A null is missing.
+class JsonObject {
+ public:
+  JsonObject() = default;
+  explicit JsonObject(JsonView json);
 
-// A member of an object. These throw if it is of another kind, or is required and missing. A null is missing.
-const Json* find_member(const Json& object, const char* key);
-const Json& optional_array(const Json& object, const char* key);
-const Json& optional_object(const Json& object, const char* key);
-std::optional<bool> optional_flag(const Json& object, const char* key);
-std::optional<std::uint64_t> optional_count(const Json& object, const char* key);
-const std::string& required_string(const Json& object, const char* key);
+  const JsonView::Members& members() const { return members_; }
+
+  std::optional<JsonView> find(std::string_view key) const;
+  // These two are empty if the member is missing.
+  JsonView array(std::string_view key) const;
+  JsonObject object(std::string_view key) const;
+  std::optional<bool> flag(std::string_view key) const;
+  std::optional<std::uint64_t> count(std::string_view key) const;
+  std::string required_string(std::string_view key) const;
+
+ private:
+  std::optional<JsonView> find(std::string_view key, JsonView::Kind kind, std::string_view description) const;
+
+  JsonView::Members members_;
+};
+
+JsonObject parse_object(std::string_view text);
 
 }  // namespace flatrun::server

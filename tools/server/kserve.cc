@@ -7,13 +7,21 @@
 #include <ranges>
 
 #include "flatrun/version.h"
-#include "tools/server/infer_messages.h"
+#include "tools/server/infer_response.h"
 #include "tools/server/tensor_codec.h"
 
 namespace flatrun::server {
 namespace {
 
 constexpr std::string_view kUploadPrefix = "file:";
+
+// Only a new process can use the GPU again, so the probes must ask for one.
+void require_working_device() {
+  const std::string error = fatal_device_error();
+  if (!error.empty()) refuse(Cause::kBroken, "the server must be restarted: {}", error);
+}
+
+JsonObject parse_optional_object(const std::string& body) { return body.empty() ? JsonObject() : parse_object(body); }
 
 struct Call {
   const Service& service;
@@ -27,13 +35,9 @@ struct Call {
     return found;
   }
 
-  void require_not_draining() const {
+  void require_ready() const {
+    require_working_device();
     if (service.scheduler.is_draining()) refuse(Cause::kDraining, "the server is shutting down");
-  }
-
-  Json read_optional_body() const {
-    const std::string body = request.read_body();
-    return body.empty() ? Json::object() : parse_object(body);
   }
 };
 
@@ -45,15 +49,18 @@ HttpResponse server_metadata(const Call&) {
                 {"extensions", Json::array({"binary_tensor_data", "model_repository"})}});
 }
 
-HttpResponse live(const Call&) { return reply({{"live", true}}); }
+HttpResponse live(const Call&) {
+  require_working_device();
+  return reply({{"live", true}});
+}
 
 HttpResponse ready(const Call& call) {
-  call.require_not_draining();
+  call.require_ready();
   return reply({{"ready", true}});
 }
 
 HttpResponse metrics(const Call& call) {
-  return {.body = call.service.metrics.text(call.service.scheduler.load()),
+  return {.body = call.service.metrics.text(call.service.scheduler.load(), call.service.budget.used()),
           .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
@@ -73,12 +80,12 @@ HttpResponse model_metadata(const Call& call) {
   return reply({{"name", served->name},
                 {"versions", Json::array({kModelVersion})},
                 {"platform", "flatrun"},
-                {"inputs", describe(served->model.inputs())},
-                {"outputs", describe(served->model.outputs())}});
+                {"inputs", describe(served->exposure.inputs())},
+                {"outputs", describe(served->exposure.outputs())}});
 }
 
 HttpResponse model_ready(const Call& call) {
-  call.require_not_draining();
+  call.require_ready();
   return reply({{"name", call.find_model()->name}, {"ready", true}});
 }
 
@@ -87,8 +94,7 @@ HttpResponse infer(const Call& call) {
     Client client{.has_left = call.request.has_left};
     const SharedModel served = call.find_model();
     call.service.scheduler.check_room();
-    InferRequest request = read_infer_request(call.request);
-    if (request.outputs.empty()) request.ask_for(served->model.outputs());
+    InferRequest request = read_infer_request(call.request, served->exposure);
     client.timeout = request.timeout;
     const NamedTensors results =
         call.service.scheduler.infer({served, std::move(request.inputs), request.outputs}, client);
@@ -97,7 +103,7 @@ HttpResponse infer(const Call& call) {
 }
 
 HttpResponse index(const Call& call) {
-  const bool only_ready = optional_flag(call.read_optional_body(), "ready").value_or(false);
+  const bool only_ready = parse_optional_object(call.request.read_body()).flag("ready").value_or(false);
   Json list = Json::array();
   for (const auto& [name, is_loaded] : call.service.registry.list()) {
     if (only_ready && !is_loaded) continue;
@@ -128,18 +134,19 @@ std::vector<std::byte> from_base64(std::string_view text) {
 // The path in an upload's key is only a label: nothing is read from it or written to it.
 HttpResponse load(const Call& call) {
   call.service.token.check(call.request.header("Authorization"));
-  const Json body = call.read_optional_body();
-  const Json& parameters = optional_object(body, "parameters");
-  const std::string* upload = nullptr;
-  for (const auto& [key, value] : parameters.items()) {
+  const std::string body = call.request.read_body();
+  const JsonObject parameters = parse_optional_object(body).object("parameters");
+  std::optional<JsonView> upload;
+  for (const auto& [key, value] : parameters.members()) {
     if (!key.starts_with(kUploadPrefix)) continue;
-    expect(upload == nullptr && value.is_string(), "a model must be uploaded as one file, in base64");
-    upload = &value.get_ref<const std::string&>();
+    expect(!upload && value.kind() == JsonView::Kind::kString, "a model must be uploaded as one file, in base64");
+    upload = value;
   }
-  if (upload == nullptr) {
-    call.service.registry.load_file(call.model);
+  if (upload) {
+    call.request.share.add(2 * upload->text().size());  // the string, and its bytes
+    call.service.registry.load_bytes(call.model, from_base64(upload->string()), Registry::Change::kAddOrReplace);
   } else {
-    call.service.registry.load_bytes(call.model, from_base64(*upload), Registry::Change::kAddOrReplace);
+    call.service.registry.load_file(call.model);
   }
   return reply({{"name", call.model}, {"load", true}});
 }

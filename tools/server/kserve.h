@@ -1,7 +1,7 @@
 // The Open Inference Protocol (KServe v2) with its binary tensor and model repository extensions, and /metrics.
 #pragma once
 
-#include "tools/server/http_server.h"
+#include "tools/server/http_message.h"
 #include "tools/server/service.h"
 
 namespace flatrun::server {

@@ -41,12 +41,17 @@ void add_options(CLI::App& app, Arguments& given) {
   app.add_option("--host", options.host, "The address to listen on; default: 127.0.0.1")
       ->check([](const std::string& host) { return host.empty() ? "expected an address" : ""; })
       ->type_name("ADDRESS");
+  cli::add_repeatable(app, "--allow-host", options.allowed_hosts,
+                      "Answer to this name; on loopback, only local names are allowed by default")
+      ->type_name("NAME");
   add_number(app, "--http-port", options.http_port, 0, 65535, "Default: 8000; 0 picks a free port");
   add_number(app, "--grpc-port", options.grpc_port, 0, 65535, "Also serve gRPC; SameDiff's usual port is 40123");
   app.add_option("--token-file", given.token_file,
                  "Let calls that carry this file's token load and unload models; FLATRUN_TOKEN also sets it")
       ->check(cli::check_path)
       ->type_name("FILE");
+  cli::add_repeatable(app, "--expose", options.exposed, "Let clients read and feed this tensor, even if it is a weight")
+      ->type_name("[NAME=]TENSOR");
 
   const char* group = "REQUESTS";
   SchedulerOptions& scheduler = options.scheduler;
@@ -55,6 +60,9 @@ void add_options(CLI::App& app, Arguments& given) {
   add_number(app, "--max-queue", scheduler.max_queue, 0, 2048, "Requests that may wait for a worker; default: 128")
       ->group(group);
   cli::add_size(app, "--max-request-size", options.max_request_size, "Default: 64M")->group(group);
+  cli::add_size(app, "--max-in-flight", options.max_in_flight,
+                "Memory for all requests and answers; default: the largest request for each worker, and at least four")
+      ->group(group);
   CLI::Option* max_batch =
       add_number(app, "--max-batch", scheduler.max_batch, 1, 1 << 20, "Join requests along axis 0, up to N rows")
           ->group(group);
@@ -68,6 +76,7 @@ void add_options(CLI::App& app, Arguments& given) {
 }
 
 int parse_and_serve(int argc, char** argv) {
+  const StopSignal stop;
   CLI::App app("Serve models over HTTP (Open Inference Protocol) and gRPC (SameDiff).", "flatrun serve");
   app.footer("Example: flatrun serve classifier=model.onnx --http-port 8000");
   Arguments given;
@@ -77,7 +86,7 @@ int parse_and_serve(int argc, char** argv) {
     if (given.models.empty() && !token.is_set()) throw CLI::RequiredError("Without a token, a MODEL");
     for (const std::string& model : given.models) given.serve.models.push_back(split_model(model));
     given.serve.scheduler.timeout = given.run.timeout;
-    serve(given.serve, token);
+    serve(given.serve, token, stop);
   });
   return cli::dispatch(app, argc, argv);
 }

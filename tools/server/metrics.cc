@@ -70,6 +70,7 @@ struct Metrics::State {
   Family<Histogram>& batch_sizes = histograms("flatrun_batch_size", "Requests served by one run");
   Gauge& queued = gauge("flatrun_queued_requests", "Requests that wait for a worker");
   Gauge& running = gauge("flatrun_running_requests", "Requests that a worker is running");
+  Gauge& in_flight = gauge("flatrun_in_flight_bytes", "Memory that requests and their answers hold");
   std::mutex mutex;  // keeps a series from being removed while it is in use
   std::map<std::string, Series> models;
 };
@@ -121,10 +122,11 @@ void Metrics::count_run(const std::string& model, std::size_t requests) {
   if (State::Series* series = state_->find(model)) series->batch_size.Observe(static_cast<double>(requests));
 }
 
-std::string Metrics::text(const Load& load) {
+std::string Metrics::text(const Load& load, std::size_t bytes_in_flight) {
   const std::scoped_lock lock(state_->mutex);
   state_->queued.Set(static_cast<double>(load.queued));
   state_->running.Set(static_cast<double>(load.running));
+  state_->in_flight.Set(static_cast<double>(bytes_in_flight));
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(state_->registry.Collect());
 }

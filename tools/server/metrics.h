@@ -47,7 +47,7 @@ class Metrics {
   void count_run(const std::string& model, std::size_t requests);
 
   // In Prometheus's text format.
-  std::string text(const Load& load);
+  std::string text(const Load& load, std::size_t bytes_in_flight);
 
  private:
   struct State;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "tools/server/failure.h"
 #include "tools/server/json.h"
 
@@ -20,8 +22,9 @@ bool is_number(const std::string& name) { return name.find_first_not_of("0123456
 
 }  // namespace
 
-Registry::Registry(const std::vector<ModelFile>& files, ModelOptions options, bool may_change, Metrics& metrics)
-    : options_(std::move(options)), may_change_(may_change), metrics_(metrics) {
+Registry::Registry(const std::vector<ModelFile>& files, ModelOptions options, std::vector<std::string> exposed,
+                   Metrics& metrics)
+    : options_(std::move(options)), exposed_(std::move(exposed)), metrics_(metrics) {
   for (const auto& [name, path] : files) {
     check_name(name);
     expect(paths_.emplace(name, path).second, "two models are named '{}'; name them with NAME=MODEL", name);
@@ -60,7 +63,13 @@ void Registry::load_file(const std::string& name) {
   const auto file = paths_.find(name);
   if (file == paths_.end()) refuse(Cause::kNotFound, "the server has no file for a model named '{}'; upload one", name);
   const std::scoped_lock turn(changing_);
-  install(model_from_file(name, file->second, options_, may_change_));
+  const std::string& path = file->second;
+  std::error_code absent;
+  const auto version = std::filesystem::last_write_time(path, absent);
+  Model model = Model::load(path, options_);
+  std::optional<graph::ServiceFacts> facts = graph::read_service_facts(path, options_.map_file);
+  expect(std::filesystem::last_write_time(path, absent) == version, "{}: it was changed while it was read", path);
+  install(name, std::move(model), std::move(facts));
 }
 
 void Registry::load_bytes(const std::string& name, std::span<const std::byte> content, Change change) {
@@ -68,7 +77,8 @@ void Registry::load_bytes(const std::string& name, std::span<const std::byte> co
   const std::scoped_lock turn(changing_);
   if (change == Change::kReplace) find(name);
   if (change == Change::kAdd && list()[name]) refuse(Cause::kExists, "a model named '{}' is loaded already", name);
-  install(model_from_bytes(name, content, options_));
+  Model model = Model::from_bytes(content, options_);
+  install(name, std::move(model), graph::read_service_facts(content));
 }
 
 void Registry::unload(const std::string& name) {
@@ -80,11 +90,12 @@ void Registry::unload(const std::string& name) {
   models_.erase(name);
 }
 
-void Registry::install(SharedModel model) {
-  metrics_.add_model(model->name);
-  log(fmt::format("loaded model '{}'", model->name));
+void Registry::install(const std::string& name, Model loaded, std::optional<graph::ServiceFacts> facts) {
+  SharedModel model = std::make_shared<const ServedModel>(name, std::move(loaded), std::move(facts), exposed_);
+  metrics_.add_model(name);
+  log(fmt::format("loaded model '{}'", name));
   const std::scoped_lock lock(mutex_);
-  models_[model->name].swap(model);  // so the old one is freed outside the lock
+  models_[name].swap(model);  // so the old one is freed outside the lock
 }
 
 }  // namespace flatrun::server

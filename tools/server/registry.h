@@ -23,7 +23,8 @@ class Registry {
   enum class Change : std::uint8_t { kAdd, kReplace, kAddOrReplace };
 
   // Loads the files, which are the only ones that it will ever read.
-  Registry(const std::vector<ModelFile>& files, ModelOptions options, bool may_change, Metrics& metrics);
+  Registry(const std::vector<ModelFile>& files, ModelOptions options, std::vector<std::string> exposed,
+           Metrics& metrics);
 
   // Throws if there is none.
   SharedModel find(const std::string& name) const;
@@ -39,10 +40,10 @@ class Registry {
   void unload(const std::string& name);
 
  private:
-  void install(SharedModel model);
+  void install(const std::string& name, Model loaded, std::optional<graph::ServiceFacts> facts);
 
   const ModelOptions options_;
-  const bool may_change_;
+  const std::vector<std::string> exposed_;
   Metrics& metrics_;
   std::map<std::string, std::string> paths_;         // set once
   std::map<std::int64_t, std::string> graph_names_;  // set once

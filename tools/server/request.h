@@ -1,22 +1,19 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "tools/server/clock.h"
 #include "tools/server/served_model.h"
 
 namespace flatrun::server {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
 // An inference request, from either protocol.
 struct Request {
   SharedModel model;
   NamedTensors inputs;
-  std::vector<std::string> outputs;  // none: the graph's
+  std::vector<std::string> outputs;  // at least one
 };
 
 // Who waits for it.

@@ -5,13 +5,14 @@
 
 #include "flatrun/model.h"
 #include "graph/flatgraph/messages.h"
+#include "tools/server/exposure.h"
 
 namespace flatrun::server {
 
-// A gRPC request names no outputs. This chooses them by the output mode.
+// A gRPC request names no outputs. This chooses them by the output mode, from those that clients may read.
 class ResultChoice {
  public:
-  ResultChoice(const Model& model, std::vector<std::string> declared_outputs);
+  ResultChoice(const Model& model, bool declares_outputs, const Exposure& exposure);
 
   // Apart from declared outputs, leaves out the tensors that may have no value: those in or before a loop or a
   // branch, and those that need an input that is not fed.
@@ -19,8 +20,9 @@ class ResultChoice {
 
  private:
   std::vector<NodeInfo> nodes_;
-  std::vector<std::string> declared_;
   std::vector<std::string> required_;  // inputs
+  std::vector<std::string> declared_;
+  // The rest, which are not declared.
   std::vector<std::string> sources_;   // inputs and constants
   std::vector<std::string> computed_;  // outside control flow
   std::vector<std::string> unread_;    // among those

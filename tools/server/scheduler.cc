@@ -25,7 +25,7 @@ Scheduler::Scheduler(const SchedulerOptions& options, Metrics& metrics) : option
   try {
     for (int i = 0; i < options.workers; ++i) workers_.emplace_back([this] { work(); });
   } catch (...) {
-    drain();
+    drain({});
     throw;
   }
 }
@@ -55,11 +55,12 @@ NamedTensors Scheduler::infer(Request request, const Client& client) {
   queue_.push_back(ticket);
   changed_.notify_one();
   for (bool has_left = false; !ticket->is_done;) {
-    if (const bool is_late = time_left() <= Seconds(0); is_late || has_left) {
+    if (const bool is_late = time_left() <= Seconds(0); is_late || has_left || Clock::now() >= cutoff_) {
       ticket->job.is_abandoned = true;
       queue_.remove(ticket);
       if (is_late) refuse(Cause::kTimeout, "the request timed out after {:g} s", timeout.count());
-      refuse(Cause::kCancelled, "the client has left");
+      if (has_left) refuse(Cause::kCancelled, "the client has left");
+      refuse(Cause::kDraining, "the server is shutting down, and cannot wait for this request");
     }
     if (ticket->done.wait_for(lock, std::min(time_left(), kPollInterval), [&] { return ticket->is_done; })) break;
     lock.unlock();
@@ -71,10 +72,11 @@ NamedTensors Scheduler::infer(Request request, const Client& client) {
   return std::get<NamedTensors>(std::move(ticket->job.outcome));
 }
 
-void Scheduler::drain() {
+void Scheduler::drain(Seconds patience) {
   {
     const Lock lock(mutex_);
     draining_ = true;
+    cutoff_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience);
   }
   changed_.notify_all();
   workers_.clear();

@@ -27,17 +27,16 @@ class Scheduler {
   Scheduler(const SchedulerOptions& options, Metrics& metrics);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
-  ~Scheduler() { drain(); }
+  ~Scheduler() { drain({}); }
 
   // Throws what infer() would if the queue is full or closed, and so saves decoding the request.
   void check_room() const;
 
-  // Waits for the results. If the time runs out or the client leaves, it throws at once, and the run stops at its next
-  // kernel or turn of a loop.
+  // Waits for the results. If the time runs out or the client leaves, it throws at once, and the run stops.
   NamedTensors infer(Request request, const Client& client);
 
-  // Refuses new requests, and waits for the others.
-  void drain();
+  // Refuses new requests, and waits for the others. Those that take longer than this are refused too.
+  void drain(Seconds patience);
 
   bool is_draining() const;
   Load load() const;
@@ -62,6 +61,7 @@ class Scheduler {
   int busy_workers_ = 0;
   std::size_t running_ = 0;
   bool draining_ = false;
+  Clock::time_point cutoff_ = Clock::time_point::max();  // of draining
   std::vector<std::jthread> workers_;
 };
 

@@ -4,11 +4,11 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 
 #include "flatrun/graph_builder.h"
 #include "tools/server/graph_service.h"
+#include "tools/server/http_server.h"
 #include "tools/server/kserve.h"
 
 namespace flatrun::server {
@@ -16,6 +16,12 @@ namespace {
 
 // One can copy or prepare while the other computes.
 constexpr int kGpuWorkers = 2;
+
+constexpr int kFewestRequestsInFlight = 4;
+// A body, and its numbers at eight bytes for each "0,".
+constexpr int kMemoryPerRequestByte = 5;
+// For room in the budget, and for a gRPC message.
+constexpr Seconds kLongestWait{30};
 
 // Runs share one pool, and a run that finds it busy goes on with one thread. So the first takes `threads` cores and
 // each other takes one. More workers than that would stall the pool's threads, and with them its run.
@@ -33,44 +39,43 @@ void raise_file_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Holds SIGTERM and SIGINT back from this thread and those that it starts.
-class StopSignals {
- public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGTERM);
-    sigaddset(&signals_, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
+// It saturates at a size that leaves room for sums.
+std::size_t times(std::size_t bytes, int factor) { return std::min(bytes, (SIZE_MAX >> 2) / factor) * factor; }
 
-  // A second signal ends the process at once.
-  void wait() const {
-    int signal = 0;
-    sigwait(&signals_, &signal);
-    pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+// With a token, the model that has the tensor may come later.
+void require_exposed_tensors(const ServeOptions& options, const Registry& registry) {
+  for (const std::string& entry : options.exposed) {
+    const auto has_it = [&](const ModelFile& file) { return registry.find(file.name)->has_exposed(entry); };
+    expect(std::ranges::any_of(options.models, has_it), "--expose {}: no model has that tensor", entry);
   }
-
- private:
-  sigset_t signals_{};
-};
+}
 
 }  // namespace
 
-void serve(ServeOptions options, const Token& token) {
-  const StopSignals stop;
+void serve(ServeOptions options, const Token& token, const StopSignal& stop) {
   raise_file_limit();
   if (options.scheduler.workers == 0) options.scheduler.workers = default_workers(options.model);
+  if (options.max_in_flight == 0) {
+    options.max_in_flight =
+        times(options.max_request_size, std::max(kFewestRequestsInFlight, options.scheduler.workers));
+  }
   Metrics metrics;
-  Registry registry(options.models, options.model, token.is_set(), metrics);
+  Registry registry(options.models, options.model, options.exposed, metrics);
+  if (!token.is_set()) require_exposed_tensors(options, registry);
   Scheduler scheduler(options.scheduler, metrics);
-  const Service service{token, metrics, registry, scheduler};
+  const Seconds timeout = options.scheduler.timeout;
+  const Seconds longest_wait = timeout > Seconds(0) ? std::min(timeout, kLongestWait) : kLongestWait;
+  ByteBudget budget(options.max_in_flight, times(options.max_request_size, kMemoryPerRequestByte), longest_wait);
+  const HostFilter hosts(options.host, options.allowed_hosts);
+  const Admission admission{hosts, budget, options.max_request_size, options.max_in_flight, longest_wait};
+  const Service service{token, budget, metrics, registry, scheduler};
 
-  const HttpServer http({options.host, options.http_port}, options.max_request_size,
-                        std::bind_front(answer_http, service));
+  stop.start_serving();
+  const HttpServer http({options.host, options.http_port}, admission, std::bind_front(answer_http, service));
   std::string addresses = fmt::format("listening on http://{}\n", http.endpoint().text());
   std::optional<GrpcServer> grpc;
   if (options.grpc_port) {
-    grpc.emplace(Endpoint{options.host, *options.grpc_port}, options.max_request_size, graph_service_methods(service));
+    grpc.emplace(Endpoint{options.host, *options.grpc_port}, admission, graph_service_methods(service));
     addresses += fmt::format("listening on grpc://{}\n", grpc->endpoint().text());
   }
   std::fputs(addresses.c_str(), stdout);
@@ -78,7 +83,8 @@ void serve(ServeOptions options, const Token& token) {
 
   stop.wait();
   log("finishing the requests in flight");
-  scheduler.drain();
+  budget.close();
+  scheduler.drain(StopSignal::kTimeForRuns);
 }
 
 }  // namespace flatrun::server

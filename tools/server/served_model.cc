@@ -1,9 +1,9 @@
 #include "tools/server/served_model.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <filesystem>
-#include <fstream>
+#include <algorithm>
 
 #include "flatrun/error.h"
 #include "tools/server/failure.h"
@@ -11,14 +11,7 @@
 namespace flatrun::server {
 namespace {
 
-constexpr std::size_t kMostVerdicts = 64;                 // requests can combine names without end
 constexpr auto kLongestWarmUp = std::chrono::seconds(2);  // a loop need not end on zeros
-
-graph::ServiceFacts facts_of_onnx(const Model& model) {
-  graph::ServiceFacts facts{.output_mode = graph::OutputMode::kDeclared};
-  for (const TensorInfo& output : model.outputs()) facts.declared_outputs.push_back(output.name);
-  return facts;
-}
 
 std::map<std::string, graph::TensorKey> keys_by_name(const graph::ServiceFacts& facts) {
   std::map<std::string, graph::TensorKey> keys;
@@ -26,36 +19,31 @@ std::map<std::string, graph::TensorKey> keys_by_name(const graph::ServiceFacts& 
   return keys;
 }
 
-// Empty if it cannot be read.
-std::string content_of(const std::string& path) {
-  std::error_code unreadable;
-  const std::size_t size = std::filesystem::file_size(path, unreadable);
-  if (unreadable) return "";
-  std::string content(size, '\0');
-  return std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content)) ? std::move(content) : "";
+// Both kinds of name may contain '=', so an entry is tried whole as well.
+Exposure::Names tensors_meant(const std::string& model, const std::vector<std::string>& entries) {
+  Exposure::Names names(entries.begin(), entries.end());
+  for (const std::string& entry : entries) {
+    if (entry.starts_with(model + "=")) names.insert(entry.substr(model.size() + 1));
+  }
+  return names;
 }
 
 }  // namespace
 
-std::optional<bool> BatchVerdicts::find(const Names& names) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = verdicts_.find(names);
-  return found == verdicts_.end() ? std::nullopt : std::optional(found->second);
-}
-
-void BatchVerdicts::record(const Names& names, bool keeps_rows_apart) {
-  const std::scoped_lock lock(mutex_);
-  if (verdicts_.size() == kMostVerdicts) verdicts_.erase(verdicts_.begin());
-  verdicts_.try_emplace(names, true).first->second &= keeps_rows_apart;  // two workers may each hold a trial
-}
-
-ServedModel::ServedModel(std::string served_name, Model loaded, std::optional<graph::ServiceFacts> flatgraph_facts)
+ServedModel::ServedModel(std::string served_name, Model loaded, std::optional<graph::ServiceFacts> flatgraph_facts,
+                         const std::vector<std::string>& exposed)
     : name(std::move(served_name)),
       model(std::move(loaded)),
       is_flatgraph(flatgraph_facts.has_value()),
-      facts(flatgraph_facts ? std::move(*flatgraph_facts) : facts_of_onnx(model)),
+      facts(std::move(flatgraph_facts)
+                .value_or(graph::ServiceFacts{.output_mode = graph::OutputMode::kDeclared, .declares_outputs = true})),
       keys(keys_by_name(facts)),
-      results(model, facts.declared_outputs) {
+      exposure(model, facts.declares_outputs, tensors_meant(name, exposed)),
+      results(model, facts.declares_outputs, exposure) {
+  if (!exposure.withheld().empty()) {
+    log(fmt::format("model '{}' withholds the outputs that depend on no input, unless --expose names them: {:.400}",
+                    name, fmt::to_string(fmt::join(exposure.withheld(), ", "))));
+  }
   try {
     model.warm_up({}, {}, {.timeout = kLongestWarmUp});
   } catch (const Error& error) {
@@ -64,24 +52,9 @@ ServedModel::ServedModel(std::string served_name, Model loaded, std::optional<gr
   }
 }
 
-SharedModel model_from_bytes(const std::string& name, std::span<const std::byte> content, const ModelOptions& options) {
-  const Model model = Model::from_bytes(content, options);
-  return std::make_shared<const ServedModel>(name, model, graph::read_service_facts(content));
-}
-
-SharedModel model_from_file(const std::string& name, const std::string& path, const ModelOptions& options,
-                            bool may_change) {
-  if (may_change) {
-    try {
-      const std::string content = content_of(path);
-      return model_from_bytes(name, std::as_bytes(std::span(content)), options);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // Only the path leads to an ONNX model's external data. Any other error comes again below, with the path.
-    }
-  }
-  const Model model = Model::load(path, options);
-  if (may_change) log(fmt::format("the files of model '{}' are mapped, so replace them only by renaming", name));
-  return std::make_shared<const ServedModel>(name, model, graph::read_service_facts(path));
+bool ServedModel::has_exposed(const std::string& entry) const {
+  return std::ranges::any_of(tensors_meant(name, {entry}),
+                             [&](const std::string& tensor) { return exposure.chosen().contains(tensor); });
 }
 
 }  // namespace flatrun::server

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include "tools/server/byte_budget.h"
 #include "tools/server/metrics.h"
 #include "tools/server/registry.h"
 #include "tools/server/scheduler.h"
@@ -12,18 +11,10 @@ namespace flatrun::server {
 // What stands behind both protocols.
 struct Service {
   const Token& token;
+  const ByteBudget& budget;
   Metrics& metrics;
   Registry& registry;
   Scheduler& scheduler;
-};
-
-struct Endpoint {
-  std::string host;
-  int port = 0;  // 0: any that is free
-
-  std::string text() const {
-    return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + std::to_string(port);
-  }
 };
 
 }  // namespace flatrun::server

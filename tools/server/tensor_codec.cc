@@ -36,53 +36,73 @@ constexpr auto kDatatypes = std::to_array<Datatype>({
 
 const Datatype& datatype_of(DType dtype) { return *std::ranges::find(kDatatypes, dtype, &Datatype::dtype); }
 
-Tensor read_binary_strings(const Shape& shape, std::string_view bytes) {
+using StringLength = std::uint32_t;
+
+constexpr std::size_t kLongPiece = 1 << 16;
+constexpr const char* kCutShort = "the binary data ends before the strings do";
+
+void read_binary_strings(std::string_view bytes, Tensor& strings) {
   const auto take = [&](std::size_t size) {
-    expect(size <= bytes.size(), "the binary data ends before the strings do");
+    expect(size <= bytes.size(), kCutShort);
     return std::exchange(bytes, bytes.substr(size)).substr(0, size);
   };
-  std::vector<std::string> strings;
-  for (const Int count = element_count(shape); std::ssize(strings) < count;) {
-    std::uint32_t length = 0;
+  for (std::string& string : strings.values<std::string>()) {
+    StringLength length = 0;
     std::memcpy(&length, take(sizeof length).data(), sizeof length);
-    strings.emplace_back(take(length));
+    string = take(length);
   }
   expect(bytes.empty(), "{} bytes follow the last string", bytes.size());
-  return Tensor::of(shape, strings);
 }
 
 }  // namespace
 
 std::string_view datatype_name(DType dtype) { return datatype_of(dtype).name; }
 
-TensorType read_type(const Json& tensor) {
-  const std::string& name = required_string(tensor, "datatype");
+TensorType read_type(const JsonObject& tensor) {
+  const std::string name = tensor.required_string("datatype");
   const auto* datatype = std::ranges::find(kDatatypes, name, &Datatype::name);
   expect(datatype != kDatatypes.end(), "unknown datatype '{}'", name);
-  const Json* shape = find_member(tensor, "shape");
-  if (shape == nullptr) refuse(Cause::kBadRequest, "'shape' is missing");
+  const std::optional<JsonView> shape = tensor.find("shape");
+  if (!shape) refuse(Cause::kBadRequest, "'shape' is missing");
   return {datatype->dtype, graph::read_json_shape(*shape)};
 }
 
-Tensor read_binary_data(const TensorType& type, std::string_view bytes) {
-  if (type.dtype == DType::kString) return read_binary_strings(type.shape, bytes);
+void require_binary_size(const TensorType& type, std::string_view bytes) {
+  if (type.dtype == DType::kString) {
+    return expect(std::cmp_less_equal(element_count(type.shape), bytes.size() / sizeof(StringLength)), kCutShort);
+  }
   expect(bytes.size() == byte_size(type), "the shape {} needs {} bytes of {}, found {}", to_string(type.shape),
          byte_size(type), datatype_name(type.dtype), bytes.size());
-  // A byte other than 0 and 1 is not a bool until it is converted.
-  Tensor tensor(type.dtype == DType::kBool ? DType::kUInt8 : type.dtype, type.shape);
-  bytes.copy(static_cast<char*>(tensor.data()), bytes.size());
-  return tensor.to(type.dtype);
 }
 
-void append_binary_data(const Tensor& tensor, std::string& bytes) {
-  if (tensor.dtype() != DType::kString) {
-    bytes += std::string_view(static_cast<const char*>(tensor.data()), tensor.byte_size());
-    return;
+Tensor read_binary_data(const TensorType& type, std::string_view bytes) {
+  Tensor tensor(type.dtype, type.shape);
+  if (type.dtype == DType::kString) {
+    read_binary_strings(bytes, tensor);
+  } else if (type.dtype == DType::kBool) {
+    std::ranges::transform(bytes, tensor.values<bool>().begin(), [](char byte) { return byte != 0; });
+  } else {
+    bytes.copy(static_cast<char*>(tensor.data()), bytes.size());
   }
+  return tensor;
+}
+
+std::size_t binary_size(const Tensor& tensor) {
+  if (tensor.dtype() != DType::kString) return tensor.byte_size();
+  std::size_t size = 0;
+  for (const std::string& string : tensor.values<std::string>()) size += sizeof(StringLength) + string.size();
+  return size;
+}
+
+void write_binary_data(const Tensor& tensor, const Sink& sink) {
+  if (tensor.dtype() != DType::kString) return sink({static_cast<const char*>(tensor.data()), tensor.byte_size()});
+  std::string piece;
   for (const std::string& string : tensor.values<std::string>()) {
-    const auto length = static_cast<std::uint32_t>(string.size());
-    bytes.append(reinterpret_cast<const char*>(&length), sizeof length).append(string);
+    const auto length = static_cast<StringLength>(string.size());
+    piece.append(reinterpret_cast<const char*>(&length), sizeof length).append(string);
+    if (piece.size() >= kLongPiece) sink(std::exchange(piece, {}));
   }
+  sink(piece);
 }
 
 }  // namespace flatrun::server

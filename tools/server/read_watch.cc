@@ -1,0 +1,36 @@
+#include "tools/server/read_watch.h"
+
+namespace flatrun::server {
+namespace {
+
+constexpr auto kInterval = std::chrono::milliseconds(250);
+
+}  // namespace
+
+ReadWatch::ReadWatch(Seconds limit) : limit_(limit), thread_([this](const std::stop_token& stop) { patrol(stop); }) {}
+
+bool ReadWatch::watch(const std::function<bool()>& read, const std::function<void()>& cancel) {
+  std::unique_lock lock(mutex_);
+  const auto place = reads_.insert(reads_.end(), {Clock::now(), cancel});
+  lock.unlock();
+  const bool succeeded = read();
+  lock.lock();
+  reads_.erase(place);
+  return succeeded;
+}
+
+void ReadWatch::expire() {
+  const std::scoped_lock lock(mutex_);
+  limit_ = {};
+}
+
+void ReadWatch::patrol(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stopped_.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+    for (const Read& read : reads_) {
+      if (Clock::now() - read.start >= limit_) read.cancel();
+    }
+  }
+}
+
+}  // namespace flatrun::server
