@@ -7,6 +7,7 @@ namespace flatrun::runtime {
 
 std::span<const std::size_t> OverlapFinder::find(std::span<const Tensor> outputs, std::span<const Tensor> inputs) {
   extents_.clear();
+  extents_.reserve(outputs.size() + inputs.size());  // outputs are often empty only in the first run
   found_.clear();
   for (std::size_t index = 0; index < outputs.size() + inputs.size(); ++index) {
     const Tensor& tensor = index < outputs.size() ? outputs[index] : inputs[index - outputs.size()];

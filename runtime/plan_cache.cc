@@ -46,7 +46,7 @@ void PlanCache::Shelf::add(std::shared_ptr<const Stage> stage) {
 
   if (entries_.size() > kMostPerShelf) cache_.evict(entries_.back(), evicted);
   // This ends: the newest plans alone hold no more than they need.
-  for (auto after = cache_.entries_.end(); cache_.held_bytes_ > 2 * cache_.needed_bytes_ + cache_.slack_bytes_;) {
+  for (auto after = cache_.entries_.end(); cache_.is_over_its_bound();) {
     const auto oldest = std::prev(after);
     if (oldest->stage.get() == oldest->shelf->newest_) {
       after = oldest;
@@ -67,6 +67,10 @@ void PlanCache::clear() {
   Entries evicted;
   const std::scoped_lock lock(mutex_);
   while (!entries_.empty()) evict(entries_.begin(), evicted);
+}
+
+bool PlanCache::is_over_its_bound() const {
+  return held_bytes_ > needed_bytes_ + std::max(needed_bytes_, slack_bytes_);
 }
 
 void PlanCache::set_newest(Shelf& shelf, const Stage* stage) {

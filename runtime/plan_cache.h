@@ -12,8 +12,8 @@
 namespace flatrun::runtime {
 
 // The planned stages of one model. Plans keep their packed weights and folded constants alive, so the cache is bounded
-// by bytes: twice what the newest plan of each stage needs, plus a slack. The least recently used go first, and one
-// that is dropped lives on for whoever is running it. Safe to share.
+// by bytes: what the newest plan of each stage needs, and as much again or the slack, whichever is more. The least
+// recently used go first, and one that is dropped lives on for whoever is running it. Safe to share.
 class PlanCache {
   struct Entry;
   using Entries = std::list<Entry>;
@@ -51,6 +51,7 @@ class PlanCache {
     Shelf* shelf;
   };
 
+  bool is_over_its_bound() const;
   void set_newest(Shelf& shelf, const Stage* stage);
   // The entry moves to `evicted`, so that the caller can free it after unlocking.
   void evict(Entries::iterator entry, Entries& evicted);

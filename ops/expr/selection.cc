@@ -1,5 +1,6 @@
 #include "ops/expr/selection.h"
 
+#include "graph/interruption.h"
 #include "ops/expr.h"
 #include "ops/primitives/searching.h"
 
@@ -40,12 +41,15 @@ Value row_labels(Value matrix, Labelling label) {
 
 Value true_positions(Value mask) {
   const Tensor flags = cast(mask, DType::kBool).read();
-  Ints positions;
-  for (Int position = 0; const bool flag : flags.values<bool>()) {
-    if (flag) positions.push_back(position);
-    ++position;
+  const std::span all = flags.values<bool>();
+  Tensor positions(DType::kInt64, {std::ranges::count(all, true)});
+  Int* next = positions.values<Int>().data();
+  constexpr Int kStretch = 1 << 16;
+  for (Int position = 0; position < std::ssize(all); ++position) {
+    if (position % kStretch == 0) check_interruption();
+    if (all[position]) *next++ = position;
   }
-  return int64s(mask.program(), positions);
+  return mask.program().constant(positions);
 }
 
 Value true_coordinates(Value mask) {

@@ -6,12 +6,16 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/interruption.h"
 
 namespace flatrun::ops {
 namespace {
 
+constexpr Int kWorkPerString = 100;
+
 template <class T>
 std::string spell(T number) {
+  note_work(kWorkPerString);
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "INF" : "-INF";
   return text("{}", number);
@@ -27,6 +31,7 @@ Value spell_all(Value x) {
 
 template <class T>
 bool parse(std::string_view digits, T& number) {
+  note_work(kWorkPerString);
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
   return error == std::errc() && end == digits.end();
@@ -61,6 +66,7 @@ Strings split_text(std::string_view whole, std::string_view delimiter, Int most_
   require(!delimiter.empty(), "the delimiter must not be empty");
   Strings parts;
   while (std::ssize(parts) < most_cuts) {
+    note_work(kWorkPerString);
     const std::size_t cut = whole.find(delimiter);
     if (cut == std::string_view::npos) break;
     parts.emplace_back(whole.substr(0, cut));

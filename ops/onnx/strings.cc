@@ -4,6 +4,8 @@
 #include <locale>
 #include <set>
 
+#include "graph/fork.h"
+#include "graph/interruption.h"
 #include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
@@ -37,6 +39,7 @@ Values string_split(const Call& op) {
   std::vector<Strings> rows;
   Ints counts;
   for (const std::string& whole : read_strings(x)) {
+    note_work(std::ssize(whole) + 100);
     rows.push_back(delimiter.empty() ? split_words(whole, most_cuts) : split_text(whole, delimiter, most_cuts));
     counts.push_back(std::ssize(rows.back()));
   }
@@ -49,6 +52,7 @@ Values string_split(const Call& op) {
 // ASCII needs no locale to be installed.
 std::locale locale_for(std::string_view string) try {
   if (std::ranges::all_of(string, [](unsigned char byte) { return byte < 0x80; })) return std::locale::classic();
+  const ForkGuard guard;
   static const std::locale utf8("C.UTF-8");
   return utf8;
 } catch (const std::runtime_error&) {
@@ -59,6 +63,7 @@ enum class Case : std::uint8_t { kAsItIs, kLower, kUpper };
 
 std::string in_case(const std::string& string, Case wanted) {
   if (wanted == Case::kAsItIs) return string;
+  note_work(16 * std::ssize(string) + 200);
   const std::locale locale = locale_for(string);
   const auto& codec = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(locale);
   std::mbstate_t state{};

@@ -16,7 +16,7 @@ from tests.server import flat
 
 
 def cap(gigabytes):
-    resource.setrlimit(resource.RLIMIT_DATA, (gigabytes << 30,) * 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 2**30),) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
@@ -125,3 +125,27 @@ def test_one_kernel_that_would_take_minutes():
         image = Expand (x, wide)  filter = Expand (x, less)  y = Conv (image, filter)
     }""")
     assert "timeout" in refusal(save(model), "--input", "1", "--timeout", "0.2", "--no-optimize")
+
+
+@pytest.mark.parametrize("element", ["Add (g, f)", "Identity (f)"])
+def test_a_loop_that_keeps_small_results_for_ever(element):
+    model = parse(f"""g () => (float[] y) <bool yes = {{1}}, float f = {{1}}> {{
+        y = Loop ("", yes) <body = b (int64 i, bool c) => (bool d, float e) {{
+            d = Identity (c)  g = Cast <to = 1> (i)  e = {element} }}>
+    }}""")
+    assert "memory limit" in refusal(save(model), "--memory-limit", "50M", gigabytes=0.125)
+
+
+def test_a_tensor_cut_into_millions_of_pieces():
+    model = parse("""g () => (int64 y) <int64[1] shape = {20000000}> {
+        x = ConstantOfShape <value = uint8[1] {1}> (shape)  s = SplitToSequence (x)  y = SequenceLength (s)
+    }""")
+    assert "memory limit" in refusal(save(model), "--memory-limit", "50M", gigabytes=0.125)
+
+
+def test_a_string_that_doubles_for_ever():
+    model = parse("""g () => (string y) <bool yes = {1}, string text = {"ab"}> {
+        y = Loop ("", yes, text) <body = b (int64 i, bool c, string s) => (bool d, string t) {
+            d = Identity (c)  t = StringConcat (s, s) }>
+    }""")
+    assert "memory limit" in refusal(save(model), "--memory-limit", "16M", gigabytes=0.25)

@@ -27,13 +27,12 @@ std::vector<Tensor> svd(const Tensor& x, bool full, bool vectors, bool tuned) {
 }
 
 // Both kernels must give orthonormal vectors that multiply back to the matrix, and the same values.
-void check_svd(const Tensor& given, bool full) {
-  const Tensor x = given.to(DType::kFloat32);
-  CAPTURE(x.shape(), full);
+void check_svd_of(const Tensor& x, bool full, double tolerance) {
+  CAPTURE(to_string(x.type()), full);
   const Tensor expected = svd(x, full, false, false)[0];
   const Tensor norm = f64({}, {std::max(numbers(expected)[0], 1e-300)});
   const auto check_relative = [&](const Tensor& a, const Tensor& b) {
-    check_close(op("divide", {a, norm}), op("divide", {b.to(DType::kFloat64), norm}));
+    check_close(op("divide", {a, norm}), op("divide", {b.to(DType::kFloat64), norm}), tolerance);
   };
   check_relative(svd(x, full, false, true)[0], expected);
   for (const bool tuned : {false, true}) {
@@ -42,13 +41,18 @@ void check_svd(const Tensor& given, bool full) {
     check_relative(factors[0], expected);
     for (const Tensor& vectors : {factors[1], factors[2]}) {
       const Int count = vectors.shape()[1];
-      check_close(op("matmul", {vectors, vectors}, {.ints = {1}}), matrix(count, count, std::equal_to()));
+      check_close(op("matmul", {vectors, vectors}, {.ints = {1}}), matrix(count, count, std::equal_to()), tolerance);
     }
     const std::vector<double> values = numbers(factors[0]);
     const Tensor s =
         matrix(factors[1].shape()[1], factors[2].shape()[1], [&](Int i, Int j) { return i == j ? values[i] : 0; });
     check_relative(op("matmul", {op("matmul", {factors[1], s}), factors[2]}, {.ints = {0, 1}}), x);
   }
+}
+
+void check_svd(const Tensor& x, bool full) {
+  check_svd_of(x.to(DType::kFloat32), full, 1e-5);
+  check_svd_of(x.to(DType::kFloat64), full, 1e-13);
 }
 
 }  // namespace

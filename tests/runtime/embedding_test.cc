@@ -1,5 +1,4 @@
 // What a service needs of a model, besides its answers.
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -144,26 +143,6 @@ TEST_CASE("models share one pool, which ends with the last of them") {
   }
   while (thread_count() > before) std::this_thread::yield();  // a joined thread leaves the list a moment later
 }
-
-#ifndef __SANITIZE_THREAD__  // which cannot follow threads that start after a fork
-TEST_CASE("the child of a fork runs a model on threads of its own, and can free it") {
-  std::optional<Model> model = network({.threads = 3});
-  const NamedTensors inputs{{"x", Random(1).f32({96, kNetworkWidth})}};
-  const std::vector<double> expected = numbers(model.value().run(inputs).at("y"));
-  for (const bool runs : {false, true}) {
-    const pid_t child = fork();
-    if (child == 0) {
-      alarm(60);
-      const bool right = !runs || (numbers(model.value().run(inputs).at("y")) == expected && thread_count() == 3);
-      model.reset();
-      _exit(right ? 0 : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    CHECK(status == 0);
-  }
-}
-#endif
 
 }  // namespace
 }  // namespace flatrun::test

@@ -115,5 +115,17 @@ TEST_CASE("ever new shapes do not grow memory") {
   CHECK(Holdings().heap_bytes - before.heap_bytes < 16 * 1500);
 }
 
+TEST_CASE("the code that oneDNN compiles for each shape is bounded, and trimmed") {
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32).op("matmul", {"x", "x"}, {"y"}, {.ints = {0, 1}});
+  const Model model = graph.build({.threads = 1});
+  model.run({{"x", Random(1).f32({2, 96})}});
+  const Holdings before;
+  for (std::int64_t rows = 20; rows < 220; ++rows) model.run({{"x", Random(rows).f32({rows, 96})}});
+  CHECK(Holdings().heap_bytes - before.heap_bytes < 40 << 20);
+  model.trim();
+  CHECK(Holdings().heap_bytes - before.heap_bytes < 10 << 20);
+}
+
 }  // namespace
 }  // namespace flatrun::test

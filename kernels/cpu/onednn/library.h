@@ -54,6 +54,7 @@ void* find_function(const char* name, std::atomic<void*>& found);
 #define dnnl_primitive_destroy FLATRUN_DEFERRED(dnnl_primitive_destroy)
 #define dnnl_primitive_execute FLATRUN_DEFERRED(dnnl_primitive_execute)
 #define dnnl_reorder_primitive_desc_create FLATRUN_DEFERRED(dnnl_reorder_primitive_desc_create)
+#define dnnl_set_primitive_cache_capacity FLATRUN_DEFERRED(dnnl_set_primitive_cache_capacity)
 #define dnnl_stream_destroy FLATRUN_DEFERRED(dnnl_stream_destroy)
 #define dnnl_threadpool_interop_get_max_concurrency FLATRUN_DEFERRED(dnnl_threadpool_interop_get_max_concurrency)
 #define dnnl_threadpool_interop_set_max_concurrency FLATRUN_DEFERRED(dnnl_threadpool_interop_set_max_concurrency)

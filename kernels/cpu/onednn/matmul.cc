@@ -40,7 +40,7 @@ std::optional<Kernel> matmul(const ops::MatMul& primitive, const Request& reques
                                         /*allow_empty=*/true);
   }();
   if (!description) return std::nullopt;
-  return product_kernel(description, tasks, b, primitive.epilogue, request);
+  return product_kernel(description, tasks, b, ops::Primitive(primitive).digest(), primitive.epilogue, request);
 }
 
 }  // namespace

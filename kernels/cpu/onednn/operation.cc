@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "graph/check.h"
+#include "kernels/weight_cache.h"
 
 namespace flatrun::kernels::cpu::onednn {
 namespace {
@@ -36,7 +37,12 @@ class PoolAdapter : public dnnl::threadpool_interop::threadpool_iface {
 const dnnl::engine& engine() {
   const ForkGuard guard;
   // Never destroyed, so that a model in a static variable may outlive it.
-  static const auto* const cpu = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  static const auto* const cpu = [] {
+    // Plans keep the primitives that they need. oneDNN's own cache would keep 1,024 more, which is hundreds of MB.
+    constexpr int kMostCached = 16;
+    dnnl_set_primitive_cache_capacity(kMostCached);
+    return new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  }();
   return *cpu;
 }
 
@@ -123,6 +129,17 @@ void Operation::run(std::initializer_list<const void*> data, void* scratch, Thre
 
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(binding));
+}
+
+std::shared_ptr<const Operation> shared_operation(const dnnl::primitive_desc_base& description,
+                                                  const std::vector<int>& arguments, int tasks,
+                                                  const ops::Digest& attributes, const Request& request) {
+  constexpr std::size_t kUsualBytes = std::size_t{512} << 10;  // of code and tables, as measured for matmul
+  const auto make = [&] { return std::make_shared<const Operation>(description, arguments, tasks); };
+  if (request.weights == nullptr) return make();
+  const bool has_weights = request.inputs.size() > 1 && request.constant(1) != nullptr;
+  const ops::Digest key = ops::digest_of(std::string_view("onednn"), attributes, request.inputs, tasks, has_weights);
+  return std::static_pointer_cast<const Operation>(request.weights->find_or_make(key, kUsualBytes, make));
 }
 
 std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to, int threads) {

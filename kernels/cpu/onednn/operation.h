@@ -82,6 +82,12 @@ class Operation {
   mutable std::vector<std::unique_ptr<Binding>> idle_;
 };
 
+// The operation for a primitive's node. oneDNN compiles code for each shape, so equal nodes share one, and it counts
+// toward the bound on cached plans. `attributes` is the primitive's digest.
+std::shared_ptr<const Operation> shared_operation(const dnnl::primitive_desc_base& description,
+                                                  const std::vector<int>& arguments, int tasks,
+                                                  const ops::Digest& attributes, const Request& request);
+
 // Copies from one layout to another: run({from, to}, ...).
 std::shared_ptr<const Operation> make_reorder(const Layout& from, const Layout& to, int threads);
 

@@ -39,10 +39,10 @@ std::optional<dnnl::primitive_attr> product_attributes(const ops::Epilogue& epil
 }
 
 Kernel product_kernel(const dnnl::primitive_desc_base& description, int tasks, const Layout& weights,
-                      const ops::Epilogue& epilogue, const Request& request) {
+                      const ops::Digest& attributes, const ops::Epilogue& epilogue, const Request& request) {
   std::vector arguments{DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
   if (epilogue.bias) arguments.push_back(DNNL_ARG_BIAS);
-  const auto operation = std::make_shared<const Operation>(description, arguments, tasks);
+  const auto operation = shared_operation(description, arguments, tasks, attributes, request);
   Kernel kernel{.name = operation->name(), .scratch_bytes = operation->scratch_bytes()};
   if (epilogue.residual) kernel.overwritable = {epilogue.residual_input()};
 

@@ -14,6 +14,6 @@ std::optional<dnnl::primitive_attr> product_attributes(const ops::Epilogue& epil
 // `weights` is how input 1 lies in memory. If the primitive wants another layout, constant weights are packed now,
 // and others on each run.
 Kernel product_kernel(const dnnl::primitive_desc_base& description, int tasks, const Layout& weights,
-                      const ops::Epilogue& epilogue, const Request& request);
+                      const ops::Digest& attributes, const ops::Epilogue& epilogue, const Request& request);
 
 }  // namespace flatrun::kernels::cpu::onednn

@@ -38,10 +38,11 @@ constexpr auto kRanksHigher = [](const Candidate& a, const Candidate& b) {
   return a.key != b.key ? a.key > b.key : a.position < b.position;
 };
 
+constexpr Int kMany = 1 << 17;
+
 // Sorts with an order that, if there are so many candidates that it takes long, also lets the run be interrupted.
 template <class Order, class Sort>
 void sort_with(std::span<Candidate> candidates, const Order& order, const Sort& sort) {
-  constexpr Int kMany = 1 << 17;
   if (std::ssize(candidates) < kMany) return sort(order);
   std::uint16_t comparisons = 0;
   sort([&](const Candidate& a, const Candidate& b) {
@@ -90,7 +91,10 @@ void find_best(const T* row, Int length, Int k, Candidate* pool) {
     count = k;
     return row[pool[k - 1].position];
   };
-  while (count < std::min(length, 2 * k)) add(count);
+  while (count < std::min(length, 2 * k)) {
+    if (count % kMany == kMany - 1) check_interruption();
+    add(count);
+  }
   T threshold = cut_back();
   for (Int first = 2 * k; first < length; first += kBlock) {
     const Int end = std::min(first + kBlock, length);
@@ -142,7 +146,10 @@ void find_groups(const Context& context, Int length, std::span<Int> table) {
   const std::uint64_t salt = hash_salt();
   const T* x = context.input<T>(0);
   Int* starts = context.output<Int>(0);
-  std::ranges::fill(table, kFree);
+  for (Int at = 0; at < std::ssize(table); at += kMany) {
+    note_work(kMany);
+    std::fill_n(&table[at], std::min(kMany, std::ssize(table) - at), kFree);
+  }
   Int count = 0;
   for (Int i = 0; i < length; ++i) {
     note_work(32);
