@@ -93,7 +93,7 @@ class Model:
         self._native.warm_up(extents, outputs, timeout, cancel)
 
     def trim(self) -> None:
-        """Frees the working memory that finished runs left for later ones."""
+        """Frees what finished runs left for later ones: working memory, plans and packed weights."""
         self._native.trim()
 
     def save(self, path: str | os.PathLike[Any]) -> None:
