@@ -5,6 +5,7 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
+#include "graph/memory.h"
 
 namespace flatrun::graph {
 namespace {
@@ -54,7 +55,9 @@ Tensor map(const SharedFile& file, Bytes bytes, const TensorType& type) {
 // In pieces, so that a large array is never resident twice.
 Tensor copy_row_major(const FileContent& file, Bytes bytes, const TensorType& type) {
   constexpr std::size_t kPiece = std::size_t{8} << 20;
-  Tensor tensor(type.dtype, type.shape);
+  // Most such copies are freed once they are packed, and the heap would keep their memory.
+  const std::shared_ptr<void> block = MemoryBudget().allocate_lasting(byte_size(type));
+  Tensor tensor = Tensor::borrow(type.dtype, type.shape, block.get(), block);
   for (std::size_t at = 0; at < tensor.byte_size(); at += kPiece) {
     const Bytes piece = bytes.subspan(at, std::min(kPiece, tensor.byte_size() - at));
     std::memcpy(static_cast<std::byte*>(tensor.data()) + at, piece.data(), piece.size());

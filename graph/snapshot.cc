@@ -11,8 +11,6 @@
 #include <cstdlib>
 #include <vector>
 
-#include "graph/memory.h"
-
 namespace flatrun::graph {
 namespace {
 
@@ -48,11 +46,12 @@ Descriptor create_unnamed(const std::string& folder) {
 bool copy(const OpenFile& file, const Descriptor& to) {
   // Reserving the blocks at once makes the writes a third faster.
   if (fallocate(to.number(), 0, 0, static_cast<off_t>(file.size())) != 0 && errno != EOPNOTSUPP) return false;
-  // Written in pieces of a huge page, the copy can be cached and mapped in such pages.
-  constexpr std::size_t kPiece = std::size_t{2} << 20;
-  const std::shared_ptr<void> buffer = MemoryBudget().allocate_lasting(std::min(kPiece, file.size()));
+  // It stays in the processor's cache. Larger pieces are cached in huge pages, which a virtual machine can take ten
+  // times as long to provide.
+  constexpr std::size_t kPiece = std::size_t{256} << 10;
+  std::vector<std::byte> buffer(std::min(kPiece, file.size()));
   for (std::size_t at = 0; at < file.size(); at += kPiece) {
-    const std::span piece(static_cast<std::byte*>(buffer.get()), std::min(kPiece, file.size() - at));
+    const std::span piece(buffer.data(), std::min(kPiece, file.size() - at));
     file.read(at, piece);
     if (!to.write(piece)) return false;
   }
