@@ -46,7 +46,10 @@ FLATRUN_PORTABLE T apply(T x, [[maybe_unused]] T alpha, [[maybe_unused]] T beta)
   if constexpr (kOp == kAsinh) return std::asinh(x);
   if constexpr (kOp == kAcosh) return std::acosh(x);
   if constexpr (kOp == kAtanh) return std::atanh(x);
-  if constexpr (kOp == kSigmoid) return 1 / (1 + std::exp(-x));
+  if constexpr (kOp == kSigmoid) {
+    const T power = std::exp(-std::abs(x));  // exp(-x) would overflow where the result is still above 0
+    return (x < 0 ? power : 1) / (1 + power);
+  }
   if constexpr (kOp == kSoftplus) return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x)));
   if constexpr (kOp == kRelu) return x < 0 ? 0 : x;
   if constexpr (kOp == kClip) return std::min(std::max(x, alpha), beta);
@@ -160,6 +163,12 @@ constexpr T neutral() {
   if constexpr (kOp == ops::BinaryOp::kMaximum) return Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
   if constexpr (kOp == ops::BinaryOp::kMinimum) return Limits::has_infinity ? Limits::infinity() : Limits::max();
   return kOp == ops::BinaryOp::kMultiply ? 1 : 0;
+}
+
+// A step of max pooling, which starts from NaN: any number beats that.
+template <class T>
+FLATRUN_PORTABLE T larger_number(T best, T x) {
+  return x > best || std::isnan(best) ? x : best;
 }
 
 // The position along an axis that an index stands for, or -1 if there is none.

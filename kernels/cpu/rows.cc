@@ -4,14 +4,26 @@
 
 #include "graph/dtype.h"
 #include "graph/loop_nest.h"
+#include "kernels/cpu/pacing.h"
 
 namespace flatrun::kernels::cpu {
+namespace {
+
+// Threads are woken as for a cheap function, but interruption must allow for the slowest, such as a power.
+template <class Range>
+void for_elements(ThreadPool& threads, Int count, Int cost, const Range& range) {
+  threads.for_ranges(count, cost, [&](Int first, Int last) {
+    for (const auto [begin, end] : Instalments(last - first, 2 * cost)) range(first + begin, first + end);
+  });
+}
+
+}  // namespace
 
 Kernel unary_kernel(std::string name, UnaryRow row, const ops::Unary& unary, const Request& request) {
   const Int count = element_count(request.result().shape);
   const auto size = static_cast<Int>(size_of(request.dtype()));
   const auto run = [=](const Context& context) {
-    context.threads.for_ranges(count, 2, [&](Int begin, Int end) {
+    for_elements(context.threads, count, 2, [&](Int begin, Int end) {
       row(context.input(0) + begin * size, context.output() + begin * size, end - begin, unary.alpha, unary.beta);
     });
   };
@@ -27,7 +39,7 @@ Kernel binary_kernel(std::string name, BinaryRow row, const Request& request) {
   const auto run = [=](const Context& context) {
     const auto [a_step, b_step] = nest.row_strides();
     if (nest.size() == 1) return row(context.input(0), 1, context.input(1), 1, context.output(), 1);
-    context.threads.for_ranges(nest.size(), 1, [&](Int begin, Int end) {
+    for_elements(context.threads, nest.size(), 1, [&](Int begin, Int end) {
       nest.for_each_row(begin, end, [&](Int position, auto at, Int length) {
         row(context.input(0) + at[0] * in_size, a_step, context.input(1) + at[1] * in_size, b_step,
             context.output() + position * out_size, length);
@@ -77,7 +89,7 @@ Kernel chain_kernel(std::string name, const RowFinder& rows, const ops::Chain& c
     }
   };
   const auto run = [=](const Context& context) {
-    context.threads.for_ranges(nest.size(), std::ssize(functions), [&](Int begin, Int end) {
+    for_elements(context.threads, nest.size(), std::ssize(functions), [&](Int begin, Int end) {
       nest.for_each_row(begin, end, [&](Int position, const auto& at, Int length) {
         for (Int done = 0; done < length; done += kStretch) {
           run_stretch(context, at, done, std::min(kStretch, length - done),

@@ -83,7 +83,7 @@ Kernel softmax(const ops::Softmax& primitive, const Request& request) {
 Kernel layer_norm(const ops::LayerNorm& primitive, const Request& request) {
   const AxisSplit x = split_at(request.shape(0), std::ssize(request.shape(0)) - 1);
   const Call call = dispatch_float(request.dtype(), [&]<class T> {
-    return for_lines(jobs::LayerNorm<T>{static_cast<Index>(x.extent), primitive.epsilon}, x);
+    return for_lines(jobs::LayerNorm<T>{static_cast<Index>(x.extent), primitive}, x);
   });
   return {.name = kernel_name("layer_norm"), .run = call, .overwritable = {0}};
 }

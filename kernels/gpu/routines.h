@@ -50,12 +50,12 @@ struct Convolution {
   bool tf32 = false;
 };
 
-// Operands: the result, the image.
+// Means only: cuDNN does not say what the maximum of only NaN or -inf is. Operands: the result, the image.
 struct Pooling {
-  enum class Mode : std::uint8_t { kMax, kMean, kPaddedMean };
+  enum class Mode : std::uint8_t { kMean, kPaddedMean };
 
   Sliding window;
-  Mode mode = Mode::kMax;
+  Mode mode = Mode::kMean;
 };
 
 }  // namespace flatrun::kernels::gpu

@@ -2,6 +2,7 @@
 #include "kernels/gpu/windows.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/gpu/accelerator.h"
 #include "kernels/gpu/adapted_input.h"
@@ -63,6 +64,24 @@ AdaptedInput filters_last(const Request& request, Kernel& kernel) {
   return reordered_weights(request, join(axis_range(2, std::ssize(request.shape(1))), {1, 0}), request.dtype(), kernel);
 }
 
+Call direct_call(const ops::Conv& primitive, const Request& request, bool only_for_nan) {
+  const Int filters = request.result().shape.back();
+  return dispatch_float(request.dtype(), [&]<class T> {
+    return Call(
+        jobs::Conv<T>{window_job(primitive.window, request), static_cast<Index>(request.shape(0).back()),
+                      static_cast<Index>(request.shape(1)[1]), filters, filters / primitive.groups, only_for_nan},
+        element_count(request.result().shape));
+  });
+}
+
+// A library multiplies padding like any zeros, which gives NaN with a weight that is not finite.
+bool may_spoil_borders(const ops::Conv& primitive, const Request& request) {
+  if (!primitive.skips_padding || !primitive.window.has_padding()) return false;
+  if (request.constant(1) == nullptr) return true;
+  const Tensor weights = request.constant(1)->load().to(DType::kFloat32);
+  return !std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
+}
+
 std::optional<Kernel> pointwise_conv(const ops::Conv& primitive, const Request& request) {
   if (!primitive.is_pointwise()) return std::nullopt;
   const ops::Types inputs{request.inputs[0], {request.dtype(), pick(request.shape(1), {0, 1})}};
@@ -116,10 +135,17 @@ std::optional<Kernel> library_conv(const ops::Conv& primitive, const Request& re
   const bool narrow = dtype != request.dtype();
   const std::size_t narrow_at = reserve_scratch(kernel, narrow ? byte_size({dtype, result}) : 0);
   const Call widen(jobs::Cast<Float16>{DType::kFloat32}, element_count(result));
+  std::optional<AdaptedInput> direct_weights;
+  Call mend;
+  if (may_spoil_borders(primitive, request)) {
+    direct_weights = filters_last(request, kernel);
+    mend = direct_call(primitive, request, true);
+  }
   const EpilogueCall finish(primitive.epilogue, {}, request.result());
   kernel.run = [=](const Context& context) {
     convolve(context, {narrow ? context.scratch + narrow_at : context.output(), image(context), weights(context)});
     if (narrow) widen(context, {context.output(), context.scratch + narrow_at});
+    if (direct_weights) mend(context, {context.output(), context.input(0), (*direct_weights)(context)});
     finish(context);
   };
   return kernel;
@@ -127,14 +153,9 @@ std::optional<Kernel> library_conv(const ops::Conv& primitive, const Request& re
 
 std::optional<Kernel> direct_conv(const ops::Conv& primitive, const Request& request) {
   if (!suits(primitive.window, request.shape(0))) return std::nullopt;
-  const Int filters = request.result().shape.back();
   Kernel kernel{kernel_name("direct_conv")};
   const AdaptedInput weights = filters_last(request, kernel);
-  const Call convolve = dispatch_float(request.dtype(), [&]<class T> {
-    return Call(jobs::Conv<T>{window_job(primitive.window, request), static_cast<Index>(request.shape(0).back()),
-                              static_cast<Index>(request.shape(1)[1]), filters, filters / primitive.groups},
-                element_count(request.result().shape));
-  });
+  const Call convolve = direct_call(primitive, request, false);
   const EpilogueCall finish(primitive.epilogue, {}, request.result());
   kernel.run = [=](const Context& context) {
     convolve(context, {context.output(), context.input(0), weights(context)});
@@ -145,20 +166,29 @@ std::optional<Kernel> direct_conv(const ops::Conv& primitive, const Request& req
 
 std::optional<Kernel> library_pool(const ops::Pool& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
-  if (!suits(window, request.shape(0)) || primitive.op == PoolOp::kSum || window.before != window.after)
-    return std::nullopt;
+  const bool is_mean = primitive.op == PoolOp::kMean || primitive.op == PoolOp::kPaddedMean;
+  if (!suits(window, request.shape(0)) || !is_mean || window.before != window.after) return std::nullopt;
   for (std::size_t axis = 0; axis < window.size.size(); ++axis) {
     const bool overhangs = !primitive.overhang.empty() && primitive.overhang[axis] != 0;
     if (overhangs || window.dilations[axis] != 1 || window.before[axis] >= window.size[axis]) return std::nullopt;
   }
   Pooling pooling{sliding(request.dtype(), request.shape(0), request.result().shape, window, window.before)};
-  if (primitive.op == PoolOp::kMean) pooling.mode = Pooling::Mode::kMean;
   if (primitive.op == PoolOp::kPaddedMean) pooling.mode = Pooling::Mode::kPaddedMean;
   const std::optional<Routine> routine = request.accelerator->device().prepare(pooling);
   if (!routine) return std::nullopt;
   Kernel kernel{kernel_name(routine->name)};
   kernel.run = Call(*routine, kernel);
   return kernel;
+}
+
+std::optional<Kernel> max_pool(const ops::Pool& primitive, const Request& request) {
+  const Int channels = request.shape(0).back();
+  if (primitive.op != PoolOp::kMax || request.dtype() != DType::kFloat32 || channels % 4 != 0 ||
+      !suits(primitive.window, request.shape(0))) {
+    return std::nullopt;
+  }
+  return Kernel{kernel_name("max_pool"), Call(jobs::MaxPool{window_job(primitive.window, request), channels / 4},
+                                              element_count(request.result().shape) / 4)};
 }
 
 std::optional<Kernel> direct_pool(const ops::Pool& primitive, const Request& request) {
@@ -200,6 +230,7 @@ void add_windows(KernelTable& table) {
   table.add(depthwise_conv);
   table.add(library_conv);
   table.add(direct_conv);
+  table.add(max_pool);
   table.add(library_pool);
   table.add(direct_pool);
 }

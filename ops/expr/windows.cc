@@ -48,6 +48,19 @@ Value sum_overlaps(Value tiled, const Window& window, Int axis, Int extent) {
   return squeeze(sum(gather_or(tiled, where(exists, sources, -1), axis + 1, 0), {axis + 1}), {axis + 1});
 }
 
+// With several filters for each channel, a depthwise convolution gets as many copies of the channel.
+Value conv_by_groups(Conv layer, Value image, Value weights, Value bias) {
+  constexpr Int kMostCopies = 16;  // so many filters are better served by a product
+  const bool is_depthwise = layer.groups > 1 && layer.groups == image.extent(-1) && weights.extent(1) == 1;
+  const Int copies = is_depthwise && weights.extent(0) % layer.groups == 0 ? weights.extent(0) / layer.groups : 0;
+  if (copies > 0 && copies <= kMostCopies) {
+    image = repeat_each(image, -1, copies);
+    layer.groups *= copies;
+  }
+  layer.epilogue.bias = static_cast<bool>(bias);
+  return emit(layer, bias ? Values{image, weights, flatten(bias)} : Values{image, weights});
+}
+
 // A convolution that gives a patch of `patch` cells at each position. The weights are those of a transposed
 // convolution, whose window is a grid of patches: `grid` slides over the image.
 Value patch_conv(Value image, Value weights, Value bias, const Ints& patch, const Window& grid, Int groups) {
@@ -65,7 +78,8 @@ Value patch_conv(Value image, Value weights, Value bias, const Ints& patch, cons
   weights = transpose(flip(reshape(weights, parts), grid_axes), join(join({0}, patch_axes), join({2, 1}, grid_axes)));
   weights = reshape(weights, join({groups * taps * outs, ins}, grid.size));
   if (bias) bias = broadcast_to(reshape(bias, {groups, 1, outs}), {groups, taps, outs});
-  const Value products = grouped_conv(image, weights, bias, grid, groups);
+  const Value products =
+      conv_by_groups({.window = grid, .groups = groups, .skips_padding = true}, image, weights, bias);
   const Shape outer = pick(products.shape(), axis_range(0, products.rank() - 1));
   const Value grouped = reshape(products, join(outer, {groups, taps, outs}));
   return reshape(move_axis(grouped, -3, -2), join(outer, {taps, groups * outs}));
@@ -136,11 +150,11 @@ Value pixels_of_maxima(Value image, const Window& window, const Shape& positions
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Program& program = image.program();
   image = at_least_float32(image);
-  // Every cell of the image must beat the padding.
   const double lowest =
       image.dtype() == DType::kFloat64 ? std::numeric_limits<double>::lowest() : std::numeric_limits<float>::lowest();
-  const Value finite = maximum(unary(UnaryOp::kReplaceNan, image, lowest), lowest);
-  const Value patches = window_patches(finite, window, positions, -kInfinity);
+  // Negative values are halved, which makes room below them for -inf, then NaN, then the padding.
+  const Value ranks = unary(UnaryOp::kReplaceNan, maximum(maximum(image * 0.5, image), 0.75 * lowest), lowest);
+  const Value patches = window_patches(ranks, window, positions, -kInfinity);
   const Value taps = squeeze(emit(ArgExtreme{patches.axis(-2)}, {patches}), {-2});
   const Value firsts = reshape(iota(program, element_count(positions)) * patches.extent(-2), join(positions, {1}));
   return gather(flatten(window_pixels(program, window, spatial_extents(image.shape()), positions)), firsts + taps, 0);
@@ -159,11 +173,7 @@ Value repeat_each(Value x, Int axis, Int times) {
 }
 
 Value grouped_conv(Value image, Value weights, Value bias, const Window& window, Int groups) {
-  constexpr Int kMostCopies = 16;  // of each channel; so many filters are better served by a product
-  const bool is_depthwise = groups > 1 && groups == image.extent(-1) && weights.extent(1) == 1;
-  const Int copies = is_depthwise && weights.extent(0) % groups == 0 ? weights.extent(0) / groups : 0;
-  if (copies == 0 || copies > kMostCopies) return conv(image, weights, bias, window, groups);
-  return conv(repeat_each(image, -1, copies), weights, bias, window, groups * copies);
+  return conv_by_groups({window, groups}, image, weights, bias);
 }
 
 Value transposed_conv(Value image, Value weights, Value bias, const Window& window, const Shape& extents, Int groups) {

@@ -44,6 +44,10 @@ void Window::check(const Shape& extents) const {
 
 Int Window::span(std::size_t axis) const { return (size[axis] - 1) * dilations[axis] + 1; }
 
+bool Window::has_padding() const {
+  return std::ranges::any_of(join(before, after), [](Int cells) { return cells != 0; });
+}
+
 Shape Window::positions(const Shape& extents) const {
   check(extents);
   Shape counts;
@@ -75,9 +79,7 @@ Shape spatial_extents(const Shape& image) {
 
 bool Conv::is_pointwise() const {
   const Ints ones(window.size.size(), 1);
-  const Ints zeros(window.size.size(), 0);
-  return groups == 1 && window.size == ones && window.strides == ones && window.before == zeros &&
-         window.after == zeros;
+  return groups == 1 && window.size == ones && window.strides == ones && !window.has_padding();
 }
 
 TensorType Conv::infer(const Types& inputs) const {

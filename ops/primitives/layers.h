@@ -47,6 +47,8 @@ struct Window {
   // How many cells the dilated window spans.
   Int span(std::size_t axis) const;
 
+  bool has_padding() const;
+
   // The number of positions along each axis.
   Shape positions(const Shape& extents) const;
 
@@ -63,6 +65,8 @@ struct Conv {
   Window window;
   Int groups = 1;
   Epilogue epilogue;
+  // Whether padding adds no terms to the sums, or is zeros. Only a weight that is not finite can tell.
+  bool skips_padding = false;
 
   // Whether it is a plain product of the pixels and the weights.
   bool is_pointwise() const;
@@ -71,7 +75,7 @@ struct Conv {
 };
 
 // Padding never supplies a value. It only counts in the divisor of kPaddedMean.
-// kMax starts from the lowest finite value and skips NaN.
+// kMax skips NaN unless there is nothing else, and gives the lowest finite value for a window that misses the image.
 enum class PoolOp : std::uint8_t { kMax, kMean, kPaddedMean, kSum };
 
 struct Pool {

@@ -55,6 +55,7 @@ struct Softmax {
 struct LayerNorm {
   static constexpr std::string_view kName = "layer_norm";
   double epsilon = 0;
+  bool squares_in_double = true;  // if not, they overflow as they do in a graph that spells the formula out
 
   static TensorType infer(const Types& inputs);
 };

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/ranges.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -37,7 +37,7 @@ class Product {
     std::erase_if(inputs, [](Value input) { return !input; });
     old_.program().origin = old_.definition().producer->origin;
     if (const auto* conv = old_.made_by<ops::Conv>())
-      return ops::emit(ops::Conv{conv->window, conv->groups, epilogue}, inputs);
+      return ops::emit(ops::Conv{conv->window, conv->groups, epilogue, conv->skips_padding}, inputs);
     const auto* matmul = old_.made_by<ops::MatMul>();
     return ops::emit(ops::MatMul{matmul->transpose_a, matmul->transpose_b, scale, epilogue}, inputs);
   }
@@ -65,19 +65,11 @@ bool is_per_channel(Value operand, Value x) {
 
 Value as_channels(Value operand, Value x) { return broadcast_to(flatten(operand), {x.extent(-1)}); }
 
-// Moving a factor across a sum must not make an infinity or a NaN that was not there.
-bool is_moderate(double factor) { return std::abs(factor) < 1e6; }
-
-bool is_moderate_constant(Value factors) {
-  return factors.is_constant() && std::ranges::all_of(factors.read_floats(), is_moderate);
-}
-
 Value fold_scale_into_weights(Value y) {
   return either_order(y, kMultiply, [](Value x, Value factors) {
     auto product = Product::open(x);
-    if (!product || product->residual || !product->weights.is_constant() ||
-        (product->bias && !product->bias.is_constant()) || !is_per_channel(factors, x) ||
-        !is_moderate_constant(factors)) {
+    if (!product || product->residual || !is_per_channel(factors, x) || !can_take_factors(product->weights, factors) ||
+        (product->bias && !can_take_factors(product->bias, factors))) {
       return Value();
     }
     product->weights = product->weights * product->along_weights(flatten(factors));
@@ -91,14 +83,14 @@ Value fuse_scale_after_matmul(Value y) {
   auto product = term && is_moderate(term->number) ? Product::open(term->x) : std::nullopt;
   if (!product || product->is_conv() || product->weights.is_constant() || product->bias || product->residual) return {};
   product->scale *= term->number;
-  return product->emit();
+  return is_moderate(product->scale) ? product->emit() : Value();
 }
 
 Value fuse_bias(Value y) {
   return either_order(y, kAdd, [](Value x, Value bias) {
     auto product = Product::open(x);
     if (!product || product->scale != 1 || !is_per_channel(bias, x)) return Value();
-    if (product->bias && !(product->bias.is_constant() && bias.is_constant())) return Value();
+    if (product->bias && !can_be_added(product->bias, bias)) return Value();
     product->bias = product->bias ? product->bias + flatten(bias) : as_channels(bias, x);
     return product->emit();
   });
@@ -142,35 +134,30 @@ Value before_transposing(Value x) {
   return reshape(ops::transpose(moved.operand(0), permutation), shape);
 }
 
-// Transposing or scaling an operand, as attention does to its queries and keys.
-Value absorb_into_matmul(Value y) {
+// A scale of an operand stays there: without it, the product might overflow.
+Value absorb_transposition(Value y) {
   const auto* original = y.made_by<ops::MatMul>();
   if (original == nullptr) return {};
-  ops::MatMul matmul = *original;
   Values inputs = operands(y);
-  const bool takes_scale = !matmul.epilogue.bias && !inputs[1].is_constant();
-  for (const int side : {0, 1}) {
-    if (const auto term = scaled(inputs[side]); term && takes_scale && is_moderate(term->number)) {
-      matmul.scale *= term->number;
-      inputs[side] = term->x;
-      return emit(matmul, inputs);
-    }
-  }
-  if (const Value matrices = before_transposing(inputs[1])) {
-    matmul.transpose_b = !matmul.transpose_b;
-    inputs[1] = matrices;
-    return emit(matmul, inputs);
-  }
-  return {};
+  const Value b = inputs[1];
+  const auto term = b.is_used_once() ? scaled(b) : std::nullopt;
+  const Value matrices = before_transposing(term ? term->x : b);
+  if (!matrices) return {};
+  inputs[1] = matrices;
+  if (term)
+    inputs[1] = remake(b, b.operand(0).is(term->x) ? Values{matrices, b.operand(1)} : Values{b.operand(0), matrices});
+  ops::MatMul matmul = *original;
+  matmul.transpose_b = !matmul.transpose_b;
+  return emit(matmul, inputs);
 }
 
 Value fold_into_layer_norm(Value y) {
   const bool scales = is_binary(y, kMultiply);
   return either_order(y, scales ? kMultiply : kAdd, [scales](Value x, Value operand) {
-    if (x.made_by<ops::LayerNorm>() == nullptr || !x.is_used_once() || !is_per_channel(operand, x) ||
-        !x.operand(1).is_constant() || !x.operand(2).is_constant() || !is_moderate_constant(operand)) {
-      return Value();
-    }
+    if (x.made_by<ops::LayerNorm>() == nullptr || !x.is_used_once() || !is_per_channel(operand, x)) return Value();
+    const bool fits = scales ? can_take_factors(x.operand(1), operand) && can_take_factors(x.operand(2), operand)
+                             : can_be_added(x.operand(2), operand);
+    if (!fits) return Value();
     const Value channels = flatten(operand);
     x.program().origin = x.definition().producer->origin;
     return scales ? remake(x, {x.operand(0), x.operand(1) * channels, x.operand(2) * channels})
@@ -181,8 +168,8 @@ Value fold_into_layer_norm(Value y) {
 }  // namespace
 
 Rules fusions() {
-  static constexpr std::array kRules{absorb_into_matmul, fold_scale_into_weights, fuse_scale_after_matmul, fuse_bias,
-                                     fuse_residual,      fuse_activation,         fold_into_layer_norm};
+  static constexpr std::array kRules{absorb_transposition, fold_scale_into_weights, fuse_scale_after_matmul, fuse_bias,
+                                     fuse_residual,        fuse_activation,         fold_into_layer_norm};
   return kRules;
 }
 

@@ -126,7 +126,10 @@ Value layer_norm(Value y) {
   const Value squares = averaged(variance->x);
   if (!squares || !is_binary(squares, kMultiply)) return {};
   const bool of_x = centred(squares.operand(0)).is(x) && centred(squares.operand(1)).is(x);
-  return of_x ? standardize(x, -1, variance->number) : Value();
+  if (!of_x) return {};
+  const TensorType row{x.dtype(), {x.extent(-1)}};
+  return emit(ops::LayerNorm{.epsilon = variance->number, .squares_in_double = false},
+              {x, full(x.program(), row, 1), full(x.program(), row, 0)});
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/ranges.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -67,6 +68,7 @@ Value multiply_integers(Value y) {
   if (!x || !is_per_tensor(*x)) return {};
 
   const Value scales = broadcast_to(reshape(x->scale, {}) * flatten(weights->scale), {y.extent(-1)});
+  if (scales.is_constant() && !is_far_from_limits(scales)) return {};
   const Value bias = epilogue.bias ? y.operand(ops::Epilogue::kBiasInput) : full_like(scales, 0);
   return emit(IntegerProduct{conv != nullptr ? conv->window : ops::Window{}, DType::kFloat32, epilogue.activation},
               {x->integers, weights->integers, reshape(x->zero, {}), flatten(weights->zero), scales, bias});

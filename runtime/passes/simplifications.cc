@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
@@ -19,8 +20,10 @@ Value transpose_to_reshape(Value y) {
 
 Value drop_neutral_operand(Value y) {
   using enum BinaryOp;
-  for (const auto& [op, neutral] : {std::pair(kAdd, 0), {kSubtract, 0}, {kMultiply, 1}, {kDivide, 1}}) {
-    if (const auto match = with_number(y, op); match && match->number == neutral) return match->x;
+  const double zero = is_float(y.dtype()) ? -0.0 : 0.0;  // adding +0 turns -0 into +0
+  for (const auto& [op, neutral] : {std::pair(kAdd, zero), {kSubtract, 0.0}, {kMultiply, 1.0}, {kDivide, 1.0}}) {
+    const auto match = with_number(y, op);
+    if (match && match->number == neutral && std::signbit(match->number) == std::signbit(neutral)) return match->x;
   }
   return {};
 }

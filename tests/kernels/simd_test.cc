@@ -1,6 +1,7 @@
 // The SIMD kernels against the plain ones, on every instruction set that this machine has.
 #include <array>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
 
 #include "tests/support/cpu.h"
 #include "tests/support/programs.h"
@@ -38,6 +39,38 @@ TEST_CASE("sigmoid, GELU and their kin are accurate across their range") {
   for (const UnaryOp op : {UnaryOp::kSigmoid, UnaryOp::kSilu, UnaryOp::kGelu, UnaryOp::kGeluTanh, UnaryOp::kErf}) {
     CAPTURE(name_of(op));
     CHECK(check_primitive(Unary{op}, {x}).count("simd") == 1);
+  }
+}
+
+TEST_CASE("softmax, sigmoid and exp give the smallest numbers that float32 has") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  const bool optimize = GENERATE(false, true);
+  std::vector<double> logits{-1e4, -kInf};
+  for (int half = 160; half < 215; ++half) logits.push_back(-half / 2.0);
+  const Formula formula = [](const Values& x) {
+    const Value column = unsqueeze(x[0], {1});
+    const Value pairs = concat({column, full_like(column, 0)}, 1);
+    return Values{exp(x[0]), sigmoid(x[0]), slice(softmax(pairs, 1), 1, 0, 1),
+                  slice(softmax(transposed(pairs), 0), 0, 0, 1)};
+  };
+  for (const Tensor& y : run_formula(formula, {f32({std::ssize(logits)}, logits)}, {.optimize = optimize}).results) {
+    for (std::size_t i = 0; const double found : numbers(y)) {
+      const double exact = std::exp(logits[i++]);
+      CAPTURE(y.shape(), exact, found);
+      CHECK(std::abs(found - exact) <= 1e-5 * exact + 0.51 * std::numeric_limits<float>::denorm_min());
+    }
+  }
+}
+
+TEST_CASE("means and layer norm do not overflow on the way to a result that fits") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  Random random(7);
+  for (const Shape& shape : std::vector<Shape>{{2, 70, 1}, {2, 70, 19}, {1, 300, 19}}) {
+    check_primitive(Reduce{ReduceOp::kMean, 1, 1}, {random.tensor(DType::kFloat32, shape, -3e38, -1e38)});
+  }
+  const Tensor row = random.f32({37});
+  for (const double size : {1e-25, 1e20, 3e38}) {
+    check_primitive(LayerNorm{0}, {random.tensor(DType::kFloat32, {2, 37}, -size, size), row, row});
   }
 }
 

@@ -114,9 +114,58 @@ TEST_CASE("a residual that is also the product's input is not overwritten") {
         }) == 2);
 }
 
-TEST_CASE("attention's transposition and scales go into its product") {
-  CHECK(steps([](const Values& x) { return matmul(x[0] * 0.5, transposed(x[1]) * 0.25) / 3; }) == 1);
+TEST_CASE("a product takes in a transposition and a scale after it, but no scale before it") {
+  CHECK(steps([](const Values& x) { return matmul(x[0] * 0.5, transposed(x[1])) / 3; }) == 2);
+  CHECK(steps([](const Values& x) { return matmul(x[0], transposed(x[1]) / 3); }) == 2);
   CHECK(steps([](const Values& x) { return matmul(x[0], x[1]) * 0.5 + x[3]; }) == 2);
+}
+
+TEST_CASE("no scale is moved to where a step would overflow or underflow") {
+  Random random(3);
+  const auto check = [&](double x_size, double weights_size, const std::function<Value(Value, Value)>& formula) {
+    CAPTURE(x_size, weights_size);
+    const std::vector inputs{random.tensor(DType::kFloat32, {8, 8}, x_size / 2, x_size),
+                             random.tensor(DType::kFloat32, {8, 8}, weights_size / 2, weights_size)};
+    for (const std::size_t first_constant : {1, 2}) {
+      const Outcome outcome =
+          check_against_plain([&](const Values& x) { return Values{formula(x[0], x[1])}; }, inputs, first_constant);
+      CHECK(std::ranges::all_of(numbers(outcome.results[0]), [](double y) { return y > 0.1 && y < kInf; }));
+    }
+  };
+  check(1e20, 1e20, [](Value x, Value w) { return matmul(x * 1e-20, w * 1e-20); });
+  check(1e19, 3e19, [](Value x, Value w) { return matmul(x * 0.125, w); });
+  check(1e-25, 1e-25, [](Value x, Value w) { return matmul(x * 1e5, w * 1e5) * 1e20 * 1e20; });
+  check(1e25, 1e-25, [](Value x, Value w) { return matmul(x, w) * 1e-25 * 1e25; });
+  check(1e-35, 1e35, [](Value x, Value w) { return matmul(x, w) * 1e5; });
+  check(1e19, 1e18, [](Value x, Value w) {
+    Value y = matmul(x, w);
+    for (int i = 0; i < 14; ++i) y = y * 1e-5;
+    return y * 1e35;
+  });
+  check(1e20, 1e20, [](Value x, Value w) { return matmul(softmax(matmul(x * 1e-20, w * 1e-20), -1), w * 1e-20); });
+}
+
+TEST_CASE("BatchNorm folds although some of its channels are dead") {
+  const Formula formula = [](const Values& x) { return Values{matmul(x[0], x[1]) * x[2] + x[2]}; };
+  Random random(4);
+  const std::vector inputs{random.f32({5, 4}), random.f32({4, 3}), f32({3}, {0, 1e-41, 2})};
+  CHECK(check_against_plain(formula, inputs, 1).kernels.size() == 1);
+}
+
+TEST_CASE("adding and then taking away a large number still rounds") {
+  steps([](const Values& x) { return matmul(x[0], x[2]) + 12582912 + -12582912; });
+}
+
+TEST_CASE("adding zero still clears the sign of a zero") {
+  const Formula formula = [](const Values& x) { return Values{1 / (x[0] + 0), 1 / (x[0] - -0.0), 1 / (x[0] - 0)}; };
+  const Outcome outcome = check_against_plain(formula, {f32({1}, {-0.0})});
+  check_equal(outcome.results[0], f32({1}, {kInf}));
+  check_equal(outcome.results[2], f32({1}, {-kInf}));
+}
+
+TEST_CASE("a layer norm that is spelled out overflows as its steps do") {
+  const Formula formula = [](const Values& x) { return Values{normalized(x[0], -1)}; };
+  CHECK(check_against_plain(formula, {f32({2, 2}, {1e25, -1e25, 1, 2})}).ran_simd("layer_norm"));
 }
 
 TEST_CASE("GELU is found in every spelling, and only with the right constants") {
@@ -147,7 +196,7 @@ TEST_CASE("layer norm is found along the last axis only") {
 }
 
 TEST_CASE("what does nothing is dropped, and a scalar of higher rank is not nothing") {
-  CHECK(steps([](const Values& x) { return exp(transposed(transposed(x[0] * 1 + 0))); }) == 1);
+  CHECK(steps([](const Values& x) { return exp(transposed(transposed(x[0] * 1 - 0))); }) == 1);
   CHECK(steps([](const Values& x) { return x[0] * reshape(scalar_like(x[0], 1), {1, 1, 1, 1}); }) == 1);
   CHECK(steps([](const Values& x) { return 0 - x[0]; }) == 1);
 }

@@ -2,9 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <limits>
 
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/onednn/product.h"
+#include "kernels/cpu/plain/finite.h"
+#include "kernels/cpu/plain/windows.h"
+#include "kernels/weight_cache.h"
 
 namespace flatrun::kernels::cpu::onednn {
 namespace {
@@ -53,6 +57,27 @@ int tasks_for(const Request& request, Int work_per_result) {
   return task_count(results * static_cast<double>(work_per_result), request.threads);
 }
 
+// Some of oneDNN's kernels multiply the padding and some skip it, so weights that can tell are left to the plain one.
+std::optional<Kernel> for_finite_weights(Kernel kernel, const ops::Conv& primitive, const Request& request) {
+  if (const ops::Constant* weights = request.constant(1)) {
+    const auto look = [&] { return std::make_shared<const bool>(plain::are_finite(weights->load().values<float>())); };
+    const WeightCache::Block finding =
+        request.weights->find_or_make(ops::digest_of(weights->digest, std::string_view("finite")), sizeof(bool), look);
+    if (!*static_cast<const bool*>(finding.get())) return std::nullopt;
+    // Held, so that the next plan need not read the weights.
+    kernel.run = [tuned = std::move(kernel.run), finding](const Context& context) { tuned(context); };
+    return kernel;
+  }
+  const Kernel fallback = plain::conv(primitive, request);
+  const Int count = element_count(request.shape(1));
+  kernel.scratch_bytes = std::max(kernel.scratch_bytes, fallback.scratch_bytes);
+  kernel.overwritable = fallback.overwritable;
+  kernel.run = [tuned = std::move(kernel.run), exact = fallback.run, count](const Context& context) {
+    (plain::are_finite(std::span(context.input<float>(1), count)) ? tuned : exact)(context);
+  };
+  return kernel;
+}
+
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const ops::Window& window = primitive.window;
   if (!suits(request) || !is_modest(window)) return std::nullopt;
@@ -74,7 +99,9 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
         *attributes, /*allow_empty=*/true);
   }();
   if (!description) return std::nullopt;
-  return product_kernel(description, tasks, row_major(weights), primitive.epilogue, request);
+  Kernel kernel = product_kernel(description, tasks, row_major(weights), ops::Primitive(primitive).digest(),
+                                 primitive.epilogue, request);
+  return window.has_padding() ? for_finite_weights(std::move(kernel), primitive, request) : kernel;
 }
 
 std::optional<dnnl::algorithm> pooling_algorithm(const ops::Pool& pool) {
@@ -92,15 +119,22 @@ std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   if (!always_touches_image(window, request.shape(0)) || outgrows_image(window, request.shape(0))) return std::nullopt;
   constexpr Int kWorkPerTap = 8;  // a tap is a load, where a product has its operands in registers
   const int tasks = tasks_for(request, kWorkPerTap * element_count(window.size));
-  const MakingScope scope(tasks);
-  const dnnl::pooling_forward::primitive_desc description(
-      engine(), kInference, *algorithm, image_layout(request.shape(0)), image_layout(request.result().shape),
-      window.strides, window.size, gaps(window.dilations), window.before, window.after, base_attributes(),
-      /*allow_empty=*/true);
+  const auto description = [&] {
+    const MakingScope scope(tasks);
+    return dnnl::pooling_forward::primitive_desc(engine(), kInference, *algorithm, image_layout(request.shape(0)),
+                                                 image_layout(request.result().shape), window.strides, window.size,
+                                                 gaps(window.dilations), window.before, window.after, base_attributes(),
+                                                 /*allow_empty=*/true);
+  }();
   if (!description) return std::nullopt;
-  const auto operation = std::make_shared<const Operation>(description, std::vector{DNNL_ARG_SRC, DNNL_ARG_DST}, tasks);
-  const auto run = [operation](const Context& context) {
+  const auto operation =
+      shared_operation(description, {DNNL_ARG_SRC, DNNL_ARG_DST}, tasks, ops::Primitive(primitive).digest(), request);
+  const auto exact = primitive.op == PoolOp::kMax ? plain::pool(primitive, request).run : nullptr;
+  const auto run = [operation, exact, count = element_count(request.result().shape)](const Context& context) {
     operation->run({context.input(0), context.output()}, context.scratch, context.threads);
+    // oneDNN's maximum starts from the lowest finite value, which a window of only NaN or -inf does not replace.
+    constexpr float kStart = std::numeric_limits<float>::lowest();
+    if (exact && !plain::are_above(std::span(context.output<float>(), count), kStart)) exact(context);
   };
   return Kernel{operation->name(), run, operation->scratch_bytes()};
 }

@@ -6,6 +6,7 @@
 #include "graph/check.h"
 #include "graph/dtype.h"
 #include "kernels/cpu/lanes.h"
+#include "kernels/cpu/pacing.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/formulas.h"
 
@@ -24,8 +25,10 @@ void reduce_lanes(const Context& context, const AxisSplit& x, const Lanes& lanes
   std::array<Accumulator<T>, kLanes> totals;  // only the lanes in use
   std::fill_n(totals.begin(), lanes.count, neutral<kOp, Accumulator<T>>());
   const T* row = context.input<T>(0) + lanes.first;
-  for (Int step = 0; step < x.extent; ++step, row += x.inner) {
-    for (Int i = 0; i < lanes.count; ++i) totals[i] = apply<kOp, Accumulator<T>>(totals[i], row[i]);
+  for (const auto [begin, end] : Instalments(x.extent, lanes.count)) {
+    for (Int step = begin; step < end; ++step, row += x.inner) {
+      for (Int i = 0; i < lanes.count; ++i) totals[i] = apply<kOp, Accumulator<T>>(totals[i], row[i]);
+    }
   }
   for (Int i = 0; i < lanes.count; ++i) {
     if constexpr (std::is_floating_point_v<T>) totals[i] /= mean ? static_cast<double>(x.extent) : 1;
@@ -45,13 +48,17 @@ void scan_lanes(const Context& context, const AxisSplit& x, const Lanes& lanes, 
   };
   if (lanes.count == 1) {  // keeps the total in a register
     Accumulator<T> total = neutral<kOp, T>();
-    for (Int step = 0; step < x.extent; ++step, at += stride) out[at] = advance(total, in[at]);
+    for (const auto [begin, end] : Instalments(x.extent, 1)) {
+      for (Int step = begin; step < end; ++step, at += stride) out[at] = advance(total, in[at]);
+    }
     return;
   }
   std::array<Accumulator<T>, kLanes> totals;  // only the lanes in use
   std::fill_n(totals.begin(), lanes.count, neutral<kOp, T>());
-  for (Int step = 0; step < x.extent; ++step, at += stride) {
-    for (Int i = 0; i < lanes.count; ++i) out[at + i] = advance(totals[i], in[at + i]);
+  for (const auto [begin, end] : Instalments(x.extent, lanes.count)) {
+    for (Int step = begin; step < end; ++step, at += stride) {
+      for (Int i = 0; i < lanes.count; ++i) out[at + i] = advance(totals[i], in[at + i]);
+    }
   }
 }
 
@@ -62,11 +69,13 @@ void find_in_lanes(const Context& context, const AxisSplit& x, const Lanes& lane
   std::array<T, kLanes> best;  // only the lanes in use
   std::copy_n(row, lanes.count, best.begin());
   std::fill_n(positions, lanes.count, 0);
-  for (Int step = 0; step < x.extent; ++step, row += x.inner) {
-    for (Int i = 0; i < lanes.count; ++i) {
-      if ((search.largest ? row[i] > best[i] : row[i] < best[i]) || (search.last_of_ties && row[i] == best[i])) {
-        best[i] = row[i];
-        positions[i] = step;
+  for (const auto [begin, end] : Instalments(x.extent, lanes.count)) {
+    for (Int step = begin; step < end; ++step, row += x.inner) {
+      for (Int i = 0; i < lanes.count; ++i) {
+        if ((search.largest ? row[i] > best[i] : row[i] < best[i]) || (search.last_of_ties && row[i] == best[i])) {
+          best[i] = row[i];
+          positions[i] = step;
+        }
       }
     }
   }

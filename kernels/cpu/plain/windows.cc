@@ -1,12 +1,16 @@
 // Convolution and pooling.
+#include "kernels/cpu/plain/windows.h"
+
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "graph/dtype.h"
+#include "kernels/cpu/pacing.h"
 #include "kernels/cpu/plain/epilogue.h"
+#include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/plain/gemm.h"
-#include "kernels/cpu/plain/kernels.h"
+#include "kernels/formulas.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
@@ -61,11 +65,27 @@ class Placement {
   Int sample_;
 };
 
+// Term by term, so that no weight meets the padding.
+template <class T>
+void sum_cells(const Placement& placement, const Shape& weights, Int groups, const Context& context, T* y) {
+  const Int filters = weights[0];
+  const Int ins = weights[1];
+  const Int taps = element_count(Shape(weights.begin() + 2, weights.end()));
+  std::fill_n(y, filters, 0);
+  placement.for_each_cell([&](Int tap, Int pixel) {
+    for (Int filter = 0; filter < filters; ++filter, note_work(ins + 1)) {
+      const T* x = context.input<T>(0) + (pixel * groups + filter / (filters / groups)) * ins;
+      for (Int c = 0; c < ins; ++c) y[filter] += x[c] * context.input<T>(1)[(filter * ins + c) * taps + tap];
+    }
+  });
+}
+
 // Lays the patches of a tile of positions out as a matrix, and multiplies that by the weights.
 template <class T>
 Kernel conv_of(const ops::Conv& conv, const Request& request) {
   constexpr Int kTile = 64;
   const Shape& image = request.shape(0);
+  const Shape& weights = request.shape(1);
   const Shape& result = request.result().shape;
   const Int taps = element_count(conv.window.size);
   const Int patch = element_count({{taps, image.back()}});
@@ -74,10 +94,11 @@ Kernel conv_of(const ops::Conv& conv, const Request& request) {
   const Int positions = element_count(result) / result.back();
   const Gemm gemm = gemm_for(request.dtype());
   const EpilogueRows epilogue(conv.epilogue, 1, request.result());
+  const bool avoids_zeros = conv.skips_padding && conv.window.has_padding();
 
   const auto do_tile = [=](const Context& context, T* patches, Int first, Int count) {
-    std::fill_n(patches, count * patch, 0);
-    for (Int row = 0; row < count; ++row) {
+    for (Int row = 0; row < count; ++row, note_work(patch)) {
+      std::fill_n(patches + row * patch, patch, 0);
       Placement(conv.window, image, result, first + row).for_each_cell([&](Int tap, Int pixel) {
         const T* channels = context.input<T>(0) + pixel * image.back();
         for (Int c = 0; c < image.back(); ++c) patches[row * patch + c * taps + tap] = channels[c];
@@ -91,6 +112,14 @@ Kernel conv_of(const ops::Conv& conv, const Request& request) {
     epilogue.apply(context, first, count);
   };
   const auto run = [=](const Context& context) {
+    if (avoids_zeros && !are_finite(std::span(context.input<T>(1), element_count(weights)))) {
+      for (Int position = 0; position < positions; ++position, note_work(result.back())) {
+        sum_cells(Placement(conv.window, image, result, position), weights, conv.groups, context,
+                  context.output<T>() + position * result.back());
+        epilogue.apply(context, position, 1);
+      }
+      return;
+    }
     context.threads.for_parts(
         positions, patch * filters,
         [&](Int begin, Int end, Int part) {
@@ -106,13 +135,20 @@ Kernel conv_of(const ops::Conv& conv, const Request& request) {
 template <class T>
 void pool_at(const ops::Pool& pool, const Placement& placement, const T* image, Int channels, T* y) {
   const bool is_max = pool.op == PoolOp::kMax;
-  std::fill_n(y, channels, is_max ? std::numeric_limits<T>::lowest() : 0);
+  std::fill_n(y, channels, is_max ? std::numeric_limits<T>::quiet_NaN() : 0);
   double cells = 0;
+  Pace pace;
   placement.for_each_cell([&](Int, Int pixel) {
     const T* x = image + pixel * channels;
-    for (Int c = 0; c < channels; ++c) y[c] = is_max ? std::max(y[c], x[c]) : y[c] + x[c];
+    if (is_max) {
+      for (Int c = 0; c < channels; ++c) y[c] = larger_number(y[c], x[c]);
+    } else {
+      for (Int c = 0; c < channels; ++c) y[c] += x[c];
+    }
     ++cells;
+    pace.note(channels);
   });
+  if (is_max && cells == 0) std::fill_n(y, channels, std::numeric_limits<T>::lowest());
   if (is_max || pool.op == PoolOp::kSum) return;
   const auto divisor = static_cast<T>(pool.op == PoolOp::kMean ? cells : placement.padded_cells(pool));
   for (Int c = 0; c < channels; ++c) y[c] /= divisor;
@@ -135,6 +171,8 @@ Kernel pool_of(const ops::Pool& pool, const Request& request) {
           }};
 }
 
+}  // namespace
+
 Kernel conv(const ops::Conv& primitive, const Request& request) {
   return dispatch_float(request.dtype(), [&]<class T> { return conv_of<T>(primitive, request); });
 }
@@ -142,8 +180,6 @@ Kernel conv(const ops::Conv& primitive, const Request& request) {
 Kernel pool(const ops::Pool& primitive, const Request& request) {
   return dispatch_float(request.dtype(), [&]<class T> { return pool_of<T>(primitive, request); });
 }
-
-}  // namespace
 
 void add_windows(KernelTable& table) {
   table.add(conv);

@@ -1,6 +1,7 @@
 // Convolution as a product whose rows are read straight from the image.
 #include <algorithm>
 
+#include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/simd/geometry.h"
 #include "kernels/cpu/simd/kernels.h"
 #include "kernels/cpu/simd/product.h"
@@ -22,9 +23,12 @@ void pad(const Geometry& image, const float* x, float* padded, ThreadPool& threa
       const Int y = row % down.padded() - down.before;
       if (y >= 0 && y < down.extent) {
         const float* from = x + (row / down.padded() * down.extent + y) * across.extent * channels;
-        to = std::copy_n(from, kept, std::fill_n(to, left, 0.F));
+        to = std::fill_n(to, left, 0.F);
+        for (const auto [first, last] : Instalments(kept, 1)) to = std::copy(from + first, from + last, to);
       }
-      std::fill(to, padded + (row + 1) * length, 0.F);
+      for (const auto [first, last] : Instalments(padded + (row + 1) * length - to, 1)) {
+        std::fill(to + first, to + last, 0.F);
+      }
     }
   });
 }
@@ -71,6 +75,10 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const Product product(patches(image, height, width), filters, stride, primitive.epilogue.activation, 1,
                         request.threads);
   const WeightCache::Block weights = pack_filters(request, 1, product.panels());
+  if (pads && primitive.skips_padding) {
+    const Int count = element_count(request.shape(1)) / filters * padded_columns(product.panels());
+    if (!plain::are_finite(std::span(static_cast<const float*>(weights.get()), count))) return std::nullopt;
+  }
   Kernel kernel =
       weighted_kernel(kernel_name(primitive.is_pointwise() ? "pointwise_conv" : "conv"), primitive.epilogue);
   kernel.heeds_stride = stride != filters;

@@ -1,5 +1,6 @@
 #include "kernels/cpu/simd/depthwise.h"
 
+#include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/simd/kernels.h"
 #include "kernels/cpu/simd/panels.h"
 
@@ -65,7 +66,8 @@ HWY_FLATTEN void convolve_row(const Depthwise::Row& row) {
   const Int channels = row.image.channels;
   const Int tap_stride = ceil_divide(channels, kWidth) * kWidth;
   const Finish finish = row.finish;
-  for (Int first = 0; first < across.positions; first += kRun) {
+  const Int end = row.end;
+  for (Int first = row.begin; first < end; first += kRun) {
     for_vectors(channels, [&](Int at, auto io) HWY_ATTR {
       Vectors<kRun> sums;
       FLATRUN_FULLY_UNROLL
@@ -77,7 +79,7 @@ HWY_FLATTEN void convolve_row(const Depthwise::Row& row) {
       }
       FLATRUN_FULLY_UNROLL
       for (Int i = 0; i < kRun; ++i) {
-        if (first + i == across.positions) break;
+        if (first + i == end) break;
         const Int offset = (first + i) * channels + at;
         if (finish.addend != nullptr) sums[i] += io.load(finish.addend + offset);
         io.store(clip(sums[i], splat(finish.low), splat(finish.high)), row.y + offset);
@@ -109,11 +111,13 @@ namespace {
 
 HWY_EXPORT(find_row_function);
 
+constexpr Int kLeastLanes = 4;
+
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const std::optional<Geometry> geometry = Geometry::of(primitive.window, request.shape(0));
   if (!geometry || !has_constant_weights(request) || !is_depthwise(primitive, request.shape(1))) return std::nullopt;
   const Geometry image = *geometry;
-  const Depthwise depthwise(image, primitive.epilogue.activation, request, 1);
+  const Depthwise depthwise(image, primitive, request, 1);
   const Int line_length = image.across.extent * image.channels;
   const Int row_length = image.across.positions * image.channels;
   Kernel kernel = weighted_kernel(kernel_name("depthwise_conv"), primitive.epilogue);
@@ -133,19 +137,43 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
 
 }  // namespace
 
-Depthwise::Depthwise(const Geometry& image, const ops::Unary& activation, const Request& request, int weights)
-    : image_(image), activation_(activation), row_(HWY_DYNAMIC_DISPATCH(find_row_function)(image.across)) {
+Depthwise::Depthwise(const Geometry& image, const ops::Conv& conv, const Request& request, int weights)
+    : image_(image),
+      activation_(conv.epilogue.activation),
+      row_(HWY_DYNAMIC_DISPATCH(find_row_function)(image.across)) {
   const Panel all{0, image.channels, static_cast<Int>(round_up(image.channels, Tiles::best().lanes))};
   line_weights_ = image.across.size * all.width;
   weights_ = pack_filters(request, weights, {all});
+  padding_matters_ = !conv.skips_padding && !plain::are_finite(std::span(static_cast<const float*>(weights_.get()),
+                                                                         image.down.size * line_weights_));
 }
 
 void Depthwise::convolve(std::span<const float* const> lines, Int skipped, const Buffers& data) const {
   Finish finish = activation_.clipping();
   finish.bias = data.bias;
   finish.addend = data.residual;
-  row_({image_, lines, static_cast<const float*>(weights_.get()) + skipped * line_weights_, finish, data.y});
-  activation_.apply_rest(data.y, image_.across.positions, image_.channels, image_.channels);
+  const float* weights = static_cast<const float*>(weights_.get()) + skipped * line_weights_;
+  const Int positions = image_.across.positions;
+  for (const auto [begin, end] : Instalments(positions, (std::ssize(lines) + 1) * line_weights_ / kLeastLanes)) {
+    row_({image_, lines, weights, finish, data.y, begin, end});
+  }
+  if (padding_matters_) multiply_padding(skipped, skipped + std::ssize(lines), data.y);
+  activation_.apply_rest(data.y, positions, image_.channels, image_.channels);
+}
+
+// The window's lines from `first_line` to `end_line` are in the image.
+void Depthwise::multiply_padding(Int first_line, Int end_line, float* y) const {
+  const auto& [batch, down, across, channels] = image_;
+  const Int tap_stride = line_weights_ / across.size;
+  for (Int position = 0; position < across.positions; ++position, y += channels) {
+    for (Int tap = 0; tap < down.size * across.size; ++tap, note_work(channels)) {
+      const Int line = tap / across.size;
+      const Int x = across.origin(position) + tap % across.size * across.dilation;
+      if (line >= first_line && line < end_line && x >= 0 && x < across.extent) continue;
+      const float* weights = static_cast<const float*>(weights_.get()) + tap * tap_stride;
+      for (Int c = 0; c < channels; ++c) y[c] += 0 * weights[c];
+    }
+  }
 }
 
 void add_depthwise(KernelTable& table) { table.add(conv); }

@@ -19,10 +19,12 @@ class Depthwise {
     const float* weights;  // [lines, window width, channels in whole vectors]
     Finish finish;
     float* y;
+    Int begin;  // the pixels of the row to make
+    Int end;
   };
 
   // `weights` is the position of that input.
-  Depthwise(const Geometry& image, const ops::Unary& activation, const Request& request, int weights);
+  Depthwise(const Geometry& image, const ops::Conv& conv, const Request& request, int weights);
 
   // Row y of a sample, where line(i) is the address of row i of its image. `data` is for that row alone.
   template <class Line>
@@ -39,12 +41,14 @@ class Depthwise {
 
  private:
   void convolve(std::span<const float* const> lines, Int skipped, const Buffers& data) const;
+  void multiply_padding(Int first_line, Int end_line, float* y) const;
 
   Geometry image_;
   Activation activation_;
   void (*row_)(const Row&);
   Int line_weights_;
   WeightCache::Block weights_;
+  bool padding_matters_;  // zero times a weight that is not finite is NaN
 };
 
 }  // namespace flatrun::kernels::cpu::simd

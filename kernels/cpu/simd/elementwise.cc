@@ -34,9 +34,9 @@ HWY_INLINE auto apply([[maybe_unused]] Vector x, [[maybe_unused]] Vector alpha, 
   if constexpr (kOp == kGelu) return gelu(x);
   if constexpr (kOp == kGeluTanh) {  // (1 + tanh u) / 2 is sigmoid 2u
     constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-    return x / one_plus_exp_of_minus(x * polynomial(x * x, kScale * 0.044715F, kScale));
+    return x * sigmoid(x * polynomial(x * x, kScale * 0.044715F, kScale));
   }
-  if constexpr (kOp == kSilu) return x / one_plus_exp_of_minus(x);
+  if constexpr (kOp == kSilu) return x * sigmoid(x);
   if constexpr (kOp == kHardSigmoid) return clip(hn::MulAdd(alpha, x, beta), splat(0), splat(1));
   if constexpr (kOp == kHardSwish) return x * apply<kHardSigmoid>(x, alpha, beta);
   if constexpr (kOp == kReplaceNan) return hn::IfThenElse(hn::IsNaN(x), alpha, x);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/cpu/pacing.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/cpu/simd/tiles.h"
 #include "ops/primitives/layers.h"
@@ -26,10 +27,17 @@ class Activation {
   // Does nothing but the part that is done in registers.
   const Finish& clipping() const { return clipping_; }
 
+  bool has_rest() const { return row_ != nullptr; }
+
   void apply_rest(float* y, Int rows, Int columns, Int stride) const {
     if (row_ == nullptr) return;
     if (columns == stride) columns *= std::exchange(rows, 1);
-    for (Int row = 0; row < rows; ++row, y += stride) row_(y, y, columns, function_.alpha, function_.beta);
+    Pace pace;
+    for (Int row = 0; row < rows; ++row, y += stride, pace.note(columns)) {
+      for (const auto [begin, end] : Instalments(columns, 1)) {
+        row_(y + begin, y + begin, end - begin, function_.alpha, function_.beta);
+      }
+    }
   }
 
  private:

@@ -3,8 +3,6 @@
 // packed copy of a weight serves every batch size and sequence length.
 #pragma once
 
-#include <functional>
-#include <string_view>
 #include <vector>
 
 #include "kernels/cpu/simd/tiles.h"
@@ -32,13 +30,7 @@ void pack_panel(const Panel& panel, Int depth, const float* matrix, Int stride, 
 // Fills one panel from filters [count, channels, taps]. Its rows are in the order [taps, channels].
 void pack_filter_panel(const Panel& panel, Int channels, Int taps, const float* filters, float* to);
 
-// Packs a constant into panels of `depth` rows, once for the model, on all threads. `form` must identify what `pack`
-// does.
-using PanelPacker = std::function<void(const Panel&, const float* weights, float* to)>;
-WeightCache::Block pack_weights(const Request& request, int input, std::string_view form, const Panels& panels,
-                                Int depth, const PanelPacker& pack);
-
-// A matrix, or a convolution's filters.
+// Packs a constant matrix, or a convolution's filters, once for the model and on all threads.
 WeightCache::Block pack_matrix(const Request& request, int input, bool transposed, const Panels& panels);
 WeightCache::Block pack_filters(const Request& request, int input, const Panels& panels);
 

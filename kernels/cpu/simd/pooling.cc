@@ -29,8 +29,11 @@ struct Cells {
 template <bool kMax>
 HWY_FLATTEN void pool_cells(const float* sample, Int width, Int channels, Cells rows, Cells columns, float divisor,
                             float* y) {
+  using Limits = std::numeric_limits<float>;
+  const bool is_empty = rows.begin == rows.end || columns.begin == columns.end;
+  const Vector start = splat(!kMax ? 0 : (is_empty ? Limits::lowest() : Limits::quiet_NaN()));
   for_vectors(channels, [&](Int at, auto io) HWY_ATTR {
-    Vector total = splat(kMax ? std::numeric_limits<float>::lowest() : 0);
+    Vector total = start;
     for (Int row = rows.begin; row < rows.end; ++row) {
       const float* x = sample + (row * width + columns.begin) * channels + at;
       for (Int column = columns.begin; column < columns.end; ++column, x += channels) {
@@ -41,9 +44,11 @@ HWY_FLATTEN void pool_cells(const float* sample, Int width, Int channels, Cells 
   });
 }
 
-void pool_row(PoolOp op, const Geometry& image, const Ints& padded_ends, const float* sample, Int row, float* y) {
+void pool_row(PoolOp op, const Geometry& image, const Ints& padded_ends, const float* sample, Int row, Int begin,
+              Int end, float* y) {
   const Cells rows(image.down, row, padded_ends[0]);
-  for (Int column = 0; column < image.across.positions; ++column, y += image.channels) {
+  y += begin * image.channels;
+  for (Int column = begin; column < end; ++column, y += image.channels) {
     const Cells columns(image.across, column, padded_ends[1]);
     const Int cells =
         op == PoolOp::kMean ? (rows.end - rows.begin) * (columns.end - columns.begin) : rows.padded * columns.padded;
@@ -76,17 +81,22 @@ std::optional<Kernel> pool(const ops::Pool& primitive, const Request& request) {
   }
   const Int row_length = image.across.positions * image.channels;
   const Int sample_length = image.down.extent * image.across.extent * image.channels;
-  const Int cost =
-      row_length * std::min(image.down.size, image.down.extent) * std::min(image.across.size, image.across.extent) / 4;
-  return Kernel{
-      kernel_name("pool"), [=, op = primitive.op, row_of = HWY_DYNAMIC_POINTER(pool_row)](const Context& context) {
-        context.threads.for_ranges(image.batch * image.down.positions, cost, [&](Int begin, Int end) {
-          for (Int row = begin; row < end; ++row) {
-            row_of(op, image, padded_ends, context.input<float>(0) + row / image.down.positions * sample_length,
-                   row % image.down.positions, context.output<float>() + row * row_length);
-          }
-        });
-      }};
+  const Int cells = std::min(image.down.size, image.down.extent) * std::min(image.across.size, image.across.extent);
+  const Int window_cost = cells * ceil_divide(image.channels, 4);
+  if (window_cost > 8 * kWorkPerCheck) return std::nullopt;  // nothing here interrupts a window
+  const Int cost = image.across.positions * window_cost;
+  return Kernel{kernel_name("pool"),
+                [=, op = primitive.op, row_of = HWY_DYNAMIC_POINTER(pool_row)](const Context& context) {
+                  context.threads.for_ranges(image.batch * image.down.positions, cost, [&](Int begin, Int end) {
+                    for (Int row = begin; row < end; ++row) {
+                      const float* sample = context.input<float>(0) + row / image.down.positions * sample_length;
+                      for (const auto [left, right] : Instalments(image.across.positions, window_cost)) {
+                        row_of(op, image, padded_ends, sample, row % image.down.positions, left, right,
+                               context.output<float>() + row * row_length);
+                      }
+                    }
+                  });
+                }};
 }
 
 }  // namespace

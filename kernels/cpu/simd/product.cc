@@ -8,6 +8,7 @@ namespace {
 
 constexpr Int kMostBlockRows = 40 * kTileRows;
 constexpr Int kLongestPass = 512;
+constexpr Int kLongestUncachedPass = 1 << 16;  // so that it can be interrupted
 
 }  // namespace
 
@@ -30,7 +31,8 @@ Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& ac
 
 void Product::cut_passes() {
   // A single tile of rows reads each weight once, so there is nothing to keep in cache.
-  const Int longest = rows_.count <= kTileRows ? depth_ : ceil_divide(depth_, ceil_divide(depth_, kLongestPass));
+  const Int limit = rows_.count <= kTileRows ? kLongestUncachedPass : kLongestPass;
+  const Int longest = ceil_divide(depth_, ceil_divide(depth_, limit));
   passes_.emplace_back();
   for (Segment rest : rows_.segments) {
     while (rest.length > 0) {
@@ -74,12 +76,13 @@ void Product::run(const Buffers& data, const void* weights, ThreadPool& threads)
 
 void Product::run(const Buffers& data, const void* weights, Range rows, Range panels) const {
   const Int blocks = rows.size() <= block_rows_ ? 1 : ceil_divide(rows.size(), block_rows_);
+  Pace pace;
   for (Int block = 0; block < blocks; ++block) {
-    run_block(data, static_cast<const float*>(weights), rows.share(block, blocks, kTileRows), panels);
+    run_block(data, static_cast<const float*>(weights), rows.share(block, blocks, kTileRows), panels, pace);
   }
 }
 
-void Product::run_block(const Buffers& data, const float* weights, Range rows, Range panels) const {
+void Product::run_block(const Buffers& data, const float* weights, Range rows, Range panels, Pace& pace) const {
   if (rows.size() == 0) return;
   Strip strip{.a = data.x + rows.begin * rows_.stride,
               .a_stride = rows_.stride,
@@ -116,6 +119,7 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
                                                 : piece(is_last ? passes_[0] : (&pass)[1], panels_[panels.begin]);
       }
       tiles_.multiply(strip);
+      pace.note(strip.rows * (pass.depth + panel.width));
     }
   }
   const Int left = panels_[panels.begin].first;

@@ -41,7 +41,7 @@ class Product {
 
   void cut_passes();
   void split_work(int threads);
-  void run_block(const Buffers& data, const float* weights, Range rows, Range panels) const;
+  void run_block(const Buffers& data, const float* weights, Range rows, Range panels, Pace& pace) const;
 
   Tiles tiles_ = Tiles::best();
   Rows rows_;

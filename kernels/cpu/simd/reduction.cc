@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "graph/check.h"
 #include "kernels/cpu/lanes.h"
+#include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,6 +20,15 @@ HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
 
 using ops::ReduceOp;
+
+// For a line whose sum in float32 is not finite, which may be only that it overflowed on the way.
+HWY_NOINLINE void sum_in_double(const float* x, Int count, Int stride, float* y, double divisor) {
+  double total = 0;
+  for (const auto [begin, end] : Instalments(count, 1)) {
+    for (Int i = begin; i < end && !std::isnan(total); ++i) total += x[i * stride];
+  }
+  *y = static_cast<float>(total / divisor);
+}
 
 template <ReduceOp kOp>
 struct Reducer {
@@ -32,11 +43,22 @@ struct Reducer {
     if constexpr (kOp == ReduceOp::kSum) {
       return sum_vectors(count, [&](Int at, auto io) HWY_ATTR { return io.load(x + at); });
     }
-    const Vector best = fold_vectors(
-        count, splat(kNeutral), [&](Vector a, Int at, auto io) HWY_ATTR { return merge(a, io.load(x + at, kNeutral)); },
-        [](Vector a, Vector b) HWY_ATTR { return merge(a, b); });
+    Vector best = splat(kNeutral);
+    for (const auto [begin, end] : Instalments(count, 1)) {
+      best = fold_vectors(
+          end - begin, best,
+          [from = x + begin](Vector a, Int at, auto io) HWY_ATTR { return merge(a, io.load(from + at, kNeutral)); },
+          [](Vector a, Vector b) HWY_ATTR { return merge(a, b); });
+    }
     if (!hn::AllFalse(kTag, hn::IsNaN(best))) return std::numeric_limits<double>::quiet_NaN();
     return kOp == ReduceOp::kMax ? hn::ReduceMax(kTag, best) : hn::ReduceMin(kTag, best);
+  }
+
+  HWY_FLATTEN static void rows(const float* x, Int count, Int height, float* y, double divisor) {
+    for (Int i = 0; i < height; ++i, x += count) {
+      y[i] = static_cast<float>(row(x, count) / divisor);
+      if (kOp == ReduceOp::kSum && !std::isfinite(y[i])) sum_in_double(x, count, 1, y + i, divisor);
+    }
   }
 
   // Rows are merged in blocks, and the blocks into `y`, to keep the error of long sums small.
@@ -48,7 +70,8 @@ struct Reducer {
     };
     std::array<float, kMostColumns> block;  // filled for each block
     std::fill_n(y, width, kNeutral);
-    for (Int first = 0; first < count; first += kBlock) {
+    Pace pace;
+    for (Int first = 0; first < count; first += kBlock, pace.note(kBlock * width)) {
       std::fill_n(block.begin(), width, kNeutral);
       for (Int i = first; i < std::min(first + kBlock, count); ++i) merge_into(block.data(), x + i * stride);
       merge_into(y, block.data());
@@ -56,13 +79,19 @@ struct Reducer {
   }
 
   static void lines(const float* x, Int count, Int stride, Int width, float* y, double divisor) {
-    if (stride == 1) {
-      *y = static_cast<float>(row(x, count) / divisor);
-      return;
-    }
+    if (stride == 1) return rows(x, count, 1, y, divisor);
     columns(x, count, stride, width, y);
     const Vector divisors = splat(static_cast<float>(divisor));
-    for_vectors(width, [&](Int at, auto io) HWY_ATTR { io.store(io.load(y + at) / divisors, y + at); });
+    Vector all_totals = splat(0);
+    for_vectors(width, [&](Int at, auto io) HWY_ATTR {
+      const Vector totals = io.load(y + at);
+      all_totals += totals;
+      io.store(totals / divisors, y + at);
+    });
+    if (kOp != ReduceOp::kSum || hn::AllTrue(kTag, hn::IsFinite(all_totals))) return;
+    for (Int i = 0; i < width; ++i, note_work(count)) {
+      if (!std::isfinite(y[i])) sum_in_double(x + i, count, stride, y + i, divisor);
+    }
   }
 };
 
@@ -71,6 +100,13 @@ void reduce_lines(ReduceOp op, const float* x, Int count, Int stride, Int width,
   if (op == ReduceOp::kMax) return Reducer<ReduceOp::kMax>::lines(x, count, stride, width, y, divisor);
   if (op == ReduceOp::kMin) return Reducer<ReduceOp::kMin>::lines(x, count, stride, width, y, divisor);
   Reducer<ReduceOp::kSum>::lines(x, count, stride, width, y, divisor);
+}
+
+// Reduces each of `height` rows of `count` elements.
+void reduce_each_row(ReduceOp op, const float* x, Int count, Int height, float* y, double divisor) {
+  if (op == ReduceOp::kMax) return Reducer<ReduceOp::kMax>::rows(x, count, height, y, divisor);
+  if (op == ReduceOp::kMin) return Reducer<ReduceOp::kMin>::rows(x, count, height, y, divisor);
+  Reducer<ReduceOp::kSum>::rows(x, count, height, y, divisor);
 }
 
 }  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
@@ -83,6 +119,7 @@ namespace {
 using ops::ReduceOp;
 
 HWY_EXPORT(reduce_lines);
+HWY_EXPORT(reduce_each_row);
 
 // Of a single matrix, threads take pieces of the lines rather than whole ones: those are the rows that they have just
 // made. The pieces do not depend on the thread count, and so neither does the result.
@@ -102,7 +139,10 @@ Kernel reduce_in_pieces(std::string name, ReduceOp op, const AxisSplit& x, Int p
                     partial + piece * x.inner, 1);
       }
     });
-    reduce_rows(partial, pieces, context.output<float>(), divisor);
+    const std::span y(context.output<float>(), x.inner);
+    reduce_rows(partial, pieces, y.data(), divisor);
+    const bool adds = op == ReduceOp::kSum || op == ReduceOp::kMean;
+    if (adds && !plain::are_finite(y)) reduce_rows(context.input<float>(0), x.extent, y.data(), divisor);
   };
   return {std::move(name), run, pieces * x.inner * sizeof(float)};
 }
@@ -117,6 +157,14 @@ std::optional<Kernel> reduce(const ops::Reduce& primitive, const Request& reques
   const auto pieces = static_cast<Int>(std::bit_floor<std::uint64_t>(std::min<Int>(x.extent / kShortestPiece, 64)));
   if (x.outer == 1 && pieces > 1 && x.inner <= 8 * kMostColumns && x.extent * x.inner >= 4096) {
     return reduce_in_pieces(name, op, x, pieces, divisor);
+  }
+  if (x.inner == 1) {
+    return Kernel{name, [=](const Context& context) {
+                    context.threads.for_ranges(x.outer, x.extent, [&](Int begin, Int end) {
+                      HWY_DYNAMIC_DISPATCH(reduce_each_row)(op, context.input<float>(0) + begin * x.extent, x.extent,
+                                                            end - begin, context.output<float>() + begin, divisor);
+                    });
+                  }};
   }
   return Kernel{name, [=](const Context& context) {
                   for_lanes<kMostColumns>(context.threads, x, 1, [&](const Lanes& lanes) {

@@ -37,7 +37,7 @@ class RowByRow {
       : image_(image),
         middle_(primitive.depthwise),
         has_residual_(primitive.stages.back().epilogue.residual),
-        depthwise_(image, primitive.stages[middle_].epilogue.activation, request, Separable::weights_input(middle_)),
+        depthwise_(image, primitive.stages[middle_], request, Separable::weights_input(middle_)),
         input_row_(images[0].shape[2] * images[0].shape[3]),
         result_row_(images.back().shape[2] * images.back().shape[3]),
         line_(static_cast<Int>(round_up(image.across.extent * image.channels, kAlignment / sizeof(float)))) {
@@ -47,6 +47,8 @@ class RowByRow {
     }
     if (middle_ + 1 < std::ssize(primitive.stages))
       after_.emplace(primitive, middle_ + 1, images[middle_ + 1].shape, images.back().shape.back(), request);
+    const Int terms = images[0].shape[3] + image.down.size * image.across.size + images.back().shape[3];
+    line_work_ = line_ / 16 * terms;
   }
 
   // The lines that the window can still reach, then a row of the depthwise result.
@@ -67,7 +69,7 @@ class RowByRow {
     const Geometry::Axis& down = image_.down;
     const float* residual = has_residual_ ? context.input<float>(context.inputs.size() - 1) : nullptr;
     Int lines_made = 0;
-    for (Int row = rows.begin; row < rows.end; ++row) {
+    for (Int row = rows.begin; row < rows.end; ++row, note_work(line_work_)) {
       const Int y = row % down.positions;
       const float* sample = context.input<float>(0) + row / down.positions * down.extent * input_row_;
       const auto kept = [&](Int line) { return scratch + line % kept_lines_ * line_; };
@@ -75,6 +77,7 @@ class RowByRow {
         const Int reach = std::min(down.origin(y) + down.span(), down.extent);
         for (lines_made = std::max(y == 0 ? 0 : lines_made, down.origin(y)); lines_made < reach; ++lines_made) {
           before_->run({sample + lines_made * input_row_, kept(lines_made), bias(0)});
+          note_work(line_work_);
         }
       }
       Buffers last =
@@ -97,6 +100,7 @@ class RowByRow {
   Int result_row_;
   Int line_;
   Int kept_lines_ = 0;
+  Int line_work_;
 };
 
 std::optional<Kernel> separable(const Separable& primitive, const Request& request) {

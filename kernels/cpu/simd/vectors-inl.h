@@ -15,6 +15,7 @@
 #include <numbers>
 
 #include "graph/shape.h"
+#include "kernels/cpu/pacing.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
@@ -59,6 +60,16 @@ HWY_INLINE void for_vectors(Int count, const Step& step) {
   if (at < count) step(at, Part{static_cast<std::size_t>(count - at)});
 }
 
+// The same for a row of any length, which can be interrupted.
+template <class Step>
+HWY_INLINE void for_long_row(Int count, const Step& step) {
+  const Int whole = count / kWidth * kWidth;
+  for (const auto [begin, end] : Instalments(whole, 1)) {
+    for (Int at = begin; at < end; at += kWidth) step(at, Whole{});
+  }
+  if (whole < count) step(whole, Part{static_cast<std::size_t>(count - whole)});
+}
+
 // Folds step(accumulator, offset, access) over a row, with four accumulators to hide its latency.
 template <class Step, class Merge>
 HWY_INLINE Vector fold_vectors(Int count, Vector start, const Step& step, const Merge& merge) {
@@ -83,6 +94,7 @@ HWY_INLINE double sum_vectors(Int count, const Term& term) {
   constexpr Int kBlock = 4096;
   double total = 0;
   for (Int first = 0; first < count; first += kBlock) {
+    if (first > 0 && first % kWorkPerCheck == 0) check_interruption();
     const Vector sums = fold_vectors(
         std::min(kBlock, count - first), splat(0),
         [&](Vector sum, Int at, auto access) HWY_ATTR { return sum + term(first + at, access); },
@@ -111,45 +123,51 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   return y;
 }
 
-// 2^(x * factor), within 2e-7, for exponents from -126 to 128, which gives infinity.
-HWY_INLINE Vector power_of_two(Vector x, float factor = 1) {
+// 2^(x * factor + offset), within 2e-7, for exponents from -126 to 128, which gives infinity. The offset is whole.
+HWY_INLINE Vector power_of_two(Vector x, float factor = 1, float offset = 0) {
   // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-  const Vector shifted = hn::MulAdd(x, splat(factor), splat(12582912.0F + 127));
-  const Vector rest = hn::MulSub(x, splat(factor), shifted - splat(12582912.0F + 127));
+  const Vector rounder = splat(12582912.0F + 127 + offset);
+  const Vector shifted = hn::MulAdd(x, splat(factor), rounder);
+  const Vector rest = hn::MulSub(x, splat(factor), shifted - rounder);
   const Vector whole = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted)));
   // NOLINTNEXTLINE(modernize-use-std-numbers): a minimax fit, whose slope is only close to ln 2
   return whole * polynomial(rest, 0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F, 0.693146978F, 1.F);
 }
 
-// For x <= 0. Results below 1e-37 become 0: masked attention scores would otherwise make slow subnormal numbers.
-HWY_INLINE Vector exp_of_negative(Vector x) {
-  const auto vanishes = x < splat(-85);
-  return hn::IfThenZeroElse(vanishes, power_of_two(hn::IfThenZeroElse(vanishes, x), std::numbers::log2e_v<float>));
+// A factor that lifts every subnormal number into the normal range, where no processor is slow.
+inline constexpr float kLiftExponent = 32;
+inline constexpr float kLift = 0x1p32F;
+
+// kLift * exp(x), for x <= 0. It is 0 where exp(x) rounds to 0, and is never subnormal.
+HWY_INLINE Vector lifted_exp_of_negative(Vector x) {
+  const auto vanishes = x < splat(-104);
+  const Vector power = power_of_two(hn::IfThenZeroElse(vanishes, x), std::numbers::log2e_v<float>, kLiftExponent);
+  return hn::IfThenZeroElse(vanishes, power);
 }
 
 HWY_INLINE Vector exp(Vector x) { return keeping_nan(x, hn::Exp(kTag, clip(x, splat(-105), splat(89)))); }
 
 HWY_INLINE Vector tanh(Vector x) { return keeping_nan(x, hn::Tanh(kTag, clip(x, splat(-10), splat(10)))); }
 
-// 1 / sigmoid(x).
-HWY_INLINE Vector one_plus_exp_of_minus(Vector x) {
-  return splat(1) + power_of_two(clip(x, splat(-88.7F), splat(30)), -std::numbers::log2e_v<float>);
+// Both sides of the fraction are lowered, or exp(-x) would overflow where the result is still above 0.
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Vector power = power_of_two(clip(x, splat(-111), splat(30)), -std::numbers::log2e_v<float>, -kLiftExponent);
+  return splat(1 / kLift) / (splat(1 / kLift) + power);
 }
 
-HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / one_plus_exp_of_minus(x); }
-
-// For x >= 0, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
+// For x from 0 to 9, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE Vector erfc_of_positive(Vector x) {
   const Vector t = splat(1) / hn::MulAdd(splat(0.3275911F), x, splat(1));
   return t * polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F) *
-         exp_of_negative(hn::Neg(x * x));
+         power_of_two(x * x, -std::numbers::log2e_v<float>);
 }
 
 HWY_INLINE Vector erf(Vector x) {
   // Near 0, the Taylor series keeps the relative error small.
   const Vector series = splat(2 * std::numbers::inv_sqrtpi_v<float>) * x *
                         polynomial(x * x, -1.F / 1320, 1.F / 216, -1.F / 42, 0.1F, -1.F / 3, 1.F);
-  return hn::IfThenElse(hn::Abs(x) < splat(0.5), series, hn::CopySign(splat(1) - erfc_of_positive(hn::Abs(x)), x));
+  const Vector tail = erfc_of_positive(clip(hn::Abs(x), splat(0), splat(6)));
+  return hn::IfThenElse(hn::Abs(x) < splat(0.5), series, hn::CopySign(splat(1) - tail, x));
 }
 
 // Within 3e-7 * max(1, |x|). The logarithm of the normal distribution's tail is a minimax polynomial.

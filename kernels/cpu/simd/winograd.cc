@@ -1,5 +1,6 @@
 // 3 x 3 convolution with up to a quarter of the multiplications. A block of tiles is transformed, multiplied point by
-// point with the transformed filters, and transformed back, all within the cache.
+// point with the transformed filters, and transformed back, all within the cache. The rare tile on which that
+// would lose digits is summed directly.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,18 +11,20 @@
 #include "kernels/cpu/simd/kernels.h"
 #include "kernels/cpu/simd/panels.h"
 #include "kernels/cpu/simd/split.h"
-#include "kernels/cpu/simd/winograd_transforms.h"
+#include "kernels/cpu/simd/winograd_filters.h"
+#include "kernels/cpu/simd/winograd_tiling.h"
 
 namespace flatrun::kernels::cpu::simd {
 namespace {
 
 constexpr Int kLine = 16;  // floats
-constexpr Int kTaps = 9;
+constexpr Int kTaps = WinogradFilters::kTaps;
 constexpr Int kChannelsAtOnce = 32;
 constexpr double kCyclesPerPoint = 5;  // of transforming a vector
 
 // If filters are transformed on the way, that is done once for about this many tiles.
 constexpr Int kTilesOfATransform = 6 * kTileRows;
+constexpr Int kMostBlockTiles = 8 * kTileRows;
 
 Int count_tiles(const Geometry& image, Int side) {
   return image.batch * ceil_divide(image.down.positions, side) * ceil_divide(image.across.positions, side);
@@ -42,26 +45,26 @@ class Winograd {
         points_((side + 2) * (side + 2)),
         filters_(request.result().shape.back()),
         pixel_stride_(result_stride(request, epilogue)),
-        tiles_down_(ceil_divide(image.down.positions, side)),
-        tiles_across_(ceil_divide(image.across.positions, side)),
+        tiling_(image, side, pixel_stride_),
         transforms_(WinogradTransforms::best(side)),
         panels_(cut_into_panels(filters_, inner_)),
         activation_(epilogue.activation),
         keeps_points_(keeps_points(image, filters_, side)),
-        zeros_(image.channels),
+        weights_(request, panels_, transforms_, keeps_points_ ? points_ : 0),
         depth_(static_cast<Int>(round_up(image.channels, kLine))) {
     split_ = Split::choose(request.threads, work());
     // The tiles of a block should stay in cache, but large filters are transformed anew for each block.
     const Int fitting = cache_bytes() * 2 / 5 / (points_ * (depth_ + panels_[0].width) * 4);
-    block_tiles_ =
-        std::clamp(fitting / kTileRows * kTileRows, keeps_points_ ? 4 * kTileRows : kTilesOfATransform, 8 * kTileRows);
+    block_tiles_ = std::clamp(fitting / kTileRows * kTileRows, keeps_points_ ? 4 * kTileRows : kTilesOfATransform,
+                              kMostBlockTiles);
     // The spare line keeps the points out of one another's cache sets.
     const Int most_tiles = std::min(block_tiles_ + kTileRows, tile_count());
     image_stride_ = most_tiles * depth_ + kLine;
     result_stride_ = static_cast<Int>(round_up(most_tiles * panels_[0].width, kLine)) + kLine;
     filter_stride_ = keeps_points_ ? 0 : kChannelsAtOnce * panels_[0].width + kLine;
-    weights_ = keeps_points_ ? pack_points(request) : pack_filters(request, 1, panels_);
   }
+
+  bool suits_weights() const { return weights_.are_moderate(); }
 
   std::size_t scratch_bytes() const { return split_.tasks() * task_floats() * sizeof(float); }
 
@@ -70,20 +73,15 @@ class Winograd {
       const auto [tiles, panels] = split_.part(task, tile_count(), std::ssize(panels_));
       if (tiles.size() == 0) return;
       const Int blocks = std::max<Int>(ceil_divide(tiles.size() - 1, block_tiles_), 1);  // none for one tile too many
+      Pace pace;
       for (Int block = 0; block < blocks; ++block) {
-        run_block(data, tiles.share(block, blocks, kTileRows), panels, scratch + task * task_floats());
+        run_block(data, tiles.share(block, blocks, kTileRows), std::span(panels_).subspan(panels.begin, panels.size()),
+                  scratch + task * task_floats(), pace);
       }
     });
   }
 
  private:
-  // A tile's first pixel of the result.
-  struct Corner {
-    Int sample;
-    Int y;
-    Int x;
-  };
-
   Int tile_count() const { return count_tiles(image_, side_); }
   Int task_floats() const { return points_ * (image_stride_ + result_stride_ + filter_stride_); }
 
@@ -98,56 +96,58 @@ class Winograd {
             tiles * vectors * kCyclesPerPoint / 2 + image_bytes * Split::kRemoteByte, vectors * filters * of_a_vector};
   }
 
-  Corner corner_of(Int tile) const {
-    const Int row = tile / tiles_across_;
-    return {row / tiles_down_, row % tiles_down_ * side_, tile % tiles_across_ * side_};
+  void transform_tile(const float* x, WinogradTile& tile, float* points) const {
+    WinogradTiling::Pixels list;  // only the first `points_`, as the energies
+    tiling_.list_pixels(x, tile, list);
+    const WinogradTransforms::Pixels pixels{list.data(), image_.channels, weights_.importance()};
+    const auto [energy, least] = transforms_.image(pixels, tile.witnesses(side_).data(), points, image_stride_);
+    if (WinogradTile::is_accurate(energy, least)) return;
+    std::array<float, WinogradTile::kMostPixels> energies;
+    transforms_.pixel_energies(pixels, energies.data());
+    tile.judge(side_, energies.data());
   }
 
-  // A panel has a matrix [channels, width] for each point.
-  WeightCache::Block pack_points(const Request& request) const {
-    const Int channels = image_.channels;
-    return pack_weights(request, 1, "winograd", panels_, points_ * channels,
-                        [&](const Panel& panel, const float* filters, float* to) {
-                          const Int count = channels * panel.width;
-                          std::vector<float> taps(kTaps * count);
-                          pack_filter_panel(panel, channels, kTaps, filters, taps.data());
-                          transforms_.filters(taps.data(), count, count, to, count);
-                        });
-  }
-
-  void transform_tile(const float* x, Int tile, float* points) const {
-    const auto& [batch, down, across, channels] = image_;
-    const Corner corner = corner_of(tile);
-    std::array<const float*, 36> pixels{};
-    for (Int i = 0, row = down.origin(corner.y); i < points_; ++row) {
-      for (Int column = across.origin(corner.x); column < across.origin(corner.x) + side_ + 2; ++column) {
-        const bool inside = row >= 0 && row < down.extent && column >= 0 && column < across.extent;
-        pixels[i++] =
-            inside ? x + ((corner.sample * down.extent + row) * across.extent + column) * channels : zeros_.data();
-      }
-    }
-    transforms_.image(pixels.data(), channels, points, image_stride_);
-  }
-
-  void finish_tile(const Buffers& data, Int tile, const Panel& panel, const float* points) const {
-    const Int height = image_.down.positions;
-    const Int width = image_.across.positions;
-    const Corner corner = corner_of(tile);
-    const Int rows = std::min(side_, height - corner.y);
-    const Int columns = std::min(side_, width - corner.x);
-    const Int start = ((corner.sample * height + corner.y) * width + corner.x) * pixel_stride_ + panel.first;
-    std::array<Int, 16> offsets{};
-    for (Int y = 0; y < side_; ++y) {
-      for (Int x = 0; x < side_; ++x) {
-        offsets[y * side_ + x] = y < rows && x < columns ? start + (y * width + x) * pixel_stride_ : -1;
-      }
-    }
+  Finish finish_of(const Buffers& data, const Panel& panel) const {
     Finish finish = activation_.clipping();
     finish.bias = data.bias == nullptr ? nullptr : data.bias + panel.first;
     finish.addend = data.residual;
-    transforms_.result(points, result_stride_, panel.columns, finish, offsets.data(), data.y);
-    for (Int y = 0; y < rows; ++y)
-      activation_.apply_rest(data.y + offsets[y * side_], columns, panel.columns, pixel_stride_);
+    finish.addend_stride = pixel_stride_;
+    return finish;
+  }
+
+  void finish_tile(const Buffers& data, const WinogradTile& tile, const Panel& panel, const float* points) const {
+    const Buffers corner = data.from(tiling_.result_offset(tile, 0) + panel.first);
+    transforms_.result(points, result_stride_, panel.columns, finish_of(corner, panel), tiling_.result_offsets(tile),
+                       tile.blanks, corner.y);
+    for (Int y = 0; y < tile.rows && activation_.has_rest(); ++y) {
+      float* row = data.y + tiling_.result_offset(tile, y) + panel.first;
+      activation_.apply_rest(row, tile.columns, panel.columns, pixel_stride_);
+    }
+  }
+
+  // A row of results at a time, from a copy of the pixels that has the padding in it.
+  void sum_directly(const Buffers& data, const WinogradTile& tile, std::span<const Panel> panels, float* copy) const {
+    const Int channels = image_.channels;
+    const Int line = (side_ + 2) * channels;
+    WinogradTiling::Pixels pixels;  // only the first `points_`
+    tiling_.list_pixels(data.x, tile, pixels);
+    for (Int i = 0; i < points_; ++i) std::copy_n(pixels[i], channels, copy + i * channels);
+    const std::array<Segment, 3> window{{{0, 3 * channels}, {line, 3 * channels}, {2 * line, 3 * channels}}};
+    for (const Panel& panel : panels) {
+      for (Int y = 0; y < tile.rows; ++y, note_work(kTaps * channels * panel.width)) {
+        const Buffers row = data.from(tiling_.result_offset(tile, y) + panel.first);
+        inner_.multiply({.a = copy + y * line,
+                         .a_stride = channels,
+                         .rows = tile.columns,
+                         .segments = window,
+                         .b = weights_.taps(panel),
+                         .columns = panel.columns,
+                         .c = row.y,
+                         .c_stride = pixel_stride_,
+                         .finish = finish_of(row, panel)});
+        activation_.apply_rest(row.y, tile.columns, panel.columns, pixel_stride_);
+      }
+    }
   }
 
   // For each point, results = tiles * filters over some of the channels. upcoming(point) is fetched meanwhile.
@@ -173,14 +173,14 @@ class Winograd {
 
   void multiply_by_points(Int tiles, const Panel& panel, float* scratch) const {
     const Int piece = image_.channels * panel.width;
-    const float* points = static_cast<const float*>(weights_.get()) + panel.first * points_ * image_.channels;
+    const float* points = weights_.points(panel);
     multiply(tiles, {0, image_.channels}, panel, points, piece, scratch,
              [&](Int point) { return Stretch{points + (point + 1) * piece, piece}; });
   }
 
   void multiply_by_taps(Int tiles, const Panel& panel, float* scratch) const {
     const Int tap_stride = image_.channels * panel.width;
-    const float* taps = static_cast<const float*>(weights_.get()) + panel.first * kTaps * image_.channels;
+    const float* taps = weights_.taps(panel);
     float* points = scratch + points_ * (image_stride_ + result_stride_);
     const Int shares = points_ / kTaps;  // of a tap's next channels: each point fetches one
     const Int share = kChannelsAtOnce * panel.width / shares;
@@ -193,20 +193,31 @@ class Winograd {
         return point < shares * kTaps ? Stretch{next + point / shares * tap_stride + point % shares * share, share}
                                       : Stretch{};
       });
+      note_work(points_ * count * (tiles + panel.width));
     }
   }
 
-  void run_block(const Buffers& data, Range tiles, Range panels, float* scratch) const {
-    for (Int i = 0; i < tiles.size(); ++i) transform_tile(data.x, tiles.begin + i, scratch + i * depth_);
-    for (const Panel& panel : std::span(panels_).subspan(panels.begin, panels.size())) {
+  void run_block(const Buffers& data, Range range, std::span<const Panel> panels, float* scratch, Pace& pace) const {
+    const Int count = range.size();
+    std::array<WinogradTile, kMostBlockTiles + kTileRows> tiles;  // only the first `count`
+    for (Int i = 0; i < count; ++i, pace.note(points_ * depth_)) {
+      tiles[i] = i == 0 ? tiling_.locate(range.begin) : tiling_.after(tiles[i - 1]);
+      transform_tile(data.x, tiles[i], scratch + i * depth_);
+    }
+    const float* results = scratch + points_ * image_stride_;
+    for (const Panel& panel : panels) {
       if (keeps_points_) {
-        multiply_by_points(tiles.size(), panel, scratch);
+        multiply_by_points(count, panel, scratch);
       } else {
-        multiply_by_taps(tiles.size(), panel, scratch);
+        multiply_by_taps(count, panel, scratch);
       }
-      for (Int i = 0; i < tiles.size(); ++i) {
-        finish_tile(data, tiles.begin + i, panel, scratch + points_ * image_stride_ + i * panel.width);
+      for (Int i = 0; i < count; ++i) {
+        if (!tiles[i].is_direct) finish_tile(data, tiles[i], panel, results + i * panel.width);
       }
+      pace.note(count * points_ * (depth_ + panel.width));
+    }
+    for (const WinogradTile& tile : std::span(tiles).first(count)) {
+      if (tile.is_direct) sum_directly(data, tile, panels, scratch);
     }
   }
 
@@ -216,20 +227,18 @@ class Winograd {
   Int points_;
   Int filters_;
   Int pixel_stride_;  // in the result
-  Int tiles_down_;
-  Int tiles_across_;
+  WinogradTiling tiling_;
   WinogradTransforms transforms_;
   Panels panels_;
   Activation activation_;
   bool keeps_points_;
-  std::vector<float> zeros_;  // a pixel outside the image
-  Int depth_;                 // the channels, in whole lines
+  WinogradFilters weights_;
+  Int depth_;  // the channels, in whole lines
   Split split_;
   Int block_tiles_;
   Int image_stride_;  // from point to point, in the scratch
   Int result_stride_;
   Int filter_stride_;
-  WeightCache::Block weights_;
 };
 
 // Rough cycles for each channel and vector of filters, with tiles of this side. A side of 1 is the direct method.
@@ -257,6 +266,7 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   if (side == 1) return std::nullopt;
 
   const auto winograd = std::make_shared<const Winograd>(*image, side, primitive.epilogue, request);
+  if (!winograd->suits_weights()) return std::nullopt;
   Kernel kernel = weighted_kernel(kernel_name(text("winograd_{0}x{0}", side)), primitive.epilogue);
   kernel.heeds_stride = result_stride(request, primitive.epilogue) != filters;
   kernel.scratch_bytes = winograd->scratch_bytes();

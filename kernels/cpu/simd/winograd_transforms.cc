@@ -112,20 +112,46 @@ HWY_FLATTEN void transform_filters(const float* taps, Int tap_stride, Int count,
 }
 
 template <class F>
-HWY_FLATTEN void transform_image(const float* const* pixels, Int channels, float* points, Int stride) {
-  for_vectors(channels, [&](Int at, auto io) HWY_ATTR {
+HWY_FLATTEN WinogradTransforms::Energies transform_image(const WinogradTransforms::Pixels& pixels, const Int* witnesses,
+                                                         float* points, Int stride) {
+  constexpr Int kSide = F::kSide + 2;
+  constexpr Int kWitnesses = F::kSide == 2 ? 1 : 4;  // a small tile's are all the same
+  const float* const* list = pixels.list;
+  const float* importance = pixels.importance;
+  Vector of_tile = splat(0);
+  Vectors<kWitnesses> of_witnesses;
+  FLATRUN_FULLY_UNROLL
+  for (Vector& energy : of_witnesses) energy = splat(0);
+  for_vectors(pixels.channels, [&](Int at, auto io) HWY_ATTR {
     float* point = points + at;
-    both_ways<F::kSide + 2, F::kSide + 2, F::image>([&](Int i) HWY_ATTR { return io.load(pixels[i] + at); },
-                                                    [&](Int, Vector v) HWY_ATTR {
-                                                      Whole::store(v, point);
-                                                      point += stride;
-                                                    });
+    Vectors<2> squares{splat(0), splat(0)};
+    both_ways<kSide, kSide, F::image>(
+        [&](Int i) HWY_ATTR {
+          const Vector x = io.load(list[i] + at);
+          squares[i / kSide % 2] = hn::MulAdd(x, x, squares[i / kSide % 2]);
+          return x;
+        },
+        [&](Int, Vector v) HWY_ATTR {
+          Whole::store(v, point);
+          point += stride;
+        });
+    const Vector weight = io.load(importance + at);
+    of_tile = hn::MulAdd(squares[0] + squares[1], weight, of_tile);
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < kWitnesses; ++i) {
+      const Vector x = io.load(list[witnesses[i]] + at);
+      of_witnesses[i] = hn::MulAdd(x * x, weight, of_witnesses[i]);
+    }
   });
+  float weakest = kInfinity;
+  FLATRUN_FULLY_UNROLL
+  for (const Vector energy : of_witnesses) weakest = std::min(weakest, hn::ReduceSum(kTag, energy));
+  return {hn::ReduceSum(kTag, of_tile), weakest};
 }
 
-template <class F>
-HWY_FLATTEN void transform_result(const float* points, Int stride, Int columns, const Finish& finish,
-                                  const Int* offsets, float* y) {
+template <class F, bool kHasBlanks>
+HWY_FLATTEN void transform_sums(const float* points, Int stride, Int columns, const Finish& finish, const Int* offsets,
+                                std::uint32_t blanks, float* y) {
   const Vector low = splat(finish.low);
   const Vector high = splat(finish.high);
   const float* addend = finish.addend;
@@ -134,6 +160,7 @@ HWY_FLATTEN void transform_result(const float* points, Int stride, Int columns, 
     both_ways<F::kSide + 2, F::kSide, F::result>([&](Int i) HWY_ATTR { return Whole::load(points + i * stride + at); },
                                                  [&](Int i, Vector sum) HWY_ATTR {
                                                    if (offsets[i] < 0) return;
+                                                   if (kHasBlanks && (blanks >> i & 1) != 0) sum = splat(0);
                                                    if (addend != nullptr) sum += io.load(addend + offsets[i] + at);
                                                    io.store(clip(sum + bias, low, high), y + offsets[i] + at);
                                                  });
@@ -141,7 +168,51 @@ HWY_FLATTEN void transform_result(const float* points, Int stride, Int columns, 
 }
 
 template <class F>
-constexpr WinogradTransforms kTransformsOf{transform_filters<F>, transform_image<F>, transform_result<F>};
+void transform_result(const float* points, Int stride, Int columns, const Finish& finish, const Int* offsets,
+                      std::uint32_t blanks, float* y) {
+  (blanks == 0 ? transform_sums<F, false> : transform_sums<F, true>)(points, stride, columns, finish, offsets, blanks,
+                                                                     y);
+}
+
+void sum_filter_squares(const float* taps, Int channels, Int width, float* sums) {
+  for (Int channel = 0; channel < channels; ++channel) {
+    Vector total = splat(0);
+    for (Int at = channel * width; at < (channel + 1) * width; at += kWidth) {
+      Vector squares = splat(0);
+      for (Int tap = 0; tap < 9; ++tap) {
+        const Vector weights = Whole::load(taps + tap * channels * width + at);
+        squares = hn::MulAdd(weights, weights, squares);
+      }
+      total += squares;
+    }
+    sums[channel] = hn::ReduceSum(kTag, total);
+  }
+}
+
+template <class F>
+HWY_FLATTEN void measure_pixels(const WinogradTransforms::Pixels& pixels, float* energies) {
+  constexpr Int kSide = F::kSide + 2;
+  const Vector least = splat(std::numeric_limits<float>::min());  // a square can underflow
+  for (Int first = 0; first < kSide * kSide; first += kSide) {
+    Vectors<kSide> sums;
+    FLATRUN_FULLY_UNROLL
+    for (Vector& sum : sums) sum = splat(0);
+    for_vectors(pixels.channels, [&](Int at, auto io) HWY_ATTR {
+      const Vector weight = io.load(pixels.importance + at);
+      FLATRUN_FULLY_UNROLL
+      for (Int i = 0; i < kSide; ++i) {
+        const Vector x = io.load(pixels.list[first + i] + at);
+        sums[i] = hn::MulAdd(x * x, weight, sums[i]) + hn::IfThenZeroElse(x == splat(0), least);
+      }
+    });
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < kSide; ++i) energies[first + i] = hn::ReduceSum(kTag, sums[i]);
+  }
+}
+
+template <class F>
+constexpr WinogradTransforms kTransformsOf{transform_filters<F>, transform_image<F>, transform_result<F>,
+                                           sum_filter_squares, measure_pixels<F>};
 
 WinogradTransforms find_transforms(Int side) {
   return side == 2 ? kTransformsOf<TwoOfThree> : kTransformsOf<FourOfThree>;

@@ -47,7 +47,7 @@ using All = decltype(
     Words<Copy>() + List<Copy<Quad>, Clear, TransposeTiles>() +
     Words<Gather>() + List<Gather<Quad>, LinearIndex>() + Numbers<Scatter>() +
     Numbers<Reduce>() + Numbers<ArgExtreme>() + Numbers<Scan>() + Floats<Softmax>() + Floats<LayerNorm>() +
-    Numbers<Product>() + Floats<Conv>() + List<Depthwise>() + Floats<Pool>() + Floats<Cell>() +
+    Numbers<Product>() + Floats<Conv>() + List<Depthwise, MaxPool>() + Floats<Pool>() + Floats<Cell>() +
     List<Conversion<float>, Conversion<Byte>, IntegerProduct>() +
     List<Attention<1, 1>, Attention<4, 1>, Attention<1, 2>, Attention<2, 2>>());
 // clang-format on

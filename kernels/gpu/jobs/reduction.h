@@ -145,15 +145,18 @@ struct LayerNorm {
     const auto coarse = static_cast<T>(mean);
     const auto fine = static_cast<T>(mean - coarse);
     const auto deviation = [&](Index i) { return x[i] - coarse - fine; };
-    const double variance = sum(team, length, [&](Index i) { return deviation(i) * deviation(i); }) / length;
-    const auto factor = static_cast<T>(1 / std::sqrt(variance + epsilon));
+    const auto square = [&](Index i) -> double {
+      const T term = deviation(i);
+      return norm.squares_in_double ? static_cast<double>(term) * term : term * term;
+    };
+    const auto factor = static_cast<T>(1 / std::sqrt(sum(team, length, square) / length + norm.epsilon));
     share_out(team, length, [&](Index i) {
       data.at<T>(0)[item * length + i] = deviation(i) * factor * data.at<T>(2)[i] + data.at<T>(3)[i];
     });
   }
 
   Index length;
-  double epsilon;
+  ops::LayerNorm norm;
 };
 
 }  // namespace flatrun::kernels::gpu::jobs

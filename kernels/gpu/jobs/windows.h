@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "kernels/formulas.h"
@@ -70,6 +71,7 @@ struct Window {
 template <class T>
 struct Conv {
   FLATRUN_PORTABLE void operator()(const Operands& data, Index item) const {
+    if (only_for_nan && !std::isnan(data.at<T>(0)[item])) return;
     const Divisor::Result at = filters.divide(item);
     const T* image = data.at<T>(1) + filters_of_group.divide(at.remainder).quotient * depth;
     const T* weights = data.at<T>(2) + at.remainder;
@@ -88,6 +90,7 @@ struct Conv {
   Index depth;  // channels of a group
   Divisor filters;
   Divisor filters_of_group;
+  bool only_for_nan = false;  // leaves the other results as they are
 };
 
 // One filter for each channel, four channels to an item. Further operands: the weights [taps, channels], the bias.
@@ -117,13 +120,14 @@ template <class T>
 struct Pool {
   FLATRUN_PORTABLE void operator()(const Operands& data, Index item) const {
     const Divisor::Result at = channels.divide(item);
-    T total = op == ops::PoolOp::kMax ? std::numeric_limits<T>::lowest() : 0;
+    T total = op == ops::PoolOp::kMax ? std::numeric_limits<T>::quiet_NaN() : 0;
     Index cells = 0;
     const Index padded_cells = window.for_each_cell(at.quotient, [&](Index, Index pixel) {
       const T x = data.at<T>(1)[pixel * channels.value() + at.remainder];
-      total = op == ops::PoolOp::kMax ? std::max(total, x) : total + x;
+      total = op == ops::PoolOp::kMax ? larger_number(total, x) : total + x;
       ++cells;
     });
+    if (op == ops::PoolOp::kMax && cells == 0) total = std::numeric_limits<T>::lowest();
     if (op == ops::PoolOp::kMean) total /= static_cast<T>(cells);
     if (op == ops::PoolOp::kPaddedMean) total /= static_cast<T>(padded_cells);
     data.at<T>(0)[item] = total;
@@ -132,6 +136,27 @@ struct Pool {
   ops::PoolOp op;
   Window window;
   Divisor channels;
+};
+
+// Max pooling of float32, four channels to an item.
+struct MaxPool {
+  FLATRUN_PORTABLE void operator()(const Operands& data, Index item) const {
+    const Divisor::Result at = quads.divide(item);
+    Quad best;
+    FLATRUN_UNROLL
+    for (int i = 0; i < 4; ++i) best[i] = std::numeric_limits<float>::lowest();
+    bool is_first = true;
+    window.for_each_cell(at.quotient, [&](Index, Index pixel) {
+      const Quad x = data.at<Quad>(1)[pixel * quads.value() + at.remainder];
+      FLATRUN_UNROLL
+      for (int i = 0; i < 4; ++i) best[i] = is_first ? x[i] : larger_number(best[i], x[i]);
+      is_first = false;
+    });
+    data.at<Quad>(0)[item] = best;
+  }
+
+  Window window;
+  Divisor quads;
 };
 
 }  // namespace flatrun::kernels::gpu::jobs

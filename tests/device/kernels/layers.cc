@@ -2,6 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <tuple>
 
+#include "ops/expr/windows.h"
 #include "tests/device/support/compare.h"
 
 namespace flatrun::test {
@@ -75,13 +76,42 @@ TEST_CASE("pooling agrees for any window and divisor") {
   Random random(6);
   int by_library = 0;
   int direct = 0;
-  for (int trial = 0; trial < 120; ++trial) {
+  for (int trial = 0; trial < 200; ++trial) {
     const Outcome outcome = check_random_pool(random, kFloats[trial % 5 / 4], static_cast<PoolOp>(trial % 4));
     by_library += outcome.count("gpu:cudnn_pool");
     direct += outcome.count("gpu:direct_pool");
   }
   CHECK(by_library > 20);
   CHECK(direct > 20);
+}
+
+TEST_CASE("the maximum of only NaN is NaN, and of nothing larger than -inf is -inf") {
+  for (const Int channels : {3, 4}) {
+    std::vector<double> pixels;
+    std::vector<double> maxima;
+    for (const double x : {kNan, kNan, kNan, -kInf, -kInf, -kInf, kNan, 2.0}) pixels.insert(pixels.end(), channels, x);
+    for (const double y : {kNan, -kInf, -kInf, 2.0}) maxima.insert(maxima.end(), channels, y);
+    const Outcome outcome =
+        check_on_device(just(Pool{PoolOp::kMax, {{2}, {2}, {1}, {0}, {0}}}), {f32({1, 8, channels}, pixels)});
+    check_equal(outcome.results[0], f32({1, 4, channels}, maxima));
+    CHECK(outcome.count("gpu:max_pool") == (channels == 4 ? 1 : 0));
+  }
+}
+
+TEST_CASE("an infinite weight of a transposed convolution reaches only the results that it is a term of") {
+  const std::size_t first_constant = GENERATE(1, 2);
+  Random random(7);
+  Tensor weights = random.f32({3, 2, 3, 3});
+  weights.values<float>()[0] = weights.values<float>()[17] = kInf;
+  // Cropping one side leaves uneven padding, which is written out as zeros.
+  const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 0}, {0, 0}};
+  const Formula formula = [&](const Values& x) { return Values{transposed_conv(x[0], x[1], {}, window, {6, 6})}; };
+  check_on_device(formula, {random.f32({1, 5, 5, 3}), weights}, {.tolerance = 1e-5, .first_constant = first_constant});
+}
+
+TEST_CASE("layer norm takes values whose squares overflow") {
+  const Formula formula = [](const Values& x) { return Values{standardize(x[0], -1, 1e-5)}; };
+  check_close(check_on_device(formula, {f32({2}, {-1e25, 1e25})}, {.tolerance = 1e-5}).results[0], f32({2}, {-1, 1}));
 }
 
 // Libraries choose tensor cores for sizes like these.

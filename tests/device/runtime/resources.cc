@@ -136,7 +136,8 @@ TEST_CASE("jobs stand in for the routines that a library refuses") {
     const Shape sizes = random.shape(3, 3);
     CHECK(check_random_matmul(random, dtype).count("gpu:direct_matmul") == 1);
     CHECK(check_random_conv(random, dtype, sizes[0], sizes[1], sizes[2]).count("gpu:direct_conv") == 1);
-    CHECK(check_random_pool(random, dtype, static_cast<ops::PoolOp>(trial % 4)).count("gpu:direct_pool") == 1);
+    const Outcome pooled = check_random_pool(random, dtype, static_cast<ops::PoolOp>(trial % 4));
+    CHECK(pooled.count("gpu:direct_pool") + pooled.count("gpu:max_pool") == 1);
   }
 }
 

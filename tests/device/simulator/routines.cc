@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -132,18 +131,14 @@ void compute(const Convolution& convolution, const Operands& data) {
 void compute(const Pooling& pooling, const Operands& data) {
   const Sliding& window = pooling.window;
   const Int channels = window.image[1];
-  const bool is_max = pooling.mode == Pooling::Mode::kMax;
   const Numbers x = read(data, 1, window.dtype, element_count(window.image));
-  Numbers y(element_count(window.result), is_max ? -std::numeric_limits<double>::infinity() : 0);
+  Numbers y(element_count(window.result));
   Numbers cells(y.size() / channels);
   slide(window, Ints(window.size.size(), 1), [&](Int position, Int, Int pixel) {
     ++cells[position];
-    for (Int c = 0; c < channels; ++c) {
-      double& total = y[position * channels + c];
-      total = is_max ? std::max(total, x[pixel * channels + c]) : total + x[pixel * channels + c];
-    }
+    for (Int c = 0; c < channels; ++c) y[position * channels + c] += x[pixel * channels + c];
   });
-  for (std::size_t i = 0; i < y.size() && !is_max; ++i) {
+  for (std::size_t i = 0; i < y.size(); ++i) {
     y[i] /=
         pooling.mode == Pooling::Mode::kMean ? cells[i / channels] : static_cast<double>(element_count(window.size));
   }

@@ -85,7 +85,7 @@ Outcome check_product(Random& random, Product product, DType dtype, const Shape&
   for (const Shape& shape : {x, result, weights, {result.back()}}) {
     inputs.push_back(random_tensor(random, dtype, shape));
   }
-  // cuDNN may use Winograd's transform, which costs a digit. TF32 would be off by some 1e-3.
+  // TF32 would be off by some 1e-3.
   return check_on_device(formula, inputs,
                          {.tolerance = tolerance_for(dtype, std::is_same_v<Product, Conv> ? 1e-4 : 2e-5),
                           .first_constant = constant_weights ? 2 : SIZE_MAX});
