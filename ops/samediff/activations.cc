@@ -47,10 +47,9 @@ Value softmax_gradient(const Call& op, Value x, Value g) {
   return s * (g - sum(s * g, {axis}));
 }
 
-// Keeps a defect of SameDiff's: the true gradient is g - softmax(x) * sum(g).
 Value log_softmax_gradient(const Call& op, Value x, Value g) {
   const Int axis = op.int_arg(0, -1);
-  return g - sum(softmax(x, axis) * g, {axis});
+  return g - softmax(x, axis) * sum(g, {axis});
 }
 
 Value crelu(const Call& op) {

@@ -18,6 +18,7 @@ Values backward(const Call& op) {
   const auto [x, y] = aligned(first, cast(op.input(1), first.dtype()));
   const Shape shape = broadcast_shapes(x.shape(), y.shape());
   const Value g = cast(op.input(2), x.dtype());
+  if (element_count(shape) == 0 && g.size() == 0) return {full_like(op.input(0), 0), full_like(op.input(1), 0)};
   require(with_rank(g, kMaxRank).shape() == join(Shape(kMaxRank - shape.size(), 1), shape),
           "the gradient must have shape {}, found {}", shape, g.shape());
   const Gradients gradients = kFormula(x, y, reshape(g, shape));
@@ -49,20 +50,18 @@ Gradients reverse_divide(Value x, Value y, Value g) {
 
 Gradients piecewise_constant(Value /*x*/, Value /*y*/, Value g) { return {full_like(g, 0), full_like(g, 0)}; }
 
-// Keeps two defects of SameDiff's: y's true gradient is -g * floor(x / y), and is summed over the axes that y lacks.
+// The quotient is the one that goes with the remainder: x / y itself can round up to a whole number.
 Gradients floor_mod(Value x, Value y, Value g) {
-  Value for_y = g * binary(BinaryOp::kFloorMod, x, y);
-  while (for_y.rank() > y.rank() && for_y.size() > 0) for_y = take(for_y, 0, 0);
-  return {g, for_y};
+  return {g, -g * unary(UnaryOp::kRoundToEven, (x - binary(BinaryOp::kFloorMod, x, y)) / y)};
 }
 
-// Keeps a defect of SameDiff's: x's true gradient is g.
-Gradients mod(Value x, Value y, Value g) { return {full_like(g, 0), -g * floor(x / y)}; }
+Gradients power(Value x, Value y, Value g) { return {g * power_slope(x, y), g * pow(x, y) * where(x <= 0, 0, log(x))}; }
 
-Gradients power(Value x, Value y, Value g) { return {g * y * pow(x, y - 1), g * pow(x, y) * where(x < 0, 0, log(x))}; }
-
-// In a tie, both get all of g.
-Gradients larger(Value x, Value y, Value g) { return {where(x >= y, g, 0), where(x <= y, g, 0)}; }
+// In a tie each gets half, so that the larger of x and x has the slope 1.
+Gradients larger(Value x, Value y, Value g) {
+  const Value if_tied = where(equal(x, y), g / 2, 0);
+  return {where(x > y, g, if_tied), where(x < y, g, if_tied)};
+}
 
 Gradients smaller(Value x, Value y, Value g) { return larger(y, x, g); }
 
@@ -81,7 +80,7 @@ void add_arithmetic_gradients(Ops& ops) {
   ops.add("reversedivide_bp", backward<reverse_divide>);
   ops.add("floordiv_bp", backward<piecewise_constant>);
   ops.add("floormod_bp", backward<floor_mod>);
-  ops.add("mod_bp", backward<mod>);
+  ops.add("mod_bp", backward<floor_mod>);
   ops.add("reversemod_bp", backward<piecewise_constant>);
   ops.add("Pow_bp", backward<power>);
   ops.add("maximum_bp", backward<larger>);

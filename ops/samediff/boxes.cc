@@ -102,12 +102,13 @@ struct Suppression {
         least_score(op.has_input(4) ? op.input(4).read_float()
                                     : op.float_arg(1, -std::numeric_limits<double>::infinity())) {}
 
-  Ints kept(Value is_candidate, bool at_threshold, bool given_overlaps = false) const {
+  // The int32 numbers of the boxes that are kept.
+  Value kept(Value is_candidate, bool at_threshold, bool given_overlaps) const {
     const NonMaxSuppression rule{std::min(limit, scores.size()), overlap, at_threshold, given_overlaps};
     const Value candidates = where(is_candidate, scores, std::numeric_limits<double>::quiet_NaN());
     Ints numbers = emit(rule, {with_rank(boxes, 3), with_rank(candidates, 3)}).read_ints();
     std::erase(numbers, -1);
-    return numbers;
+    return cast(int64s(boxes.program(), numbers), DType::kInt32);
   }
 
   Value boxes;
@@ -117,36 +118,16 @@ struct Suppression {
   double least_score;
 };
 
-// int32, filled up to the length.
-Value box_numbers(const Call& op, const Ints& numbers, Int length, Int filler = 0) {
-  const Value vector = cast(int64s(op.program(), numbers), DType::kInt32);
-  return pad(vector, {0}, {length - std::ssize(numbers)}, scalar_like(vector, static_cast<double>(filler)));
-}
-
-// The result has room for every candidate up to the limit, however few are kept.
 Value non_max_suppression(const Call& op) {
   const Suppression suppression(op);
-  const Value is_candidate = suppression.scores >= suppression.least_score;
-  const Ints kept = suppression.kept(is_candidate, false);
-  return box_numbers(op, kept, std::min(suppression.limit, total(cast(is_candidate, DType::kInt64)).read_int()));
+  return suppression.kept(suppression.scores >= suppression.least_score, false, false);
 }
 
-Value non_max_suppression_v3(const Call& op) {
+// Here a score or an overlap that equals its threshold rules a box out.
+template <bool kGivenOverlaps>
+Value strict_suppression(const Call& op) {
   const Suppression suppression(op);
-  const Ints kept = suppression.kept(suppression.scores > suppression.least_score, true);
-  return box_numbers(op, kept, std::ssize(kept));
-}
-
-// As in libnd4j, a box that does not suppress itself is kept again and again, up to the limit.
-Value non_max_suppression_overlaps(const Call& op) {
-  const Suppression suppression(op);
-  Ints kept = suppression.kept(suppression.scores > suppression.least_score, true, true);
-  const Value diagonal = int64s(op.program(), kept) * (suppression.scores.size() + 1);
-  const Ints is_repeated = (gather(flatten(suppression.boxes), diagonal, 0) < suppression.overlap).read_ints();
-  const Int first = std::ranges::find(is_repeated, 1) - is_repeated.begin();
-  if (first == std::ssize(kept)) return box_numbers(op, kept, first);
-  kept.resize(first + 1);
-  return box_numbers(op, kept, suppression.limit, kept.back());
+  return suppression.kept(suppression.scores > suppression.least_score, true, kGivenOverlaps);
 }
 
 }  // namespace
@@ -155,8 +136,8 @@ void add_boxes(Ops& ops) {
   ops.add("crop_and_resize", crop_and_resize);
   ops.add("draw_bounding_boxes", draw_bounding_boxes);
   ops.add("non_max_suppression", non_max_suppression);
-  ops.add("non_max_suppression_overlaps", non_max_suppression_overlaps);
-  ops.add("non_max_suppression_v3", non_max_suppression_v3);
+  ops.add("non_max_suppression_overlaps", strict_suppression<true>);
+  ops.add("non_max_suppression_v3", strict_suppression<false>);
 }
 
 }  // namespace flatrun::ops::samediff

@@ -10,8 +10,18 @@ namespace flatrun::ops::samediff {
 // Of shape [], [1] or [1, 1].
 inline bool is_scalar_like(Value x) { return x.size() == 1 && x.rank() <= 2; }
 
-// A scalar-like operand adds no axes to one that is not.
+// Whether x may be SameDiff's shapeless empty array, which is read as [0].
+inline bool is_shapeless(Value x) { return x.rank() == 1 && x.size() == 0; }
+
+// That array broadcasts with anything, to an empty result. So an x that [0] does not broadcast with becomes it too.
+inline Value emptied_beside(Value other, Value x) {
+  return is_shapeless(other) && x.rank() > 0 && x.extent(-1) > 1 ? slice(flatten(x), 0, 0, 0) : x;
+}
+
+// Two operands, such that NumPy's rule gives SameDiff's shape. A scalar-like one adds no axes to one that is not.
 inline std::pair<Value, Value> aligned(Value x, Value y) {
+  x = emptied_beside(y, x);
+  y = emptied_beside(x, y);
   if (is_scalar_like(x) != is_scalar_like(y)) {
     Value& single = is_scalar_like(x) ? x : y;
     single = reshape(single, {});

@@ -60,6 +60,8 @@ Value softsign_slope(Value x) { return 1 / square(1 + abs(x)); }
 
 Value cube_slope(Value x) { return 3 * square(x); }
 
+Value power_slope(Value x, Value y) { return where(equal(y, 0), 0, y * pow(x, y - 1)); }
+
 Value divide_or_zero(Value x, Value y) {
   const Value is_zero = equal(y, 0);
   return where(is_zero, 0, x / where(is_zero, 1, y));  // an integer divisor of 0 would fail the run
@@ -74,7 +76,8 @@ Value bitwise(BinaryOp op, Value x, Value y) {
 
 Value log_poisson(Value count, Value log_rate, bool full) {
   const Value loss = exp(log_rate) - count * log_rate;
-  return full ? loss + count * log(count) - count + 0.5 * log(2 * std::numbers::pi * count) : loss;
+  if (!full) return loss;
+  return loss + where(equal(count, 0), 0, count * log(count) - count + 0.5 * log(2 * std::numbers::pi * count));
 }
 
 // The outer maximum is for a group with no elements.

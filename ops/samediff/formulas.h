@@ -28,6 +28,8 @@ Value selu_slope(Value x);
 Value softsign(Value x);
 Value softsign_slope(Value x);
 Value cube_slope(Value x);
+// Of x to the power of y.
+Value power_slope(Value x, Value y);
 
 Value divide_or_zero(Value x, Value y);
 // Of y by x, both cut to integers first. It has the sign of y.
@@ -35,7 +37,8 @@ Value reversed_remainder(Value x, Value y);
 // Floats are cut to integers, and the result converted back.
 Value bitwise(BinaryOp op, Value x, Value y);
 
-// The Poisson loss of a count, given the log of the rate. `full` adds Stirling's approximation of ln(count!).
+// The Poisson loss of a count, given the log of the rate. `full` adds ln(count!), by Stirling's formula unless the
+// count is 0.
 Value log_poisson(Value count, Value log_rate, bool full);
 
 // Reductions keep their axes, as those of ops/expr do.

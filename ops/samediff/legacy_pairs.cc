@@ -18,6 +18,7 @@ Value scalar_operand(const Call& op) {
   const auto& stored = op.node().scalar;
   if (!stored && !op.has_input(1)) fail(ErrorKind::kInvalidArgument, "the scalar operand is missing");
   const Value y = stored && !op.has_input(1) ? op.program().constant(stored->load()) : op.input(1);
+  if (is_shapeless(y)) return y;
   require(y.size() == 1, "the scalar operand must have one element, found {}", y.shape());
   return reshape(y, {});
 }
@@ -25,17 +26,19 @@ Value scalar_operand(const Call& op) {
 Value broadcast_operand(const Call& op) {
   const graph::Attribute* property = op.node().attribute("dimension");
   const Ints& axes = property != nullptr ? property->ints : op.node().axes;
-  return axes.empty() || means_all_axes(axes) ? op.input(1) : laid_along(op.input(1), op.input(0), axes);
+  const Value x = op.input(0);
+  const Value y = op.input(1);
+  if (axes.empty() || means_all_axes(axes) || is_shapeless(x)) return y;
+  return is_shapeless(y) && reduced_count(x, axes) > 0 ? y : laid_along(y, x, axes);
 }
 
 std::pair<Value, Value> operands(const Call& op) {
   const OpFamily family = op.node().family;
+  const bool by_scalar = family == OpFamily::kScalar || family == OpFamily::kScalarBool;
+  if (!by_scalar && family != OpFamily::kBroadcast && family != OpFamily::kBroadcastBool) return binary_operands(op);
   const Value x = op.input(0);
-  if (family == OpFamily::kScalar || family == OpFamily::kScalarBool) return {x, cast(scalar_operand(op), x.dtype())};
-  if (family == OpFamily::kBroadcast || family == OpFamily::kBroadcastBool) {
-    return {x, cast(broadcast_operand(op), x.dtype())};
-  }
-  return binary_operands(op);
+  const Value y = cast(by_scalar ? scalar_operand(op) : broadcast_operand(op), x.dtype());
+  return {emptied_beside(y, x), emptied_beside(x, y)};
 }
 
 // A formula takes x and y, or the call, x and y.
@@ -92,8 +95,6 @@ Value ieee_remainder(Value x, Value y) {
 }
 
 Value not_both(Value x, Value y) { return indicator(equal(x, 0) | equal(y, 0), x); }
-
-Value power_slope(Value x, Value y) { return y * pow(x, y - 1); }
 
 Value replace_nans(Value x, Value y) { return where(is_nan(x), y, x); }
 

@@ -68,7 +68,7 @@ Value of_magnitudes(Value x, const Ints& axes) {
 
 Value norm_with_exponent(const Call& op, Value x, const Ints& axes) { return norm_p(x, axes, op.float_arg(0)); }
 
-Value entropy(Value x, const Ints& axes) { return -sum(x * log(x), axes); }
+Value entropy(Value x, const Ints& axes) { return -sum(where(equal(x, 0), 0, x * log(x)), axes); }
 
 Value log_entropy(Value x, const Ints& axes) { return log(entropy(x, axes)); }
 

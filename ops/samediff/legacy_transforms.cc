@@ -75,15 +75,16 @@ Value swish_slope(Value x) { return sigmoid(x) + x * sigmoid_slope(x); }
 // SameDiff's gelu is the sigmoid approximation.
 constexpr double kGeluGain = 1.702;
 
-// The usual tanh form has 0.044715 outside the cube. SameDiff's has it inside, and its derivative follows suit.
-Value precise_gelu(Value x) {
-  constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x / 2 * (1 + tanh(kScale * (x + cube(0.044715 * x))));
-}
+// The usual tanh form has 0.044715 outside the cube. SameDiff's has it inside.
+constexpr double kGeluScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+Value gelu_cubic(Value x) { return cube(0.044715 * x); }
+
+Value precise_gelu(Value x) { return x / 2 * (1 + tanh(kGeluScale * (x + gelu_cubic(x)))); }
 
 Value precise_gelu_slope(Value x) {
-  const Value v = 0.797885 * x + cube(0.0356774 * x);
-  return 0.5 + 0.5 * tanh(v) + (0.398942 * x + cube(0.0535161 * x)) * tanh_slope(v);
+  const Value cubic = gelu_cubic(x);
+  const Value v = kGeluScale * (x + cubic);
+  return (1 + tanh(v) + kGeluScale * (x + 3 * cubic) * tanh_slope(v)) / 2;
 }
 
 Value mish_slope(Value x) { return tanh(softplus(x)) + x * sigmoid(x) * tanh_slope(softplus(x)); }

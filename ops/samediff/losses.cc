@@ -121,7 +121,7 @@ Loss log_loss(const Call& op, Value p, Value labels) {
 Loss poisson(const Call& op, Value log_rates, Value counts) {
   const bool is_full = op.int_arg(1, 0) != 0;
   return {log_poisson(counts, log_rates, is_full), exp(log_rates) - counts,
-          is_full ? log(counts) + 0.5 / counts - log_rates : -log_rates};
+          is_full ? where(equal(counts, 0), 0, log(counts) + 0.5 / counts) - log_rates : -log_rates};
 }
 
 Loss cosine_distance(const Call& op, Value p, Value labels) {
@@ -135,7 +135,8 @@ Loss sigmoid_cross_entropy(const Call& op, Value logits, Value labels) {
           (smoothing - 1) * logits};
 }
 
-// Keeps a defect of SameDiff's: above rank 2, smoothing divides by the extent of axis 1, not by the number of classes.
+// Above rank 2, smoothing divides by the extent of axis 1, not by the number of classes. SameDiff has trained with
+// that.
 Loss softmax_cross_entropy(const Call& op, Value logits, Value labels) {
   const double smoothing = op.float_arg(0);
   const bool is_column = logits.rank() <= 2;

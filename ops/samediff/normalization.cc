@@ -46,7 +46,7 @@ Values batchnorm_bp(const Call& op) {
   const Ints& axes = in.batch_axes;
   const Value g = widened(shaped_input(op, in.count, in.x.shape(), "the gradient"));
   const Value centered = widened(in.x) - widened(in.mean);
-  const Value scale = 1 / sqrt(widened(in.variance) + static_cast<float>(in.epsilon));
+  const Value scale = 1 / sqrt(widened(in.variance) + in.epsilon);
   const Value via_variance = square(scale) * mean(g * centered, axes) * (centered - mean(centered, axes));
   Values gradients{widened(in.gamma) * scale * (g - mean(g, axes) - via_variance), full_like(in.mean, 0),
                    full_like(in.variance, 0)};

@@ -2,6 +2,7 @@
 
 #include "ops/expr/widening.h"
 #include "ops/expr/windows.h"
+#include "ops/samediff/groups.h"
 #include "ops/samediff/operands.h"
 #include "ops/samediff/window.h"
 
@@ -112,7 +113,8 @@ Value pnorm_pool_bp(const Call& op) {
   const Value g = at_least_float32(pooling.read_gradient(op.input(1)));
   const Value x = cast(pooling.image, g.dtype());
   const Value powers = window_patches(pow(abs(x), p), pooling.window, spatial_extents(g.shape()));
-  const Value shares = g * pow(squeeze(sum(powers, {-2}), {-2}), (1 - p) / p);
+  const Value sums = squeeze(sum(powers, {-2}), {-2});
+  const Value shares = where(equal(sums, 0), 0, g * pow(sums, (1 - p) / p));
   return cast(pooling.layout.write(pooling.spread(shares) * pow(abs(x), p - 1) * sign(x)), op.input(1).dtype());
 }
 
@@ -165,12 +167,9 @@ Value is_max(const Call& op) {
   } else if (x.rank() == 2 && std::ranges::count(x.shape(), 1) > 0) {
     axes.resize(1);
   }
-  axes = normalize_axes(axes, x.rank());
-  const Ints order = join(other_axes(axes, x.rank()), axes);
-  const Value moved = transpose(x, order);
-  const Value rows = as_matrix(moved, x.rank() - std::ssize(axes));
-  const Value marks = equal(emit(ArgExtreme{1}, {rows}), iota(op.program(), rows.extent(1)));
-  return cast(transpose(reshape(marks, moved.shape()), inverse_permutation(order)), x.dtype());
+  const Groups groups(x, axes);
+  const Value rows = groups.rows_of(x);
+  return cast(groups.restored(equal(emit(ArgExtreme{1}, {rows}), iota(op.program(), rows.extent(1)))), x.dtype());
 }
 
 }  // namespace

@@ -70,15 +70,17 @@ Values gru_cell(const Call& op) {
   return {cell.reset, cell.update, cell.candidate, cell.update * cell.h + (1 - cell.update) * cell.candidate};
 }
 
-// The gradients given for the reset gate, the update gate and the candidate are totals: nothing is chained into them.
+// Inputs: those of the cell, then a gradient for each of its results.
 Values gru_cell_bp(const Call& op) {
   const GruCell cell(op);
   const auto gradient = [&](std::size_t result) { return shaped_input(op, 6 + result, cell.h.shape(), "a gradient"); };
-  const Value d_gates = concat({gradient(0), gradient(1)}, 1) * cell.gates * (1 - cell.gates);
-  const Value d_candidate = gradient(2) * (1 - square(cell.candidate));
   const Ints x_and_h{cell.x.extent(1), cell.h.extent(1)};
-  const Values via_gates = split(matmul(d_gates, transposed(cell.gate_weights)), 1, x_and_h);
+  const Value d_candidate = (gradient(2) + gradient(3) * (1 - cell.update)) * (1 - square(cell.candidate));
   const Values via_candidate = split(matmul(d_candidate, transposed(cell.candidate_weights)), 1, x_and_h);
+  const Value of_reset = gradient(0) + via_candidate[1] * cell.h;
+  const Value of_update = gradient(1) + gradient(3) * (cell.h - cell.candidate);
+  const Value d_gates = concat({of_reset, of_update}, 1) * cell.gates * (1 - cell.gates);
+  const Values via_gates = split(matmul(d_gates, transposed(cell.gate_weights)), 1, x_and_h);
   return {via_gates[0] + via_candidate[0],
           gradient(3) * cell.update + via_gates[1] + via_candidate[1] * cell.reset,
           weight_gradient(cell.gate_input, d_gates),

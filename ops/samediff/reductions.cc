@@ -2,6 +2,7 @@
 
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/groups.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -109,11 +110,13 @@ Value sum_gradient(const Call& /*op*/, Value /*x*/, Value g, const Ints& /*axes*
 
 Value mean_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) { return g / reduced_count(x, axes); }
 
-// The product of the other elements, which is 0 if there is a zero among them.
+// The product of the other elements. Dividing that of all would fail where it is 0, or has overflowed.
 Value product_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) {
-  const Value is_zero = cast(equal(x, 0), DType::kInt64);
-  const Value factors = where(is_zero, 1, x);
-  return g * where(sum(is_zero, axes) > is_zero, 0, product(factors, axes) / factors);
+  const Groups groups(x, axes);
+  const auto others = [rows = groups.rows_of(x)](bool after) {
+    return emit(Scan{.op = ReduceOp::kProduct, .axis = 1, .exclusive = true, .reverse = after}, {rows});
+  };
+  return g * groups.restored(others(false) * others(true));
 }
 
 // All of it goes to the first extreme of each group.
@@ -126,7 +129,9 @@ Value extreme_gradient(const Call& op, Value x, Value g, const Ints& axes) {
 
 Value norm1_gradient(const Call& /*op*/, Value x, Value g, const Ints& /*axes*/) { return g * sign(x); }
 
-Value norm2_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) { return g / norm2(x, axes) * x; }
+Value norm2_gradient(const Call& /*op*/, Value x, Value g, const Ints& axes) {
+  return divide_or_zero(g, norm2(x, axes)) * x;
+}
 
 Value squares_gradient(const Call& /*op*/, Value x, Value g, const Ints& /*axes*/) { return 2 * g * x; }
 
@@ -139,7 +144,9 @@ Value variance_gradient(const Call& op, Value x, Value g, const Ints& axes) {
 }
 
 Value stdev_gradient(const Call& op, Value x, Value g, const Ints& axes) {
-  return variance_gradient(op, x, g / (2 * sqrt(variance(x, axes, corrects_bias(op)))), axes);
+  // The mean of equal numbers can round to another number, but that of zeros cannot.
+  const Value shifted = x - smallest(x, axes);
+  return variance_gradient(op, shifted, divide_or_zero(g, 2 * sqrt(variance(shifted, axes, corrects_bias(op)))), axes);
 }
 
 // Of the sum of x y. Inputs: x, y, the gradient, and perhaps the axes.

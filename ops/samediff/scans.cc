@@ -1,6 +1,9 @@
 // Running sums and products.
+#include "ops/primitives/recurrent.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/gradients.h"
+#include "ops/samediff/groups.h"
+#include "ops/samediff/sequences.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -11,21 +14,20 @@ struct ScanOptions {
   bool reverse = false;
 };
 
+// No axes span everything.
 ScanOptions read_options(const Call& op, bool has_axes_input) {
-  return {has_axes_input ? op.input(1).read_ints() : op.int_args(2), op.int_arg(0, 0) == 1, op.int_arg(1, 0) == 1};
+  const Ints axes = has_axes_input ? op.input(1).read_ints() : op.int_args(2);
+  return {axes.empty() ? all_axes(op.input(0)) : axes, op.int_arg(0, 0) == 1, op.int_arg(1, 0) == 1};
 }
 
-// Several axes make one scan over all the elements that they span, in row-major order. No axes span everything.
+// Several axes make one scan over all the elements that they span.
 Value scan(ReduceOp op, Value x, const ScanOptions& options) {
   const auto along = [&](Value lines, Int axis) {
     return emit(Scan{op, axis, options.exclusive, options.reverse}, {lines});
   };
-  const Ints axes = options.axes.empty() ? all_axes(x) : normalize_axes(options.axes, x.rank());
-  if (axes.size() == 1) return along(x, axes[0]);
-  const Ints order = join(other_axes(axes, x.rank()), axes);
-  const Value moved = transpose(x, order);
-  const Value scanned = along(as_matrix(moved, x.rank() - std::ssize(axes)), 1);
-  return transpose(reshape(scanned, moved.shape()), inverse_permutation(order));
+  if (options.axes.size() == 1) return along(x, x.axis(options.axes[0]));
+  const Groups groups(x, options.axes);
+  return groups.restored(along(groups.rows_of(x), 1));
 }
 
 template <ReduceOp kOp>
@@ -37,12 +39,19 @@ Value cumsum_gradient(Value /*x*/, Value gradient, const ScanOptions& options) {
   return scan(ReduceOp::kSum, gradient, {options.axes, options.exclusive, !options.reverse});
 }
 
-// Two defects of libnd4j are kept: without axes the result is 0, and with neither flag the sum runs the wrong way.
+// The product of the elements before each, times the gradients from there on, each weighted by the elements between.
+// Nothing is divided, so x may hold zeros.
 Value cumprod_gradient(Value x, Value gradient, const ScanOptions& options) {
-  if (options.axes.empty()) return full_like(x, 0);
-  const Value weighted = gradient * scan(ReduceOp::kProduct, x, options);
-  if (!options.exclusive && !options.reverse) return scan(ReduceOp::kSum, weighted / x, {options.axes, true, false});
-  return cumsum_gradient(x, weighted, options) / x;
+  const Groups groups(x, options.axes);
+  const auto against_the_scan = [&](Value steps) { return options.reverse ? steps : flip(steps, {0}); };
+  const auto steps_of = [&](Value y) { return against_the_scan(transposed(groups.rows_of(cast(y, DType::kFloat64)))); };
+  const Value factors = steps_of(x);
+  const Value terms = steps_of(gradient);
+  const Value zeros = full(x.program(), {DType::kFloat64, {factors.extent(1)}}, 0);
+  const Value later = options.exclusive ? delayed(zeros, emit(LinearRecurrence{}, {factors, terms, zeros}))
+                                        : emit(LinearRecurrence{}, {delayed(zeros, factors), terms, zeros});
+  const Value earlier = emit(Scan{.op = ReduceOp::kProduct, .exclusive = true, .reverse = true}, {factors});
+  return cast(groups.restored(transposed(against_the_scan(earlier * later))), x.dtype());
 }
 
 // Inputs: x, the axes if they are an input, the gradient. Such axes get a result too, which is all ones.

@@ -45,6 +45,14 @@ class Segments {
   // Gives each row of x that of its segment.
   Value spread(Value by_segment) const { return gather(by_segment, ids_, 0); }
 
+  // For each element of x, the product of the others in its segment, which is 0 if there is a zero among them.
+  Value products_of_others() const {
+    const Value is_zero = cast(equal(x_, 0), DType::kInt64);
+    const Value factors = where(is_zero, 1, cast(x_, DType::kFloat64));
+    const Value products = spread(combined(factors, BinaryOp::kMultiply, 1)) / factors;
+    return cast(where(spread(combined(is_zero, BinaryOp::kAdd, 0)) > is_zero, 0, products), x_.dtype());
+  }
+
  private:
   Shape with_rows(Value like) const { return join({count_}, {like.shape().begin() + 1, like.shape().end()}); }
 
@@ -86,12 +94,9 @@ Values backward(const Call& op, Reduction reduction, bool sorted) {
   const Segments segments(x, op.input(1), op.input(2).extent(0));
   const Value g = checked_gradient(op.input(2), {x.dtype(), segments.result_shape()});
   Value dx = segments.spread(segments.averaged(reduction, g));
-  if (reduction == kProduct) dx = dx * segments.spread(segments.reduce(reduction)) / x;
-  if (reduction == kMax || reduction == kMin) {
-    // SameDiff gives the whole gradient to every element that is this close to the extreme.
-    const double tie = (reduction == kMax) == sorted ? 1e-6 : 1e-5;
-    dx = where(abs(x - segments.spread(segments.reduce(reduction))) <= tie, dx, 0);
-  }
+  if (reduction == kProduct) dx = dx * segments.products_of_others();
+  // In a tie, SameDiff gives each extreme the whole gradient.
+  if (reduction == kMax || reduction == kMin) dx = where(equal(x, segments.spread(segments.reduce(reduction))), dx, 0);
   // The ids have no gradient. In its place, SameDiff gives a copy of them for some ops and zeros for the others.
   const Value ids = op.input(1);
   return {cast(dx, op.input(0).dtype()), sorted && reduction != kSum ? ids : full_like(ids, 0)};

@@ -19,16 +19,21 @@ Value of_two(const Call& op) {
   return emit(Special{kOp}, {x, y});
 }
 
-Value polygamma(const Call& op) {
-  const Value x = op.input(1);
-  const Value order = is_float(op.input(0).dtype()) ? op.input(0) : cast(op.input(0), x.dtype());
-  return emit(Special{kPolygamma}, {order, cast(x, order.dtype())});
+// In the dtype of the first.
+Value of_several(SpecialOp function, Values operands) {
+  for (Value& operand : operands) {
+    operand = cast(operand, operands[0].dtype());
+    for (const Value other : operands) operand = emptied_beside(other, operand);
+  }
+  return emit(Special{function}, operands);
 }
 
-Value betainc(const Call& op) {
-  const Value a = op.input(0);
-  return emit(Special{kBeta}, {a, cast(op.input(1), a.dtype()), cast(op.input(2), a.dtype())});
+Value polygamma(const Call& op) {
+  const Value x = op.input(1);
+  return of_several(kPolygamma, {is_float(op.input(0).dtype()) ? op.input(0) : cast(op.input(0), x.dtype()), x});
 }
+
+Value betainc(const Call& op) { return of_several(kBeta, {op.input(0), op.input(1), op.input(2)}); }
 
 }  // namespace
 

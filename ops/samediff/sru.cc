@@ -110,9 +110,13 @@ Value turned(Value sequence) {
   return concat({halves[0], flip(halves[1], {0})}, 2);
 }
 
-// Each feature has three neighbouring columns of the weights.
+// Each feature has three neighbouring columns.
+Value two_way_weights(const Call& op, const Operands& in) {
+  return shaped_input(op, 1, {in.units, 3 * in.units}, "the weights");
+}
+
 Sru two_way_layer(const Call& op, const Operands& in) {
-  const Value projected = matmul(in.x, shaped_input(op, 1, {in.units, 3 * in.units}, "the weights"));
+  const Value projected = matmul(in.x, two_way_weights(op, in));
   const Value triples = turned(reshape(projected, join(in.x.shape(), {3})));
   return {turned(in.x), {take(triples, 3, 0), take(triples, 3, 1), take(triples, 3, 2)}, in.bias, in.initial, in.mask};
 }
@@ -122,17 +126,15 @@ Values sru_bi(const Call& op) {
   return {turned(results[0]), turned(results[1])};
 }
 
-// The weights' gradient is for each step. Two defects are kept: dx lacks the path through the weights, and db mixes
-// the two gates when there are several samples.
+// The weights' gradient is for each step.
 Values sru_bi_bp(const Call& op) {
   const Operands in(op, float_input(op, 0, 3, "the input"), 7);
   const Sru::Gradients gradients = two_way_layer(op, in).gradients(
       turned(shaped_input(op, 4, in.x.shape(), "c")), shaped_input(op, 5, in.state, "the gradient of c"),
       turned(shaped_input(op, 6, in.x.shape(), "the gradient of h")));
   const Value dz = reshape(turned(stack(gradients.projections, 3)), {in.x.extent(0), in.state[0], 3 * in.units});
-  const Value gates = sum(stack({gradients.projections[1], gradients.projections[2]}, 1), {0});
-  return {turned(gradients.skipped), matmul(transposed(in.x), dz),
-          bias_gradient(reshape(gates, {in.state[0], 2 * in.units})), gradients.initial};
+  return {(turned(gradients.skipped) + matmul(dz, transposed(two_way_weights(op, in)))) * in.mask,
+          matmul(transposed(in.x), dz), bias_gradients(gradients), gradients.initial};
 }
 
 }  // namespace

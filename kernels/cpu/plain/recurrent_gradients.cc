@@ -21,6 +21,7 @@ Kernel gru_gradient_of(const Request& request) {
     T* gates = context.scratch_as<T>() + first * x.width;
     std::fill_n(carried, count * x.units, 0);
     for (Int step = x.steps - 1; step >= 0; --step) {
+      note_work(count * x.units * x.width);
       const Int at = step * x.batch + first;
       const T* slopes = context.input<T>(GruGradient::kSlopes) + at * x.width;
       const T* update = context.input<T>(GruGradient::kUpdate) + at * x.units;
@@ -69,6 +70,7 @@ Kernel lstm_gradient_of(const Request& request, bool reverse) {
     std::copy_n(context.input<T>(LstmGradient::kCell) + offset, count * x.units, context.output<T>(2) + offset);
     for (Int step = 0; step < x.steps; ++step) {
       for (Int sample = first; sample < first + count; ++sample) {
+        note_work(x.units * x.width);
         undo_lstm_step<T>(context, gemm, x.units, sample, (reverse ? step : x.steps - 1 - step) * x.batch + sample);
       }
     }

@@ -60,6 +60,7 @@ struct Bin {
     std::fill_n(y, channels, is_max ? std::numeric_limits<T>::lowest() : 0);
     const T share = is_max ? 1 : T(1) / std::max<Int>(rows * columns, 1);
     for (Int i = 0; i < rows * columns; ++i) {
+      if (i % columns == 0) note_work(8 * columns * channels);
       const auto row = down.sample(i / columns, rows);
       const auto column = across.sample(i % columns, columns);
       for (int corner = 0; corner < 4; ++corner) {
@@ -78,6 +79,7 @@ struct Bin {
     const bool is_empty = down.begin() >= down.end() || across.begin() >= across.end();
     std::fill_n(y, channels, is_empty ? 0 : std::numeric_limits<T>::lowest());
     for (Int row = down.begin(), last_row = down.end(); row < last_row; ++row) {
+      note_work(across.extent * channels);
       for (Int column = across.begin(), last_column = across.end(); column < last_column; ++column) {
         const T* x = pixel(row, column);
         for (Int c = 0; c < channels; ++c) y[c] = std::max(y[c], x[c]);
@@ -143,6 +145,7 @@ void suppress(const ops::NonMaxSuppression& rule, const T* boxes, std::span<cons
   std::make_heap(heap, heap_end, comes_later);
   Int* kept_end = kept;
   while (heap_end != heap && kept_end != kept + rule.limit) {
+    note_work(16 * (kept_end - kept + 8));
     std::pop_heap(heap, heap_end--, comes_later);
     const Int box = *heap_end;
     const auto suppresses = [&](Int other) {

@@ -20,6 +20,9 @@ namespace eigen = Eigen::numext;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+// For a series that can take far longer than the kernel tells the thread pool.
+constexpr Int kWorkPerSeries = 2000;
+
 // Each takes three operands and ignores those that it has no use for. NaN is in every domain, and passes through.
 using Function = double (*)(double, double, double);
 
@@ -37,19 +40,59 @@ double zeta(double x, double q, double /*unused*/ = 0) {
   return q == kInfinity ? 0 : eigen::zeta(x, q);
 }
 
-// The sum of (x + k)^-s over k >= 0 for a whole s and a negative x, without a term for each k up to -x.
-double zeta_of_negative(double s, double x) {
-  const double fraction = x - std::floor(x);
-  return zeta(s, fraction) + std::pow(-1, s) * (zeta(s, 1 - fraction) - zeta(s, 1 - x));
+// The sum of (q / (q + k))^s over k >= 0: term by term, and by Euler and Maclaurin's formula once that is accurate.
+double scaled_zeta(double s, double q) {
+  note_work(kWorkPerSeries);
+  double sum = 0;
+  for (double k = 0;; ++k) {
+    const double term = std::exp(-s * std::log1p(k / q));
+    if (!(term > 1e-17 * sum)) return sum + term;
+    const double w = q + k;
+    if (w >= 2 * s + 20) {
+      double tail = w / (s - 1) + 0.5;
+      double rising = s / w;
+      // The Bernoulli numbers B(2j), over (2j)!.
+      for (double order = s;
+           const double weight : {1.0 / 12, -1.0 / 720, 1.0 / 30240, -1.0 / 1209600, 1.0 / 47900160}) {
+        tail += weight * rising;
+        rising *= (order + 1) / w * ((order + 2) / w);
+        order += 2;
+      }
+      return sum + term * tail;
+    }
+    sum += term;
+  }
+}
+
+// n! zeta(n + 1, q), also where one of the two factors alone is out of range.
+double polygamma_magnitude(double n, double q) {
+  if (q == kInfinity) return 0;
+  const double series = zeta(n + 1, q);
+  const double product = std::tgamma(n + 1) * series;
+  if (std::isnormal(series) && std::isfinite(product)) return product;
+  return std::exp(eigen::lgamma(n + 1) - (n + 1) * std::log(q) + std::log(scaled_zeta(n + 1, q)));
+}
+
+// The same sum for a negative x, without a term for each k up to -x: that over all whole k, less that over k < 0.
+double polygamma_sum_below_zero(double n, double x) {
+  const double from_below = x - std::floor(x);
+  const double from_above = std::ceil(x) - x;
+  const double sign = std::pow(-1, n + 1);
+  const double excess = sign * polygamma_magnitude(n, 1 - x);
+  if (sign < 0 && from_below == from_above) return -excess;
+  const double below = polygamma_magnitude(n, from_below);
+  const double above = polygamma_magnitude(n, from_above);
+  if (std::isinf(below + above)) return from_below < from_above ? kInfinity : sign * kInfinity;
+  return below + sign * above - excess;
 }
 
 double polygamma(double n, double x, double /*unused*/) {
   require(!(n < 0), "the order of polygamma must not be negative, found {}", n);
   if (n != std::floor(n) || n == kInfinity) return kNan;
   if (n == 0) return digamma(x);
-  if (is_pole(x)) return std::pow(-1, n + 1) * kInfinity;
-  const double series = x < 0 ? zeta_of_negative(n + 1, x) : zeta(n + 1, x);
-  return std::pow(-1, n + 1) * std::tgamma(n + 1) * series;
+  const double sign = std::pow(-1, n + 1);
+  if (is_pole(x)) return sign * kInfinity;
+  return sign * (x < 0 ? polygamma_sum_below_zero(n, x) : polygamma_magnitude(n, x));
 }
 
 // Here Eigen's series would be cut off before it has converged.
@@ -65,15 +108,19 @@ double gamma_near_large_peak(double a, double x, double side) {
   return std::erfc(side * eta * std::sqrt(a / 2)) / 2 + side * density * (first + second / a);
 }
 
+constexpr double kLongSeriesFrom = 100;
+
 bool has_whole_mass(double a, double x) { return (a == 0 && x > 0) || (a > 0 && a < x && x == kInfinity); }
 
 double lower_gamma(double a, double x, double /*unused*/) {
   if (has_whole_mass(a, x)) return 1;
+  if (a > kLongSeriesFrom) note_work(kWorkPerSeries);
   return is_near_large_peak(a, x) ? gamma_near_large_peak(a, x, -1) : eigen::igamma(a, x);
 }
 
 double upper_gamma(double a, double x, double /*unused*/) {
   if (has_whole_mass(a, x)) return 0;
+  if (a > kLongSeriesFrom) note_work(kWorkPerSeries);
   return is_near_large_peak(a, x) ? gamma_near_large_peak(a, x, 1) : eigen::igammac(a, x);
 }
 
@@ -95,6 +142,7 @@ double beta_from_fraction(double a, double b, double x) {
     const double factor = factor_for(-(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)));
     fraction *= factor;
     if (std::abs(factor - 1) < 1e-15) {
+      note_work(Int{50} * step);
       const double log_beta = eigen::lgamma(a) + eigen::lgamma(b) - eigen::lgamma(a + b);
       return std::exp(a * std::log(x) + b * std::log1p(-x) - log_beta) * fraction / a;
     }

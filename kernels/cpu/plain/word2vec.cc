@@ -25,6 +25,7 @@ class Trainer {
 
   void train(Int example) {
     const std::span words = entries<Int>(kContext, example);
+    note_work(4 * width_ * (1 + std::ssize(words) + types_[kPath].shape[1]));
     T* document = length(kDocument) > 0 ? context_.output<T>(kDocument) : nullptr;
     average(words, document);
     std::fill_n(error_, width_, 0);
@@ -41,6 +42,7 @@ class Trainer {
 
  private:
   static constexpr double kLargestLogit = 6;
+  static constexpr Int kWorkPerDraw = 50;
 
   Int length(Word2Vec::Input input) const { return types_[input].shape[0]; }
 
@@ -118,6 +120,7 @@ class Trainer {
     };
     predict(target, 1);
     for (Int i = 0; i < options_.negative_samples; ++i) {
+      note_work(4 * width_ + kWorkPerDraw);
       if (const Int word = draw(state); word != target) predict(word, 0);
     }
   }

@@ -58,15 +58,15 @@ TEST_CASE("softplus and log_softmax survive large inputs") {
 
 TEST_CASE("activation gradients match central differences") {
   const Tensor x = f64({2, 4}, {-3, -1.7, -0.6, -0.2, 0.3, 0.9, 2.2, 6.5});
-  for (const char* name :
-       {"identity", "relu", "relu6", "thresholdedrelu", "lrelu", "crelu", "elu", "selu", "sigmoid", "hardsigmoid",
-        "tanh", "hardtanh", "rationaltanh", "rectifiedtanh", "softplus", "softsign", "cube", "softmax"}) {
+  for (const char* name : {"identity", "relu", "relu6", "thresholdedrelu", "lrelu", "crelu", "elu", "selu", "sigmoid",
+                           "hardsigmoid", "tanh", "hardtanh", "rationaltanh", "rectifiedtanh", "softplus", "softsign",
+                           "cube", "softmax", "log_softmax"}) {
     check_gradients(name, {x});
   }
   for (const char* name : {"relu", "relu6", "thresholdedrelu", "lrelu", "elu"}) {
     check_gradients(name, {x}, {.floats = {0.5}});
   }
-  check_gradients("softmax", {x}, {.ints = {0}});
+  for (const char* name : {"softmax", "log_softmax"}) check_gradients(name, {x}, {.ints = {0}});
 }
 
 TEST_CASE("gradients at kinks take the side that SameDiff does") {
@@ -76,10 +76,6 @@ TEST_CASE("gradients at kinks take the side that SameDiff does") {
   check_equal(op("hardtanh_bp", {f32({2}, {-1, 1}), ones}), ones);
   check_close(op("hardsigmoid_bp", {f32({2}, {-2.5, 2.5}), ones}), f32({2}, {0.2, 0.2}));
   check_close(op("selu_bp", {f32({2}, {0, 1}), ones}), f32({2}, {1.7580993, 1.050701}));
-}
-
-TEST_CASE("log_softmax_bp keeps SameDiff's formula, which is not the gradient") {
-  check_close(op("log_softmax_bp", {f64({2}, {0, std::log(3)}), f64({2}, {4, 8})}), f64({2}, {-3, 1}));
 }
 
 TEST_CASE("a gradient must have the shape of the result") {

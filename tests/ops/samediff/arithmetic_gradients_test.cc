@@ -19,8 +19,9 @@ TEST_CASE("binary gradients match central differences under every kind of broadc
   const std::vector<std::pair<Shape, Shape>> shapes{{{2, 3}, {2, 3}}, {{2, 3}, {}},  {{}, {2, 3}}, {{2, 1, 2}, {3, 1}},
                                                     {{3}, {1, 1}},    {{1, 1}, {1}}, {{3}, {2, 3}}};
   Random random(3);
-  for (const char* name : {"add", "subtract", "reversesubtract", "squaredsubtract", "multiply", "divide", "realdiv",
-                           "reversedivide", "floordiv", "reversemod", "Pow", "maximum", "minimum", "assign"}) {
+  for (const char* name :
+       {"add", "subtract", "reversesubtract", "squaredsubtract", "multiply", "divide", "realdiv", "reversedivide",
+        "floordiv", "floormod", "mod", "reversemod", "Pow", "maximum", "minimum", "assign"}) {
     for (const auto& [x, y] : shapes) check_gradients(name, {random.f64(x, 1.1, 3), random.f64(y, 1.1, 3)});
   }
 }
@@ -35,30 +36,26 @@ TEST_CASE("gradients keep their operands' dtypes, and are zero over an empty res
   }
 }
 
-TEST_CASE("a tie gives all of the gradient to both operands") {
-  const Tensor g = f32({}, {5});
-  for (const char* name : {"maximum_bp", "minimum_bp"}) check_both(name, {f32({}, {1}), f32({}, {1}), g}, g, g);
+TEST_CASE("tied operands share the gradient") {
+  for (const char* name : {"maximum", "minimum"}) check_gradients(name, {f64({2, 2}, {1, 2, 3, 2}), f64({2}, {1, 2})});
 }
 
 TEST_CASE("Pow_bp gives the exponent of a negative base no gradient") {
   check_both("Pow_bp", {f32({}, {-2}), f32({}, {3}), f32({}, {1})}, f32({}, {12}), f32({}, {0}));
 }
 
-TEST_CASE("floormod_bp is the gradient for x") {
-  const Tensor y = f64({2}, {4, -3});
-  check_gradients(
-      [&](const Tensors& x) { return evaluate("floormod", {x[0], y}); },
-      [&](const Tensors& x, const Tensors& g) { return Tensors{evaluate("floormod_bp", {x[0], y, g[0]})[0]}; },
-      {f64({2, 2}, {7, 8, -9, 10})});
+TEST_CASE("Pow_bp is the gradient at a base of 0") {
+  check_both("Pow_bp", {f64({3}, {0, 0, 0}), f64({3}, {1, 2, 2.5}), f64({3}, {5, 5, 5})}, f64({3}, {5, 0, 0}),
+             f64({3}, {0, 0, 0}));
+  check_equal(evaluate("Pow_bp", {f64({}, {0}), f64({}, {0}), f64({}, {1})})[0], f64({}, {0}));
 }
 
-TEST_CASE("floormod_bp keeps SameDiff's formula for y, which is not the gradient") {
-  const Tensor g = f64({2, 2}, {1, 2, 3, 4});
-  check_both("floormod_bp", {f64({2, 2}, {7, 8, 9, 10}), f64({2}, {4, 3}), g}, g, f64({2}, {3, 4}));
-}
-
-TEST_CASE("mod_bp keeps SameDiff's zero for x, which is not the gradient") {
-  check_both("mod_bp", {f64({2}, {7, -1}), f64({}, {2}), f64({2}, {1, 10})}, f64({2}, {0, 0}), f64({}, {7}));
+TEST_CASE("remainders have their gradients for operands of either sign") {
+  for (const std::string name : {"floormod", "mod"}) {
+    check_gradients(name, {f64({2, 2}, {7, 8, -9, -10}), f64({2}, {4, -3})});
+    // 1 / 0.1 rounds to 10, but 0.1 goes into 1 only nine times.
+    check_both(name + "_bp", {f64({}, {1}), f64({}, {0.1}), f64({}, {1})}, f64({}, {1}), f64({}, {-9}));
+  }
 }
 
 TEST_CASE("the gradient must have the shape of the result, and the operands be floats") {

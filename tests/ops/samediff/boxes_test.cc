@@ -29,25 +29,25 @@ TEST_CASE("draw_bounding_boxes draws in order, clips, and skips inverted boxes")
   check_refused("draw_bounding_boxes", {pixel, boxes, f32({1, 2}, {1, 2})}, {}, "do not have 3 channels");
 }
 
-TEST_CASE("the versions of non_max_suppression differ at their thresholds, and in their length") {
+TEST_CASE("the versions of non_max_suppression differ at their thresholds, and give only the boxes that they keep") {
   // The first two overlap by exactly a half, and the last has no area.
   const Tensor boxes = f32({4, 4}, {0, 0, 1, 2, 1, 1, 0, 0, 5, 5, 6, 6, 0, 0, 0, 0});
   const Tensor scores = f32({4}, {0.5, 0.75, 0.25, 1});
   check_equal(op("non_max_suppression", {boxes, scores}, {{9}, {0.5, 0.25}}), i32({4}, {3, 1, 0, 2}));
   check_equal(op("non_max_suppression_v3", {boxes, scores}, {{9}, {0.5, 0.25}}), i32({2}, {3, 1}));
-  check_equal(op("non_max_suppression", {boxes, scores, i32({}, {9}), f32({}, {0.4})}), i32({4}, {3, 1, 2, 0}));
+  check_equal(op("non_max_suppression", {boxes, scores, i32({}, {9}), f32({}, {0.4})}), i32({3}, {3, 1, 2}));
   check_equal(op("non_max_suppression_v3", {boxes, scores, i32({}, {1})}), i32({1}, {3}));
   check_refused("non_max_suppression", {boxes, scores}, {{-1}}, "must not be negative");
   check_refused("non_max_suppression", {boxes, scores}, {{1}, {2}}, "from 0 to 1");
   check_refused("non_max_suppression_v3", {boxes, f32({1}, {1})}, {{1}}, "the boxes");
 }
 
-TEST_CASE("non_max_suppression_overlaps reads a candidate's row, and repeats a box that does not overlap itself") {
+TEST_CASE("non_max_suppression_overlaps reads a candidate's row, and keeps a box once") {
   const Tensor scores = f32({3}, {3, 2, 1});
   check_equal(op("non_max_suppression_overlaps", {f32({3, 3}, {1, 1, 0, 0, 1, 0, 0, 0.5, 1}), scores}, {{5}}),
               i32({2}, {0, 1}));
   check_equal(op("non_max_suppression_overlaps", {f32({3, 3}, {1, 0, 0, 0, 0, 0, 0, 0, 1}), scores}, {{4}}),
-              i32({4}, {0, 1, 1, 1}));
+              i32({3}, {0, 1, 2}));
 }
 
 }  // namespace flatrun::test

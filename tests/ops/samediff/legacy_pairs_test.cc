@@ -105,7 +105,7 @@ TEST_CASE("arithmetic follows its formulas in all three families") {
        {},
        {33},
        [](double x, double y) {
-         return exp(y) - x * y + x * std::log(x) - x + std::log(2 * std::numbers::pi * x) / 2;
+         return exp(y) - x * y + (x == 0 ? 0 : x * std::log(x) - x + std::log(2 * std::numbers::pi * x) / 2);
        }},
   });
 }

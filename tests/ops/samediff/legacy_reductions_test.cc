@@ -124,4 +124,9 @@ TEST_CASE("an axes input wins over the node's list, and an empty one reduces not
   check_error([&] { legacy_op(whole, {x, i32({}, {2})}); }, "axis");
 }
 
+TEST_CASE("a probability of 0 adds nothing to an entropy") {
+  check_rows(kReduceFloat, {f32({2, 3}, {0.5, 0, 0.5, 0, 1, 0})}, DType::kFloat32,
+             {{8, "entropy", {ln2, 0}}, {10, "shannonentropy", {1, 0}}});
+}
+
 }  // namespace flatrun::test

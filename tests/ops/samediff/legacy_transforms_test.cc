@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "tests/support/gradients.h"
 #include "tests/support/legacy.h"
 
 namespace flatrun::test {
@@ -163,8 +164,10 @@ TEST_CASE("derivative transforms follow their formulas") {
     return e * (1 + e + 1.702 * x) / pow(1 + e, 2);
   };
   const auto precise_gelu_slope = [](double x) {
-    const double v = 0.797885 * x + pow(0.0356774 * x, 3);
-    return 0.5 + 0.5 * tanh(v) + (0.398942 * x + pow(0.0535161 * x, 3)) / pow(std::cosh(v), 2);
+    const auto at = [](double v) {
+      return v / 2 * (1 + tanh(sqrt(2 / std::numbers::pi) * (v + pow(0.044715 * v, 3))));
+    };
+    return (at(x + 1e-5) - at(x - 1e-5)) / 2e-5;
   };
   const auto mish_slope = [](double x) {
     const double e = exp(x);
@@ -192,6 +195,22 @@ TEST_CASE("derivative transforms follow their formulas") {
       {58, "_mishderivative", mish_slope},
   };
   check_rows(kTransformStrict, rows);
+}
+
+TEST_CASE("each derivative transform is the slope of its transform") {
+  const std::vector<std::pair<Int, Int>> pairs{{29, 4},  {33, 5},  {26, 6},  {34, 7},  {41, 8},  {42, 9},
+                                               {36, 10}, {37, 11}, {38, 12}, {43, 13}, {47, 15}, {39, 16},
+                                               {49, 17}, {53, 54}, {55, 56}, {57, 58}};
+  const auto apply = [](Int number, const Tensor& x) {
+    return legacy_op({.family = kTransformStrict, .number = number}, {x});
+  };
+  for (const auto& pair : pairs) {
+    CAPTURE(pair.second);
+    check_gradients(
+        [&](const Tensors& x) { return Tensors{apply(pair.first, x[0])}; },
+        [&](const Tensors& x, const Tensors& g) { return evaluate("multiply", {g[0], apply(pair.second, x[0])}); },
+        {f64({4}, {-2.8, -0.6, 0.3, 2.2})});
+  }
 }
 
 TEST_CASE("derivatives do not overflow for large inputs") {

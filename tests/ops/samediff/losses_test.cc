@@ -38,7 +38,7 @@ TEST_CASE("elementwise losses follow their formulas") {
   check_close(losses("log_loss", p, labels, {.floats = {4}}), f64({2}, {-std::log(4.5), -std::log(8)}));
   check_close(losses("log_poisson_loss", p, labels), f64({2}, {std::exp(0.5) - 0.5, std::exp(-3)}));
   check_close(losses("log_poisson_loss", p, labels, {.ints = {1}}),
-              f64({2}, {std::exp(0.5) - 1.5 + std::log(2 * std::numbers::pi) / 2, kNan}));
+              f64({2}, {std::exp(0.5) - 1.5 + std::log(2 * std::numbers::pi) / 2, std::exp(-3)}));
 }
 
 TEST_CASE("each reduction mode divides by its own count of the broadcast weights") {
@@ -125,6 +125,18 @@ TEST_CASE("the gradients of each loss match central differences, in each mode") 
     for (const std::int64_t mode : {1, 2, 3}) check_loss_gradients(name, inputs, {.ints = {mode, 1}, .floats = {0.3}});
   }
   check_loss_gradients("log_poisson_loss", inputs, {.ints = {1}});
+}
+
+TEST_CASE("loss gradients are right at weights of 0, at exact predictions and at counts of 0") {
+  const Tensors inputs{f64({3}, {0.5, 0.25, 0}), f64({3}, {2, 0, 1}), f64({3}, {0.5, 1, 0})};
+  for (const char* name : {"absolute_difference_loss", "mean_sqerr_loss", "huber_loss", "sigm_cross_entropy_loss"}) {
+    for (const std::int64_t mode : {1, 2}) check_loss_gradients(name, inputs, {.ints = {mode}, .floats = {0.3}});
+  }
+  const Tensors gradients =
+      evaluate("log_poisson_loss_grad", {f64({}, {2}), f64({}, {1}), f64({}, {0})}, {.ints = {1, 1}});
+  for (std::size_t i = 0; const double expected : {std::exp(2), std::exp(2), -2.0}) {
+    check_close(gradients.at(i++), f64({}, {expected}));
+  }
 }
 
 TEST_CASE("loss gradients undo each way of broadcasting the weights") {

@@ -15,21 +15,27 @@ TEST_CASE("batchnorm applies gamma and beta only where they are given") {
 }
 
 TEST_CASE("batchnorm_bp is the gradient in training, where the statistics are those of x") {
-  const OpArguments arguments{{1, 1, 0, 2}, {0.125}};
-  const auto with_statistics = [](const Tensors& in) {
-    const Tensors moments = evaluate("moments", {in[0]}, {{1}, {1}});
-    return Tensors{in[0], moments[0], moments[1], in[1], in[2]};
-  };
-  const auto forward = [&](const Tensors& in) { return evaluate("batchnorm", with_statistics(in), arguments); };
-  const auto backward = [&](const Tensors& in, const Tensors& gradients) {
-    Tensors operands = with_statistics(in);
-    operands.push_back(gradients[0]);
-    const Tensors results = evaluate("batchnorm_bp", operands, arguments);
-    for (const int statistic : {1, 2}) check_equal(results.at(statistic), f64({2, 1, 2}, {0, 0, 0, 0}));
-    return Tensors{results[0], results.at(3), results.at(4)};
-  };
-  Random random(1);
-  check_gradients(forward, backward, {random.f64({2, 3, 2}), random.f64({2, 1, 2}), random.f64({2, 1, 2})});
+  for (const int flags : {0, 1, 2, 3}) {
+    const OpArguments arguments{{flags % 2, flags / 2, 0, 2}, {0.1}};
+    const auto with_statistics = [](Tensors in) {
+      const Tensors moments = evaluate("moments", {in[0]}, {{1}, {1}});
+      in.insert(in.begin() + 1, moments.begin(), moments.end());
+      return in;
+    };
+    const auto forward = [&](const Tensors& in) { return evaluate("batchnorm", with_statistics(in), arguments); };
+    const auto backward = [&](const Tensors& in, const Tensors& gradients) {
+      Tensors operands = with_statistics(in);
+      operands.push_back(gradients[0]);
+      Tensors results = evaluate("batchnorm_bp", operands, arguments);
+      for (const int statistic : {1, 2}) check_equal(results.at(statistic), f64({2, 1, 2}, {0, 0, 0, 0}));
+      results.erase(results.begin() + 1, results.begin() + 3);
+      return results;
+    };
+    Random random(1);
+    Tensors inputs{random.f64({2, 3, 2}), random.f64({2, 1, 2}), random.f64({2, 1, 2})};
+    inputs.resize(1 + flags % 2 + flags / 2);
+    check_gradients(forward, backward, inputs);
+  }
 }
 
 TEST_CASE("fused_batch_norm in training uses the statistics of each channel, in either layout") {

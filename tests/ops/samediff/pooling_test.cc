@@ -30,6 +30,12 @@ TEST_CASE("poolings have the right gradients") {
   }
 }
 
+TEST_CASE("pnormpool2d_bp gives 0 for a window of zeros") {
+  for (const Int p : {1, 2, 3}) {
+    check_gradients("pnormpool2d", {f64({1, 1, 1, 4}, {0, 0, 3, -4})}, {{1, 2, 1, 1, 0, 0, 1, 1, 0, p}, {0}});
+  }
+}
+
 TEST_CASE("maxpool2d_bp feeds the first of equal maxima, and no cell for a window of padding") {
   const Tensor x = f32({1, 1, 1, 3}, {kNan, 5, 5});
   check_equal(op("maxpool2d_bp", {x, f32({1, 1, 1, 6}, {1, 2, 4, 8, 16, 32})}, {{1, 2, 1, 1, 0, 2, 1, 1, 0, 0}}),

@@ -114,21 +114,8 @@ TEST_CASE("gruCell resets h before the product") {
   check_refused("gruCell", {in[0], in[1], in[3], in[2], in[4], in[5]}, {}, "the gate weights must have shape");
 }
 
-TEST_CASE("gruCell_bp is the gradient, given the total gradients of the gates") {
-  const auto forward = [](const Tensors& in) { return Tensors{evaluate("gruCell", in)[3]}; };
-  const auto backward = [](Tensors in, const Tensors& gradients) {
-    const Tensors out = evaluate("gruCell", in);
-    const Row g = row(gradients[0]);
-    const Row h = row(in[1]);
-    const Row candidate = row(out[2]);
-    const Row d_candidate = g * (1 - row(out[1]));
-    const Tensor d_logit = joined({2, 2}, {d_candidate * (1 - candidate * candidate)});
-    const Tensor recurrent = joined({2, 2}, {row(in[3])[std::slice(6, 4, 1)]});
-    const Row d_reset = row(op("matmul", {d_logit, recurrent}, {.ints = {0, 1}})) * h;
-    for (const Row& total : {d_reset, Row(g * (h - candidate)), d_candidate, g}) in.push_back(joined({2, 2}, {total}));
-    return evaluate("gruCell_bp", in);
-  };
-  check_gradients(forward, backward, random_tensors(1, {{2, 3}, {2, 2}, {5, 4}, {5, 2}, {4}, {2}}));
+TEST_CASE("gruCell_bp is the gradient of all four results") {
+  check_gradients("gruCell", random_tensors(1, {{2, 3}, {2, 2}, {5, 4}, {5, 2}, {4}, {2}}));
 }
 
 TEST_CASE("gru resets h after the product") {

@@ -78,8 +78,20 @@ TEST_CASE("the gradients of reductions match central differences") {
   check_refused("reduce_stdev_bp", {x, x}, {.ints = {0, 2}}, "the gradient must have shape [3]");
 }
 
-TEST_CASE("reduce_prod_bp is right at zeros") {
-  check_gradients("reduce_prod", {f64({3, 3}, {2, 3, 4, 2, 0, 4, 0, 3, 0})}, {.ints = {1}});
+TEST_CASE("reduce_prod_bp is right at zeros, and where the product is out of range") {
+  for (const int axis : {0, 1})
+    check_gradients("reduce_prod", {f64({3, 3}, {2, 3, 4, 2, 0, 4, 0, 3, 0})}, {.ints = {axis}});
+  check_equal(
+      op("reduce_prod_bp", {f32({2, 2}, {0x1p100, 0x1p90, 0x1p-100, 0x1p-90}), f32({2}, {1, 1})}, {.ints = {1}}),
+      f32({2, 2}, {0x1p90, 0x1p100, 0x1p-90, 0x1p-100}));
+}
+
+TEST_CASE("a norm of zeros and a deviation of equal numbers have the gradient 0") {
+  for (const char* name : {"reduce_norm1", "reduce_norm2", "reduce_norm_max"}) {
+    check_gradients(name, {f64({2, 2}, {0, 0, 3, 0})}, {.ints = {1}});
+  }
+  check_gradients("reduce_stdev", {f64({2, 3}, {0.1, 0.1, 0.1, 1, 2, 4})}, {.ints = {1}});
+  check_gradients("reduce_stdev", {f64({2, 1}, {5, 6})}, {.ints = {1}, .bools = {false, true}});
 }
 
 TEST_CASE("the first of tied extremes takes the whole gradient") {

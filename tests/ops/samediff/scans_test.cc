@@ -25,23 +25,26 @@ TEST_CASE("a scan runs once through all the axes that it is given") {
   check_refused("cumsum", {bools({1}, {1})}, {.ints = {0, 0}}, "not defined");
 }
 
-TEST_CASE("the gradients of scans match their slopes") {
-  const Tensor x = Random(1).f64({2, 3, 2}, 0.5, 1.5);
-  for (const int exclusive : {0, 1}) {
-    for (const int reverse : {0, 1}) {
-      check_gradients("cumsum", {x}, {.ints = {exclusive, reverse}});
-      check_gradients("cumsum", {x, i32({2}, {0, 2})}, {.ints = {exclusive, reverse}});
-      if (exclusive + reverse > 0) check_gradients("cumprod", {x}, {.ints = {exclusive, reverse, 1}});
+TEST_CASE("the gradients of scans match their slopes, with none, one or several zeros in a row") {
+  const Tensor x = f64({2, 2, 3}, {2, 0.5, -3, 1.5, 0, 2, 0, 3, 0, -1, 2, 0});
+  for (const char* name : {"cumsum", "cumprod"}) {
+    for (const int exclusive : {0, 1}) {
+      for (const int reverse : {0, 1}) {
+        check_gradients(name, {x}, {.ints = {exclusive, reverse}});
+        check_gradients(name, {x}, {.ints = {exclusive, reverse, -1}});
+        check_gradients(name, {x, i32({2}, {0, 2})}, {.ints = {exclusive, reverse}});
+        check_gradients(name, {f64({}, {3})}, {.ints = {exclusive, reverse}});
+      }
     }
   }
   check_equal(evaluate("cumsum_bp", {x, i32({2}, {0, 2}), x}, {.ints = {0, 0}}).at(1), i32({2}, {1, 1}));
+  check_equal(op("cumprod_bp", {f32({2, 0}, {}), f32({2, 0}, {})}, {.ints = {0, 0, 1}}), f32({2, 0}, {}));
   check_refused("cumsum_bp", {x, f64({1}, {1})}, {.ints = {0, 0}}, "the gradient");
 }
 
-TEST_CASE("cumprod_bp is not a true gradient without axes or without flags, as in libnd4j") {
-  const Tensors inputs{f64({3}, {2, 3, 4}), f64({3}, {1, 1, 1})};
-  check_equal(op("cumprod_bp", inputs, {.ints = {1, 0}}), f64({3}, {0, 0, 0}));
-  check_equal(op("cumprod_bp", inputs, {.ints = {0, 0, 0}}), f64({3}, {0, 1, 3}));
+TEST_CASE("cumprod_bp is right where the product underflows") {
+  check_equal(op("cumprod_bp", {f32({2}, {0x1p-100, 0x1p-90}), f32({2}, {0, 1})}, {.ints = {0, 0}}),
+              f32({2}, {0x1p-90, 0x1p-100}));
 }
 
 }  // namespace flatrun::test

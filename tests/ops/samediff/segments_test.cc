@@ -43,6 +43,20 @@ TEST_CASE("segment gradients match central differences") {
   check_gradients("unsorted_segment_sqrt_n", {x, i32({4}, {1, 0, 1, 1})}, {.ints = {2}});
 }
 
+TEST_CASE("the gradient of a segment's product is right at zeros") {
+  const Tensors inputs{f64({5, 2}, {2, 0, 0, 0, 3, 5, 0, 4, 7, 2}), i32({5}, {0, 0, 0, 1, 2})};
+  check_gradients("segment_prod", inputs);
+  check_gradients("unsorted_segment_prod", inputs, {.ints = {4}});
+}
+
+TEST_CASE("an element that is only close to its segment's extreme has no gradient") {
+  const Tensors inputs{f64({3}, {1e-9, 3e-9, 2e-9}), i32({3}, {0, 0, 0}), f64({1}, {5})};
+  for (const std::string prefix : {"", "unsorted_"}) {
+    check_equal(evaluate(prefix + "segment_max_bp", inputs)[0], f64({3}, {0, 5, 0}));
+    check_equal(evaluate(prefix + "segment_min_bp", inputs)[0], f64({3}, {5, 0, 0}));
+  }
+}
+
 TEST_CASE("every tied extreme of a segment takes the whole gradient") {
   const Tensor ids = i32({3}, {0, 0, 0});
   const Tensors gradients = evaluate("segment_max_bp", {f32({3}, {2, 1, 2}), ids, f32({1}, {5})});

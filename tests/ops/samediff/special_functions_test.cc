@@ -51,6 +51,22 @@ TEST_CASE("polygamma reflects, however far below zero") {
   check_close(op("polygamma", {f64({}, {1}), f64({}, {-1e15 - 0.5})}), f64({}, {pi * pi}), 1e-12);
 }
 
+TEST_CASE("polygamma is right where the factorial or the series alone is out of range") {
+  // The expected values are mpmath's.
+  const auto check_ratio = [](double n, double x, double expected) {
+    CAPTURE(n, x);
+    CHECK(std::abs(numbers(op("polygamma", {f64({}, {n}), f64({}, {x})})).at(0) / expected - 1) < 1e-11);
+  };
+  check_ratio(200, 100, -9.125424691096223e-28);
+  check_ratio(171, 1000.5, 7.248529454813668e-207);
+  check_ratio(1000, 368, -0.16622585160603592);
+  check_ratio(100, 10000, -9.379363201543512e-245);
+  check_ratio(20, -10.5, -0.0001574921764904952);
+  check_value("polygamma", {200, 1}, -kInf);
+  check_value("polygamma", {200, -0.25}, kInf);
+  check_value("polygamma", {200, kInf}, 0);
+}
+
 TEST_CASE("zeta is Hurwitz's") {
   check_value("zeta", {2, 1}, pi * pi / 6);
   check_value("zeta", {3, 2}, kApery - 1);

@@ -93,29 +93,24 @@ TEST_CASE("sru_bp is the gradient, with the weights' for each sample") {
   check_gradients(forward, summed_backward, inputs);
 }
 
-TEST_CASE("for one sample, sru_bi_bp is the gradient of all but x, with the weights' for each step") {
-  const Tensors given = random_tensors(4, {{kSteps, 1, 2}, {2, 6}, {4}, {1, 2}, {1, 2}});
-  const auto with_x = [&](const Tensors& in) { return Tensors{given[0], in[0], in[1], in[2], given[4]}; };
-  check_gradients(
-      [&](const Tensors& in) {
-        const Tensors results = evaluate("sru_bi", with_x(in));
-        return Tensors{results[0], f64({1, 2}, {numbers(results[1])[2 * (kSteps - 1)], numbers(results[1])[1]})};
-      },
-      [&](const Tensors& in, const Tensors& gradients) {
-        const Tensors found = backward("sru_bi", with_x(in), gradients);
-        return Tensors{summed(found[1]), found[2], found[3]};
-      },
-      {given[1], given[2], given[3]});
-}
-
-TEST_CASE("sru_bi_bp keeps its defects in the gradients of x and of the bias") {
-  // All gates are 1/2 and every cell is 0. Only the reset gates have a gradient, -x / 4.
-  const Tensor x = f64({1, 2, 2}, {4, 8, 12, 16});
-  const Tensor zeros = f64({2, 2}, {0, 0, 0, 0});
-  const Tensors found = backward("sru_bi", {x, f64({2, 6}, std::vector(12, 0.0)), zeros.reshaped({4}), zeros},
-                                 {f64({1, 2, 2}, {1, 1, 1, 1}), zeros});
-  check_equal(found.at(0), f64({1, 2, 2}, {0.5, 0.5, 0.5, 0.5}));
-  check_equal(found.at(2), f64({4}, {-1, -2, -3, -4}));
+TEST_CASE("sru_bi_bp is the gradient, with the weights' for each step") {
+  Tensors inputs =
+      random_tensors(4, {{kSteps, 2, kUnits}, {kUnits, 3 * kUnits}, {2 * kUnits}, {2, kUnits}, {2, kUnits}});
+  const auto forward = [](const Tensors& in) {
+    const Tensors results = evaluate("sru_bi", in);
+    const Tensors halves = evaluate("split", {results[1]}, {.ints = {2, 2}});
+    const Tensors last{op("gather", {halves[0]}, {.ints = {0, kSteps - 1}}),
+                       op("gather", {halves[1]}, {.ints = {0, 0}})};
+    return Tensors{results[0], op("concat", last, {.ints = {1}})};
+  };
+  const auto summed_backward = [](const Tensors& in, const Tensors& gradients) {
+    Tensors found = backward("sru_bi", in, gradients);
+    found[1] = summed(found[1]);
+    return found;
+  };
+  check_gradients(forward, summed_backward, inputs);
+  inputs.pop_back();
+  check_gradients(forward, summed_backward, inputs);
 }
 
 }  // namespace flatrun::test
