@@ -1,35 +1,54 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
-#include <random>
+#include <map>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "graph/fork.h"
 
 namespace flatrun::kernels {
 
-// Where a model's random ops get their seeds. After set_seed, the same calls in the same order draw the same numbers.
+// The sequences that a model's random ops take their keys from: one for each seed argument, and its own for the ops
+// that have none. After a fork, each child continues every sequence in a way of its own, which is the same whenever the
+// program forks in the same order.
 class RandomState {
  public:
-  std::uint64_t seed() {
-    const std::scoped_lock lock(mutex_);
-    return seed_;
-  }
+  enum class Seeded : std::uint8_t {
+    kContinue,
+    kRestart,  // every key for a seed is its first, for calls that have nothing to do with each other
+  };
 
-  void set_seed(std::uint64_t seed) {
-    const std::scoped_lock lock(mutex_);
-    seed_ = seed;
-    generator_.seed(seed);
-  }
+  explicit RandomState(Seeded seeded = Seeded::kContinue);
 
-  // A seed for one call of one kernel.
-  std::uint64_t next() {
-    const std::scoped_lock lock(mutex_);
-    return generator_();
-  }
+  // Of the model's own sequence, which starts from a random one.
+  std::uint64_t seed();
+  void set_seed(std::uint64_t seed);
+
+  std::uint64_t next_key();
+  std::uint64_t next_key(std::uint64_t seed);
+
+  // A run stays on one thread, so each thread keeps its own keys.
+  void keep(std::int64_t label, std::uint64_t key);
+  std::optional<std::uint64_t> kept(std::int64_t label);
 
  private:
-  std::mutex mutex_;
-  std::uint64_t seed_ = std::random_device()();
-  std::mt19937_64 generator_{seed_};
+  struct Sequence {
+    std::uint64_t next_key();
+
+    std::uint64_t seed;
+    std::uint64_t lineage;  // of the process that began it
+    bool is_models_own = false;
+    std::uint64_t count = 0;
+  };
+
+  Seeded seeded_;
+  std::uint64_t lineage_;
+  ForkSafeMutex mutex_;
+  Sequence own_;
+  std::map<std::uint64_t, Sequence> by_seed_;
+  std::map<std::pair<std::thread::id, std::int64_t>, std::uint64_t> kept_;
 };
 
 }  // namespace flatrun::kernels

@@ -20,6 +20,7 @@ BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_
     ops_.push_back(custom == by_name.end() ? ops::Registry::builtin().find(node)
                                            : &custom_ops_.emplace_back(bind_custom_op(*custom->second, node)));
   }
+  random_nodes_.bind(source_, ops_);
   for (const graph::Variable& variable : source_.variables()) {
     constants_.push_back(variable.value ? ops::make_constant(*variable.value, ops::digest_of(variable.name)) : nullptr);
   }

@@ -6,6 +6,7 @@
 #include "flatrun/custom_op.h"
 #include "graph/graph.h"
 #include "ops/registry.h"
+#include "runtime/random_nodes.h"
 
 namespace flatrun::runtime {
 
@@ -22,6 +23,8 @@ class BoundGraph {
   // Null for a tensor without a stored value.
   const ops::ConstantPtr& constant(graph::TensorId tensor) const { return constants_[tensor]; }
 
+  const RandomNodes& random_nodes() const { return random_nodes_; }
+
   // Throws one error that lists every unsupported op among these nodes, or among all.
   void require_supported_ops(const std::vector<graph::NodeId>& nodes) const;
   void require_supported_ops() const;
@@ -29,6 +32,7 @@ class BoundGraph {
  private:
   graph::Graph source_;
   std::list<ops::Op> custom_ops_;  // one for each node that has one
+  RandomNodes random_nodes_;
   std::vector<const ops::Op*> ops_;
   std::vector<ops::ConstantPtr> constants_;
 };

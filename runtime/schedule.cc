@@ -23,6 +23,7 @@ class Collector {
       : graph_(graph), source_(graph.source()), schedule_(schedule), is_collected_(source_.nodes().size()) {}
 
   void collect() && {
+    seed_first();
     for (const TensorId tensor : schedule_.wanted) reach(tensor);
     while (!pending_.empty()) {
       note_work(kWorkPerTask);
@@ -39,6 +40,16 @@ class Collector {
   void add(Task task) {
     pending_.push_back(schedule_.tasks.size());
     schedule_.tasks.push_back(std::move(task));
+  }
+
+  // Tasks keep their order where nothing else decides it, so the draws come after a set_seed that is collected first.
+  // It runs if its result is wanted or its seed is fed.
+  void seed_first() {
+    const NodeId seeding = graph_.random_nodes().seeding();
+    if (seeding == kNone) return;
+    const graph::Node& node = source_.node(seeding);
+    const bool is_fed = !node.inputs.empty() && node.inputs[0] != kNone && schedule_.is_fed[node.inputs[0]];
+    if (is_fed || std::ranges::count(schedule_.wanted, node.outputs[0]) > 0) add({.awaited = {node.outputs[0]}});
   }
 
   bool is_leaf(TensorId tensor) const { return schedule_.is_fed[tensor] || source_.variable(tensor).producer == kNone; }
@@ -61,6 +72,8 @@ class Collector {
     Task task{control == ops::Control::kNone ? Task::Kind::kStaged : Task::Kind::kControl, control, id, node.inputs,
               node.outputs};
     await(task, node.after_nodes);
+    const TensorId dropout = graph_.random_nodes().dropout_of(id);
+    if (dropout != kNone) task.awaited.push_back(dropout);
     for (const std::string& name : node.after_tensors) task.awaited.push_back(source_.id_of(name));
     for (TensorId& output : task.outputs) {
       if (output != kNone && schedule_.is_fed[output]) output = kNone;

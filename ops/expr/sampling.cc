@@ -9,9 +9,12 @@
 
 namespace flatrun::ops {
 
+Value Sampler::key(Int label) const {
+  return program_.emit(NewKey{seed_.has_value(), seed_.value_or(0), label}, {})[0];
+}
+
 Value Sampler::uniform(const TensorType& type) const {
-  const TensorType drawn{type.dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32, type.shape};
-  return program_.emit(seed_ ? Primitive(SeededUniform{drawn, *seed_}) : Primitive(Uniform{drawn}), {})[0];
+  return emit(Uniform{{type.dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32, type.shape}}, {key()});
 }
 
 // By the Box-Muller transform.

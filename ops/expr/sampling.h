@@ -10,9 +10,11 @@ namespace flatrun::ops {
 // Draws float64 if the type asks for that, and otherwise float32.
 class Sampler {
  public:
-  // Without a seed, it draws from the model's random state.
-  explicit Sampler(Program& program, std::optional<double> seed = std::nullopt) : program_(program), seed_(seed) {}
+  // Without a seed, it draws from the model's own sequence.
+  explicit Sampler(Program& program, std::optional<Int> seed = std::nullopt) : program_(program), seed_(seed) {}
 
+  // For a primitive that draws. With a label, RepeatedKey can find it again.
+  Value key(Int label = -1) const;
   // In [0, 1).
   Value uniform(const TensorType& type) const;
   // Of mean 0 and variance 1.
@@ -22,7 +24,7 @@ class Sampler {
 
  private:
   Program& program_;
-  std::optional<double> seed_;
+  std::optional<Int> seed_;
 };
 
 }  // namespace flatrun::ops

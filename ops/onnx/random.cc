@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "ops/expr/sampling.h"
 #include "ops/onnx/operands.h"
 
@@ -5,7 +7,8 @@ namespace flatrun::ops::onnx {
 namespace {
 
 Sampler sampler(const Call& op) {
-  return has_attr(op, "seed") ? Sampler(op.program(), op.float_attr("seed")) : Sampler(op.program());
+  if (!has_attr(op, "seed")) return Sampler(op.program());
+  return Sampler(op.program(), std::bit_cast<Int>(op.float_attr("seed")));
 }
 
 Value uniform(const Call& op, const TensorType& type) {
@@ -39,8 +42,7 @@ Value multinomial(const Call& op) {
 Values dropout(const Call& op) {
   const Value x = op.input(0);
   op.ignore("ratio");
-  const std::optional<double> seed =
-      has_attr(op, "seed") ? std::optional(static_cast<double>(op.int_attr("seed"))) : std::nullopt;
+  const std::optional<Int> seed = has_attr(op, "seed") ? std::optional(op.int_attr("seed")) : std::nullopt;
   if (!op.has_input(2) || op.input(2).read_int() == 0) {
     return {x, full(op.program(), {op.opset() < 10 ? x.dtype() : DType::kBool, x.shape()}, 1)};
   }

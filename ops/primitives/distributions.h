@@ -1,16 +1,30 @@
-// Random draws that cannot be composed from Uniform.
+// Random draws. The last input of each is a key, and equal keys draw equal numbers, on any number of threads.
 #pragma once
 
 #include "ops/primitives/primitive.h"
 
 namespace flatrun::ops {
 
-// Like Uniform, but from a sequence that the seed alone decides. Each draw with that seed in a model continues it.
-struct SeededUniform {
-  static constexpr std::string_view kName = "seeded_uniform";
-  static constexpr bool kNeverFolded = true;
+// Numbers in [0, 1), of float32 or float64.
+struct Uniform {
+  static constexpr std::string_view kName = "uniform";
   TensorType type;
-  double seed = 0;
+
+  TensorType infer(const Types& inputs) const;
+};
+
+// The int64 numbers from 0 to count - 1, in any order with equal chance.
+struct Permutation {
+  static constexpr std::string_view kName = "permutation";
+  Int count = 0;
+
+  TensorType infer(const Types& inputs) const;
+};
+
+// For each float64 probability, the int64 number of successes. One outside [0, 1] fails the run.
+struct Binomial {
+  static constexpr std::string_view kName = "binomial";
+  Int trials = 1;
 
   TensorType infer(const Types& inputs) const;
 };
@@ -18,7 +32,6 @@ struct SeededUniform {
 // For each float64 shape parameter, a float64 draw of scale 1. One that is not positive and finite fails the run.
 struct Gamma {
   static constexpr std::string_view kName = "gamma";
-  static constexpr bool kNeverFolded = true;
 
   static TensorType infer(const Types& inputs);
 };
@@ -26,7 +39,6 @@ struct Gamma {
 // For each float64 rate, an int64 count. One outside [0, kLargestRate] fails the run.
 struct Poisson {
   static constexpr std::string_view kName = "poisson";
-  static constexpr bool kNeverFolded = true;
   // Rounding makes the sampler inexact above it.
   static constexpr double kLargestRate = 1e12;
 

@@ -1,38 +1,33 @@
-// Primitives that use the model's random state. What they draw does not depend on the number of threads.
+// Primitives that use the model's random state. A key is an int64 scalar that decides one draw.
 #pragma once
 
 #include "ops/primitives/primitive.h"
 
 namespace flatrun::ops {
 
-// No inputs. Numbers in [0, 1), of float32 or float64.
-struct Uniform {
-  static constexpr std::string_view kName = "uniform";
+// No inputs. The next key of a sequence: the seed's, which all that have this seed in a model share, or else the
+// model's own.
+struct NewKey {
+  static constexpr std::string_view kName = "new_key";
   static constexpr bool kNeverFolded = true;
-  TensorType type;
+  bool is_seeded = false;
+  Int seed = 0;
+  Int label = -1;  // unless negative, RepeatedKey finds the key under it
 
-  TensorType infer(const Types& inputs) const;
+  static TensorType infer(const Types& inputs);
 };
 
-// No inputs. The int64 numbers from 0 to count - 1, in any order with equal chance.
-struct Permutation {
-  static constexpr std::string_view kName = "permutation";
+// No inputs. The key that this run last took under the label.
+struct RepeatedKey {
+  static constexpr std::string_view kName = "repeated_key";
   static constexpr bool kNeverFolded = true;
-  Int count = 0;
+  Int label = 0;
 
-  TensorType infer(const Types& inputs) const;
+  static TensorType infer(const Types& inputs);
 };
 
-// For each float64 probability, the int64 number of successes. One outside [0, 1] fails the run.
-struct Binomial {
-  static constexpr std::string_view kName = "binomial";
-  static constexpr bool kNeverFolded = true;
-  Int trials = 1;
-
-  TensorType infer(const Types& inputs) const;
-};
-
-// The state's seed, as an int64 scalar. Given such a scalar, it first seeds the state with it.
+// The seed of the model's own sequence, as an int64 scalar. Given such a scalar, it first starts the sequence from
+// that.
 struct Seed {
   static constexpr std::string_view kName = "seed";
   static constexpr bool kNeverFolded = true;

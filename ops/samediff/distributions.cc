@@ -1,10 +1,10 @@
-// The named ops that draw from a distribution. They use the model's random state: in libnd4j too, a seed argument does
-// not decide the result.
+// The named ops that draw from a distribution.
 #include "ops/primitives/distributions.h"
 
 #include "graph/flatgraph/codes.h"
-#include "ops/expr/sampling.h"
+#include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/draws.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/scalars.h"
 
@@ -61,14 +61,16 @@ Value for_each_sample(const Call& op, Value parameters) {
 
 // Inputs: a shape, the shape parameters, and perhaps the rates.
 Value random_gamma(const Call& op) {
-  const Value alpha = op.input(1);
-  const Value rate = op.has_input(2) ? cast(op.input(2), DType::kFloat64) : scalar(op.program(), DType::kFloat64, 1);
+  const Value given = op.has_input(2) ? cast(op.input(2), DType::kFloat64) : scalar(op.program(), DType::kFloat64, 1);
+  const Value alpha = emptied_beside(given, op.input(1));
+  const Value rate = emptied_beside(alpha, given);
   const Value alphas = for_each_sample(op, broadcast_to(alpha, broadcast_shapes(alpha.shape(), rate.shape())));
-  return cast(emit(Gamma{}, {alphas}) / rate, op.dtype_arg(0, to_float(alpha).dtype()));
+  return cast(emit(Gamma{}, {alphas, seeded_sampler(op).key()}) / rate, op.dtype_arg(0, to_float(alpha).dtype()));
 }
 
 Value random_poisson(const Call& op) {
-  return cast(emit(Poisson{}, {for_each_sample(op, op.input(1))}), op.dtype_arg(0, op.input(1).dtype()));
+  const Value counts = emit(Poisson{}, {for_each_sample(op, op.input(1)), seeded_sampler(op).key()});
+  return cast(counts, op.dtype_arg(0, op.input(1).dtype()));
 }
 
 // Integer argument 0 is the batch axis, of both the logits and the result.
@@ -84,11 +86,12 @@ Value random_crop(const Call& op) {
   Value x = op.input(0);
   const Shape shape = op.input(1).read_ints();
   require(std::ssize(shape) == x.rank(), "cannot crop {} to {}", x.shape(), shape);
+  const Value places = seeded_sampler(op).uniform({DType::kFloat64, {x.rank()}});
   for (Int axis = 0; axis < x.rank(); ++axis) {
     require(shape[axis] >= 0 && shape[axis] <= x.extent(axis), "cannot crop {} to {}", op.input(0).shape(), shape);
     const Int slack = x.extent(axis) - shape[axis];
     if (slack == 0) continue;
-    const Value start = cast(Sampler(op.program()).uniform({DType::kFloat64, {}}) * (slack + 1), DType::kInt64);
+    const Value start = cast(take(places, 0, axis) * (slack + 1), DType::kInt64);
     x = gather(x, start + iota(op.program(), shape[axis]), axis);
   }
   return x;

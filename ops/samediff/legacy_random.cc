@@ -1,11 +1,10 @@
-// The numbered ops of the RANDOM family. None has a seed, so all draw from the model's random state.
+// The numbered ops of the RANDOM family. None has a seed, so all draw from the model's own sequence.
 #include <cmath>
 #include <numbers>
 
-#include "ops/expr/sampling.h"
-#include "ops/primitives/random.h"
 #include "ops/primitives/searching.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/draws.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -49,7 +48,7 @@ Value truncated_gaussian(const Call& op, const TensorType& type) {
 Value successes(const Call& op, Value probabilities) {
   const double trials = op.float_arg(0);
   require(trials >= 0 && trials < 0x1p53, "cannot make {} trials", trials);
-  return emit(Binomial{static_cast<Int>(trials)}, {cast(probabilities, DType::kFloat64)});
+  return emit(Binomial{static_cast<Int>(trials)}, {cast(probabilities, DType::kFloat64), Sampler(op.program()).key()});
 }
 
 Value binomial(const Call& op, const TensorType& type) {
@@ -77,16 +76,14 @@ Value sample(const Call& op) {
   return cast(kDraw(op, type), type.dtype);
 }
 
-Value dropout(const Call& op) { return where(coin(op, op.input(0).type()), op.input(0), 0); }
+Value kept(const Call& op) { return dropout_mask(dropout_key(op), op.input(0).shape(), probability(op, 0)); }
 
-Value dropout_inverted(const Call& op) {
-  const Value x = to_float(op.input(0));
-  return where(coin(op, x.type()), x / op.float_arg(0), 0);
-}
+Value dropout(const Call& op) { return where(kept(op), op.input(0), 0); }
+
+Value dropout_inverted(const Call& op) { return where(kept(op), to_float(op.input(0)) / op.float_arg(0), 0); }
 
 Value alpha_dropout(const Call& op) {
-  const Value x = to_float(op.input(0));
-  return op.float_arg(1) * where(coin(op, x.type()), x, op.float_arg(3)) + op.float_arg(2);
+  return op.float_arg(1) * where(kept(op), to_float(op.input(0)), op.float_arg(3)) + op.float_arg(2);
 }
 
 Value probabilistic_merge(const Call& op) {

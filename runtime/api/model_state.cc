@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/check.h"
+#include "kernels/random_state.h"
 
 namespace flatrun {
 namespace {
@@ -21,6 +22,7 @@ Model::State::State(graph::Graph source, const ModelOptions& options)
   machine.memory.reclaim_with(
       [this] { return free_idle_executors() || machine.arenas->free_unused() || plans_.evict_oldest(); });
   if (!options.allow_unsupported_ops) graph.require_supported_ops();
+  if (const std::optional<Int> seed = graph.random_nodes().stored_seed()) machine.random->set_seed(*seed);
 }
 
 std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runtime::TensorIds wanted) {

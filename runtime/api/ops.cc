@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/fork.h"
+#include "kernels/random_state.h"
 #include "runtime/api/named_op.h"
 #include "runtime/caller_memory.h"
 #include "runtime/lowering.h"
@@ -16,7 +17,11 @@ namespace {
 const runtime::Machine& eager_machine() {
   const ForkGuard guard;
   // Never destroyed, so that an op can be evaluated while the process exits.
-  static const auto* const machine = new runtime::Machine({});
+  static const auto* const machine = [] {
+    auto* made = new runtime::Machine({});
+    made->random = std::make_shared<kernels::RandomState>(kernels::RandomState::Seeded::kRestart);
+    return made;
+  }();
   return *machine;
 }
 

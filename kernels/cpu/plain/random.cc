@@ -1,7 +1,6 @@
 #include "ops/primitives/random.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -12,92 +11,41 @@
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/split_mix.h"
 #include "kernels/random_state.h"
-#include "kernels/weight_cache.h"
 #include "ops/primitives/distributions.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
-// Uses no more bits than T holds, so that nothing rounds up to 1.
-template <class T>
-T fraction(std::uint64_t bits) {
-  constexpr int kDigits = std::numeric_limits<T>::digits;
-  return static_cast<T>(static_cast<Int>(bits >> (64 - kDigits))) / static_cast<T>(Int{1} << kDigits);
-}
+// Lets a timeout end whatever draws from it, a call of the standard library included.
+class Generator : public std::mt19937_64 {
+ public:
+  explicit Generator(std::uint64_t key) : std::mt19937_64(key) {}
 
-// `next_seed` gives the seed for one call.
-Kernel fractions(const TensorType& type, const std::function<std::uint64_t()>& next_seed) {
-  const Int count = element_count(type.shape);
-  return dispatch_float(type.dtype, [&]<class T> {
-    return Kernel{"plain:uniform", [count, next_seed](const Context& context) {
-                    const std::uint64_t seed = next_seed();
-                    T* y = context.output<T>();
-                    context.threads.for_ranges(count, 4, [=](Int begin, Int end) {
-                      for (Int i = begin; i < end; ++i) y[i] = fraction<T>(split_mix(seed, i));
-                    });
-                  }};
-  });
-}
+  result_type operator()() {
+    if (++calls_ % kCallsPerNote == 0) note_work(kCallsPerNote * kWorkPerCall);
+    return std::mt19937_64::operator()();
+  }
 
-Kernel uniform(const ops::Uniform& primitive, const Request& request) {
-  return fractions(primitive.type, [state = request.random] { return state->next(); });
-}
+ private:
+  static constexpr Int kCallsPerNote = 1024;
+  static constexpr Int kWorkPerCall = 200;
 
-// TODO(samediff): plans are now evicted and trimmed, which would restart this count: keep it in RandomState.
-// The model's plans share the count of calls, so that a new shape does not start the sequence again.
-Kernel seeded_uniform(const ops::SeededUniform& primitive, const Request& request) {
-  struct Calls {
-    mutable std::atomic<std::uint64_t> count = 0;
-  };
-  const ops::Digest key = ops::digest_of(ops::SeededUniform::kName, primitive.seed);
-  const auto calls = std::static_pointer_cast<const Calls>(
-      request.weights->find_or_make(key, sizeof(Calls), [] { return std::make_shared<Calls>(); }));
-  return fractions(primitive.type, [seed = key[0], calls] { return split_mix(seed, calls->count++); });
-}
+  Int calls_ = 0;
+};
 
-Kernel permutation(const ops::Permutation& primitive, const Request& request) {
-  return {"plain:permutation", [count = primitive.count, state = request.random](const Context& context) {
-            const std::span positions(context.output<Int>(), count);
-            std::iota(positions.begin(), positions.end(), 0);
-            std::ranges::shuffle(positions, std::mt19937_64(state->next()));
+Kernel new_key(const ops::NewKey& primitive, const Request& request) {
+  return {"plain:new_key", [primitive, state = request.random](const Context& context) {
+            const std::uint64_t key = primitive.is_seeded ? state->next_key(primitive.seed) : state->next_key();
+            if (primitive.label >= 0) state->keep(primitive.label, key);
+            *context.output<std::uint64_t>() = key;
           }};
 }
 
-Kernel binomial(const ops::Binomial& primitive, const Request& request) {
-  const Int count = element_count(request.shape(0));
-  return {"plain:binomial", [count, trials = primitive.trials, state = request.random](const Context& context) {
-            std::mt19937_64 generator(state->next());
-            std::binomial_distribution<Int> successes(trials);
-            for (Int i = 0; i < count; ++i) {
-              const double p = context.input<double>(0)[i];
-              require(p >= 0 && p <= 1, "a probability must lie in [0, 1], found {}", p);
-              if (p != successes.p()) successes = std::binomial_distribution<Int>(trials, p);
-              context.output<Int>()[i] = successes(generator);
-            }
-          }};
-}
-
-Kernel gamma(const ops::Gamma& /*primitive*/, const Request& request) {
-  return {"plain:gamma", [count = element_count(request.shape(0)), state = request.random](const Context& context) {
-            std::mt19937_64 generator(state->next());
-            for (Int i = 0; i < count; ++i) {
-              const double alpha = context.input<double>(0)[i];
-              require(alpha > 0 && std::isfinite(alpha), "a shape parameter must be positive and finite, found {}",
-                      alpha);
-              context.output<double>()[i] = std::gamma_distribution(alpha)(generator);
-            }
-          }};
-}
-
-Kernel poisson(const ops::Poisson& /*primitive*/, const Request& request) {
-  return {"plain:poisson", [count = element_count(request.shape(0)), state = request.random](const Context& context) {
-            constexpr double kLargest = ops::Poisson::kLargestRate;
-            std::mt19937_64 generator(state->next());
-            for (Int i = 0; i < count; ++i) {
-              const double rate = context.input<double>(0)[i];
-              require(rate >= 0 && rate <= kLargest, "a rate must lie in [0, {:g}], found {}", kLargest, rate);
-              context.output<Int>()[i] = rate == 0 ? 0 : std::poisson_distribution<Int>(rate)(generator);
-            }
+Kernel repeated_key(const ops::RepeatedKey& primitive, const Request& request) {
+  return {"plain:repeated_key", [label = primitive.label, state = request.random](const Context& context) {
+            const std::optional<std::uint64_t> key = state->kept(label);
+            if (!key) fail(ErrorKind::kInvalidArgument, "the op whose random numbers it needs has not run");
+            *context.output<std::uint64_t>() = *key;
           }};
 }
 
@@ -108,16 +56,84 @@ Kernel seed(const ops::Seed& /*primitive*/, const Request& request) {
           }};
 }
 
+std::uint64_t key_of(const Context& context) { return *context.input<std::uint64_t>(context.inputs.size() - 1); }
+
+// Uses no more bits than T holds, so that nothing rounds up to 1.
+template <class T>
+T fraction(std::uint64_t bits) {
+  constexpr int kDigits = std::numeric_limits<T>::digits;
+  return static_cast<T>(static_cast<Int>(bits >> (64 - kDigits))) / static_cast<T>(Int{1} << kDigits);
+}
+
+Kernel uniform(const ops::Uniform& primitive, const Request& /*request*/) {
+  const Int count = element_count(primitive.type.shape);
+  return dispatch_float(primitive.type.dtype, [&]<class T> {
+    return Kernel{"plain:uniform", [count](const Context& context) {
+                    const std::uint64_t key = key_of(context);
+                    T* y = context.output<T>();
+                    context.threads.for_ranges(count, 4, [=](Int begin, Int end) {
+                      for (Int i = begin; i < end; ++i) y[i] = fraction<T>(split_mix(key, i));
+                    });
+                  }};
+  });
+}
+
+Kernel permutation(const ops::Permutation& primitive, const Request& /*request*/) {
+  return {"plain:permutation", [count = primitive.count](const Context& context) {
+            const std::span positions(context.output<Int>(), count);
+            std::iota(positions.begin(), positions.end(), 0);
+            std::ranges::shuffle(positions, Generator(key_of(context)));
+          }};
+}
+
+// Gives draw(parameter, generator) for each element of input 0. Each call has its own copy of `draw`.
+template <class Result, class Draw>
+Kernel for_each_parameter(const char* name, const Request& request, const Draw& draw) {
+  return {name, [count = element_count(request.shape(0)), draw](const Context& context) {
+            Generator generator(key_of(context));
+            Draw own = draw;
+            for (Int i = 0; i < count; ++i) {
+              context.output<Result>()[i] = own(context.input<double>(0)[i], generator);
+            }
+          }};
+}
+
+Kernel binomial(const ops::Binomial& primitive, const Request& request) {
+  using Successes = std::binomial_distribution<Int>;
+  const auto draw = [successes = Successes(primitive.trials)](double p, Generator& generator) mutable {
+    require(p >= 0 && p <= 1, "a probability must lie in [0, 1], found {}", p);
+    if (p != successes.p()) successes = Successes(successes.t(), p);
+    return successes(generator);
+  };
+  return for_each_parameter<Int>("plain:binomial", request, draw);
+}
+
+Kernel gamma(const ops::Gamma& /*primitive*/, const Request& request) {
+  return for_each_parameter<double>("plain:gamma", request, [](double alpha, Generator& generator) {
+    require(alpha > 0 && std::isfinite(alpha), "a shape parameter must be positive and finite, found {}", alpha);
+    return std::gamma_distribution(alpha)(generator);
+  });
+}
+
+Kernel poisson(const ops::Poisson& /*primitive*/, const Request& request) {
+  return for_each_parameter<Int>("plain:poisson", request, [](double rate, Generator& generator) {
+    constexpr double kLargest = ops::Poisson::kLargestRate;
+    require(rate >= 0 && rate <= kLargest, "a rate must lie in [0, {:g}], found {}", kLargest, rate);
+    return rate == 0 ? 0 : std::poisson_distribution<Int>(rate)(generator);
+  });
+}
+
 }  // namespace
 
 void add_random(KernelTable& table) {
+  table.add(new_key);
+  table.add(repeated_key);
+  table.add(seed);
   table.add(uniform);
-  table.add(seeded_uniform);
   table.add(permutation);
   table.add(binomial);
   table.add(gamma);
   table.add(poisson);
-  table.add(seed);
 }
 
 }  // namespace flatrun::kernels::cpu::plain

@@ -44,12 +44,25 @@ def test_dropout_in_training():
     assert np.array_equal(y, 4.0 * mask)
 
 
-def test_a_seed_decides_the_numbers():
-    def numbers(**attributes):
-        return draw("RandomUniform", shape=[8], **attributes)[0].tolist()
+@pytest.mark.parametrize(
+    ("op", "inputs", "attributes", "seeds"),
+    [
+        ("RandomUniform", [], {"shape": [64]}, (0.0, 0.5)),
+        ("RandomNormal", [], {"shape": [64]}, (0.0, 0.5)),
+        ("RandomUniformLike", [np.zeros(64)], {}, (0.0, 0.5)),
+        ("RandomNormalLike", [np.zeros(64)], {}, (0.0, 0.5)),
+        ("Bernoulli", [np.full(64, 0.5)], {}, (0.0, 0.5)),
+        ("Multinomial", [np.zeros((1, 4))], {"sample_size": 64}, (0.0, 0.5)),
+        ("Dropout", [np.ones(64), 0.5, True], {}, (2**60, 2**60 + 1)),
+    ],
+)
+def test_a_seed_decides_the_numbers(op, inputs, attributes, seeds):
+    def numbers(**seed):
+        return draw(op, *inputs, **attributes, **seed)[0].tolist()
 
-    assert numbers(seed=0.0) == numbers(seed=0.0)
-    assert numbers(seed=0.0) != numbers(seed=0.5)
+    first = numbers(seed=seeds[0])
+    assert numbers(seed=seeds[0]) == first
+    assert numbers(seed=seeds[1]) != first
     assert numbers() != numbers()
 
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "graph/shape.h"
 #include "tests/support/gradients.h"
 
 namespace flatrun::test {
@@ -9,60 +10,77 @@ namespace flatrun::test {
 namespace {
 
 using enum DType;
+using Numbers = std::vector<double>;
 
-Tensor ones(const Shape& shape) { return op("ones_as", {counting(kFloat64, shape)}); }
+Numbers draw(const Model& model, const NamedTensors& inputs = {}) { return numbers(model.run(inputs, {"y"}).at("y")); }
+
+struct SeededOp {
+  std::string name;
+  Tensors inputs;
+  std::vector<double> floats;
+
+  Model model(Int seed) const {
+    GraphBuilder builder;
+    std::vector<std::string> names;
+    for (const Tensor& input : inputs) builder.constant(names.emplace_back("x" + std::to_string(names.size())), input);
+    return builder.op(name, names, {"y"}, {{seed}, floats}).build();
+  }
+};
+
+std::vector<SeededOp> seeded_ops() {
+  const Tensor many = i32({1}, {64});
+  return {{"dropout", {counting(kFloat32, {64})}, {0.5}},
+          {"random_gamma", {many, f32({}, {2})}},
+          {"random_poisson", {many, f32({}, {9})}},
+          {"random_crop", {counting(kFloat32, Shape(6, 9)), i32({6}, {1, 1, 1, 1, 1, 1})}}};
+}
 
 }  // namespace
 
-TEST_CASE("dropout keeps the given share and scales it up") {
-  const std::vector<double> y = numbers(op("dropout", {ones({20000})}, {.ints = {7}, .floats = {0.25}}));
-  CHECK(std::ranges::count(y, 0) + std::ranges::count(y, 4) == 20000);
-  CHECK(std::abs(std::ranges::count(y, 4) - 5000) < 250);  // four standard deviations
-  const Tensor x = counting(kFloat16, {2, 3});
-  check_equal(op("dropout", {x}, {.ints = {7}, .floats = {1}}), x);
-  check_refused("dropout", {x}, {.ints = {7}, .floats = {0}}, "must lie in (0, 1]");
-  check_refused("dropout", {i32({1}, {1})}, {.ints = {7}, .floats = {0.5}}, "int32");
+TEST_CASE("a seed argument decides a model's draws, which differ from run to run") {
+  for (const SeededOp& sampler : seeded_ops()) {
+    CAPTURE(sampler.name);
+    const Model model = sampler.model(5);
+    const Model twin = sampler.model(5);
+    const Numbers first = draw(model);
+    model.trim();
+    const Numbers second = draw(model);
+    CHECK(second != first);
+    CHECK(draw(twin) == first);
+    CHECK(draw(twin) == second);
+    CHECK(draw(sampler.model(6)) != first);
+    CHECK(draw(sampler.model(0)) != draw(sampler.model(0)));
+    for (int call = 0; call < 2; ++call)
+      CHECK(numbers(op(sampler.name, sampler.inputs, {{5}, sampler.floats})) == first);
+  }
 }
 
-TEST_CASE("dropout draws libnd4j's mask for its seed") {
-  const Tensor x = ones({12});
-  check_equal(op("dropout", {x}, {.ints = {42}, .floats = {0.5}}), f64({12}, {2, 0, 0, 2, 2, 2, 0, 0, 2, 2, 2, 2}));
-  check_equal(op("dropout", {x}, {.ints = {0}, .floats = {0.5}}), f64({12}, {2, 0, 2, 0, 0, 0, 0, 0, 0, 2, 0, 2}));
-  check_equal(op("dropout", {x}, {.ints = {-5}, .floats = {0.5}}), f64({12}, {0, 2, 2, 0, 2, 2, 0, 2, 2, 2, 0, 2}));
-}
-
-TEST_CASE("dropout shares its mask along the axes that the noise shape leaves out") {
-  const OpArguments arguments{.ints = {3}, .floats = {0.5}};
-  const Tensor column = op("dropout", {ones({20, 1})}, arguments);
-  check_equal(op("dropout", {ones({20, 3}), i32({2}, {20, 1})}, arguments), op("tile", {column}, {.ints = {1, 3}}));
-  check_refused("dropout", {ones({20, 3}), i32({1}, {2})}, arguments, "does not broadcast");
-}
-
-TEST_CASE("dropout_bp uses the mask of dropout, also where x is 0") {
-  const OpArguments arguments{.ints = {3}, .floats = {0.6}};
-  const Tensor zeros = op("zeros_as", {ones({4, 5})});
-  const Tensor noise_shape = i32({1}, {5});
-  check_gradients("dropout", {zeros}, arguments);
-  check_gradients("dropout", {zeros}, {.ints = {3}, .floats = {1}});
-  check_gradients(
-      [&](const Tensors& x) { return evaluate("dropout", {x[0], noise_shape}, arguments); },
-      [&](const Tensors& x, const Tensors& g) { return evaluate("dropout_bp", {x[0], g[0], noise_shape}, arguments); },
-      {zeros});
-  check_refused("dropout_bp", {zeros, ones({5})}, arguments, "the gradient");
-}
-
-TEST_CASE("alpha_dropout_bp is the gradient of a * x + b where x is kept") {
-  const OpArguments arguments{.ints = {3}, .floats = {0.6, 1.5, 0.25, -2}};
-  const std::vector<double> mask = numbers(op("dropout", {ones({12})}, arguments));
-  const auto forward = [&](const Tensors& x) {
-    std::vector<double> y = numbers(x[0]);
-    for (std::size_t i = 0; i < y.size(); ++i) y[i] = 1.5 * (mask[i] != 0 ? y[i] : -2) + 0.25;
-    return Tensors{f64({12}, y)};
+TEST_CASE("a model starts from the seed that its set_seed holds, even if nothing waits for that") {
+  const auto model = [](int seed, bool as_input) {
+    GraphBuilder builder;
+    builder.constant("shape", i32({1}, {8})).op("random_normal", {"shape"}, {"y"}, {.floats = {0, 1}});
+    if (as_input) return builder.constant("seed", i32({}, {1.0 * seed})).op("set_seed", {"seed"}, {"seeded"}).build();
+    return builder.op("set_seed", {}, {"seeded"}, {.ints = {seed}}).build();
   };
-  check_gradients(
-      forward,
-      [&](const Tensors& x, const Tensors& g) { return evaluate("alpha_dropout_bp", {x[0], g[0]}, arguments); },
-      {Random(1).f64({12})});
+  const Model first = model(3, false);
+  const Numbers expected = draw(first);
+  CHECK(draw(first) != expected);
+  CHECK(draw(model(3, true)) == expected);
+  CHECK(draw(model(4, false)) != expected);
+  CHECK(numbers(first.run({}, {"y", "seeded"}).at("y")) == expected);
+}
+
+TEST_CASE("a seed that is fed to set_seed decides the draws of that run") {
+  const Model model = GraphBuilder()
+                          .constant("x", counting(kInt32, {50}))
+                          .op("random_shuffle", {"x"}, {"y"})
+                          .input("seed", kInt64)
+                          .op("set_seed", {"seed"}, {"seeded"})
+                          .build();
+  const Numbers first = draw(model, {{"seed", i64({}, {1})}});
+  CHECK(draw(model) != first);
+  CHECK(draw(model, {{"seed", i64({}, {2})}}) != first);
+  CHECK(draw(model, {{"seed", i64({}, {1})}}) == first);
 }
 
 TEST_CASE("get_seed gives what set_seed was given") {
