@@ -16,22 +16,12 @@
 namespace flatrun::kernels::cpu::plain {
 namespace {
 
-// Lets a timeout end whatever draws from it, a call of the standard library included.
-class Generator : public std::mt19937_64 {
- public:
-  explicit Generator(std::uint64_t key) : std::mt19937_64(key) {}
-
-  result_type operator()() {
-    if (++calls_ % kCallsPerNote == 0) note_work(kCallsPerNote * kWorkPerCall);
-    return std::mt19937_64::operator()();
-  }
-
- private:
-  static constexpr Int kCallsPerNote = 1024;
-  static constexpr Int kWorkPerCall = 200;
-
-  Int calls_ = 0;
-};
+// Noting every draw would slow the quick ones down.
+void note_draw(std::uint64_t number) {
+  constexpr Int kDrawsPerNote = 1024;
+  constexpr Int kWorkPerDraw = 200;
+  if (number % kDrawsPerNote == 0) note_work(kDrawsPerNote * kWorkPerDraw);
+}
 
 Kernel new_key(const ops::NewKey& primitive, const Request& request) {
   return {"plain:new_key", [primitive, state = request.random](const Context& context) {
@@ -78,11 +68,27 @@ Kernel uniform(const ops::Uniform& primitive, const Request& /*request*/) {
   });
 }
 
+// A generator for the standard library, through which a timeout can end its work.
+struct InterruptibleBits {
+  using result_type = std::uint64_t;  // NOLINT(readability-identifier-naming)
+
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
+
+  result_type operator()() {
+    note_draw(count);
+    return split_mix(key, count++);
+  }
+
+  std::uint64_t key;
+  std::uint64_t count = 0;
+};
+
 Kernel permutation(const ops::Permutation& primitive, const Request& /*request*/) {
   return {"plain:permutation", [count = primitive.count](const Context& context) {
             const std::span positions(context.output<Int>(), count);
             std::iota(positions.begin(), positions.end(), 0);
-            std::ranges::shuffle(positions, Generator(key_of(context)));
+            std::ranges::shuffle(positions, InterruptibleBits{key_of(context)});
           }};
 }
 
@@ -90,9 +96,10 @@ Kernel permutation(const ops::Permutation& primitive, const Request& /*request*/
 template <class Result, class Draw>
 Kernel for_each_parameter(const char* name, const Request& request, const Draw& draw) {
   return {name, [count = element_count(request.shape(0)), draw](const Context& context) {
-            Generator generator(key_of(context));
+            std::mt19937_64 generator(key_of(context));
             Draw own = draw;
             for (Int i = 0; i < count; ++i) {
+              note_draw(i);
               context.output<Result>()[i] = own(context.input<double>(0)[i], generator);
             }
           }};
@@ -100,7 +107,7 @@ Kernel for_each_parameter(const char* name, const Request& request, const Draw& 
 
 Kernel binomial(const ops::Binomial& primitive, const Request& request) {
   using Successes = std::binomial_distribution<Int>;
-  const auto draw = [successes = Successes(primitive.trials)](double p, Generator& generator) mutable {
+  const auto draw = [successes = Successes(primitive.trials)](double p, std::mt19937_64& generator) mutable {
     require(p >= 0 && p <= 1, "a probability must lie in [0, 1], found {}", p);
     if (p != successes.p()) successes = Successes(successes.t(), p);
     return successes(generator);
@@ -109,14 +116,14 @@ Kernel binomial(const ops::Binomial& primitive, const Request& request) {
 }
 
 Kernel gamma(const ops::Gamma& /*primitive*/, const Request& request) {
-  return for_each_parameter<double>("plain:gamma", request, [](double alpha, Generator& generator) {
+  return for_each_parameter<double>("plain:gamma", request, [](double alpha, std::mt19937_64& generator) {
     require(alpha > 0 && std::isfinite(alpha), "a shape parameter must be positive and finite, found {}", alpha);
     return std::gamma_distribution(alpha)(generator);
   });
 }
 
 Kernel poisson(const ops::Poisson& /*primitive*/, const Request& request) {
-  return for_each_parameter<Int>("plain:poisson", request, [](double rate, Generator& generator) {
+  return for_each_parameter<Int>("plain:poisson", request, [](double rate, std::mt19937_64& generator) {
     constexpr double kLargest = ops::Poisson::kLargestRate;
     require(rate >= 0 && rate <= kLargest, "a rate must lie in [0, {:g}], found {}", kLargest, rate);
     return rate == 0 ? 0 : std::poisson_distribution<Int>(rate)(generator);
