@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path.cwd()
 FLATRUN = ROOT / os.environ.get("FLATRUN", "bazel-bin/tools/flatrun")
+BINARY = ROOT / os.environ.get("FLATRUN_BINARY", FLATRUN)  # another file if that is the wheel's script
 
 
 def pytest_collection_modifyitems(items):

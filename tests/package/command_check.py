@@ -19,15 +19,8 @@ def test_it_runs_a_model(flatrun, shell):
     assert shell(f"{flatrun} run examples/digits.fb --input examples/seven.npy").startswith("digit: int64[1]\n[7]\n")
 
 
-def test_it_finds_onednn(flatrun, shell):
-    """A product whose weights are fed is one that oneDNN computes."""
-    (weights, *_) = [
-        c
-        for c in json.loads(shell(f"{flatrun} inspect examples/digits.fb --json"))["constants"]
-        if len(c["shape"]) == 2
-    ]
-    np.savez("inputs.npz", **{weights["name"]: np.ones(weights["shape"], "f"), "image": np.ones((64, 8, 8), "f")})
-    assert "onednn" in shell(f"{flatrun} bench examples/digits.fb --inputs inputs.npz --runs 1 --profile")
+def test_it_finds_onednn(flatrun, shell, product):
+    assert "onednn" in shell(f"{flatrun} bench {product} --runs 1 --profile")
 
 
 def test_it_serves(flatrun):

@@ -4,6 +4,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from onnx.helper import make_node
+
+from tests.harness.program import declare, make_model, save
 
 EXAMPLES = Path("examples").resolve()
 
@@ -20,3 +23,10 @@ def shell(tmp_path, monkeypatch):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def product(shell):
+    """y = a @ b. Weights that are fed leave it to oneDNN."""
+    inputs = [declare("a", [64, 64]), declare("b", [64, 64])]
+    return save(make_model([make_node("MatMul", ["a", "b"], ["y"])], inputs, ["y"]), "product.onnx")

@@ -6,7 +6,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$root"
 version=$(sed -n 's/#define FLATRUN_VERSION "\(.*\)"/\1/p' flatrun/version.h)
-cp -r --parents docs examples tests/harness/examples.py tests/package "$work"
+cp -r --parents docs examples schema tests tools/dev "$work"
+./dev exec-package python -m tests.package.gather "$work"
 mkdir "$work/flatrun-home"
 tar -xzf dist/flatrun-"$version"-linux-*.tar.gz -C "$work/flatrun-home" --strip-components 1
 
@@ -24,4 +25,4 @@ for folder in "$root" "$FLATRUN_CACHE" "$HOME/.cache/bazel"; do
 done
 bwrap --dev-bind / / "${hidden[@]}" --unshare-net --die-with-parent --chdir "$work" \
   env -i HOME="$work" PATH="$work/checks/bin:$PATH" FLATRUN_HOME="$work/flatrun-home" FRESH_VENV="$work/fresh" \
-  python -m pytest --quiet -p no:cacheprovider tests/package/*_check.py "$@"
+  python -m pytest --quiet -p no:cacheprovider --numprocesses auto --dist worksteal tests/package/*_check.py "$@"

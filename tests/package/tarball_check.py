@@ -63,6 +63,6 @@ def test_every_library_is_found_in_the_package_or_is_the_hosts_runtime(shell):
 
 def test_the_licences_are_there():
     folder = HOME / "share/licenses/flatrun"
-    for library in ["onednn", "eigen", "libgrpc", "openssl", "cpp-httplib"]:
+    for library in ["onednn", "eigen", "libgrpc", "openssl", "cpp-httplib", "libstdcxx"]:
         assert any((folder / library).iterdir())
         assert f"\n{library} " in (folder / "INDEX.txt").read_text()

@@ -8,7 +8,7 @@ import pytest
 
 import flatrun
 from tests.harness.examples import blocks
-from tests.harness.program import FLATRUN, ROOT, output
+from tests.harness.program import BINARY, ROOT, output
 from tests.python.support import PACKAGE, python, script_output
 
 EXAMPLES = "\n".join(blocks("python.md", "python"))
@@ -50,6 +50,6 @@ def test_the_package_starts_its_command(tmp_path):
     assert "cannot start" in python("-m", "flatrun", package=package).stderr
 
     (package / "bin").mkdir()
-    (package / "bin/flatrun").symlink_to(FLATRUN)
+    (package / "bin/flatrun").symlink_to(BINARY)
     assert python("-m", "flatrun", "ops", package=package).stdout == output("ops")
     assert python("-m", "flatrun", "--no-such-flag", package=package).returncode == 2

@@ -41,7 +41,9 @@ def with_custom_op(compute, infer=first_type):
 
 
 def python(*arguments, package=PACKAGE):
-    environment = os.environ | {"PYTHONPATH": str(package.parent), "MYPYPATH": str(package.parent)}
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    if package.parent.name != "site-packages":  # where mypy refuses to be sent
+        environment["MYPYPATH"] = str(package.parent)
     command = [sys.executable, "-B", *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240, check=False)
 

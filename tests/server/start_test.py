@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.program import FLATRUN, failure, output
+from tests.harness.program import BINARY, failure, output
 from tests.server import models
 from tests.server.server import TSAN_OPTIONS
 
@@ -69,7 +69,9 @@ def test_a_port_in_use_is_an_error(serve, monkeypatch):
 
 
 def test_a_missing_server_program_is_named():
-    alone = shutil.copy(FLATRUN, Path.cwd())
+    Path("lib").symlink_to(BINARY.parent.parent / "lib")  # where an installed one has its libraries
+    Path("bin").mkdir()
+    alone = shutil.copy(BINARY, Path.cwd() / "bin")
     done = subprocess.run([alone, "serve", "m"], capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert f"cannot start the server, which should be at {alone}-serve" in done.stderr

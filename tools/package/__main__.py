@@ -6,8 +6,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import tarball, wheel
-from .project import ROOT
+from . import binaries, tarball, wheel
+from .project import ROOT, build
 
 
 def main() -> None:
@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("--wheel-only", action="store_true")
     parser.add_argument("--into", type=Path, default=ROOT / "dist", metavar="FOLDER", help="default: dist")
     args = parser.parse_args()
+    build(*binaries.TARGETS, *wheel.MODULES)
     args.into.mkdir(parents=True, exist_ok=True)
     for kind in [wheel] if args.wheel_only else [tarball, wheel]:
         with tempfile.TemporaryDirectory(dir=args.into) as scratch:

@@ -6,11 +6,14 @@ program, must use the runtime of that host, so it is linked against the oldest o
 
 from __future__ import annotations
 
-import subprocess
 from pathlib import Path
 
 from . import elf, promise
-from .project import ROOT, build
+from .project import output_of
+
+PROGRAMS = ["//tools:flatrun", "//tools:flatrun-serve"]
+LIBRARY = "//:libflatrun.so.1"
+TARGETS = [*PROGRAMS, LIBRARY]
 
 LIBSTDCXX = "libstdc++.so.6"
 LIBGCC = "libgcc_s.so.1"
@@ -26,12 +29,11 @@ def private_name(library: str, owner: str = "flatrun") -> str:
 
 
 def built_files() -> dict[str, Path]:
-    """By their place in a package."""
-    libraries = ["//:libflatrun.so.1"]
-    programs = build("//tools:flatrun", "//tools:flatrun-serve")
-    query = ["bazel", "query", "--noshow_progress", "--ui_event_filters=-info", "labels(data, //tools:flatrun)"]
-    libraries += subprocess.check_output(query, cwd=ROOT, text=True).split()  # the CUDA back end, if there is one
-    return {f"bin/{file.name}": file for file in programs} | {f"lib/{file.name}": file for file in build(*libraries)}
+    """The files of TARGETS, by their place in a package."""
+    programs = [output_of(target) for target in PROGRAMS]
+    back_ends = Path(f"{programs[0]}.runfiles").glob("*/tools/libflatrun_cuda.so")  # none without a CUDA toolkit
+    libraries = [output_of(LIBRARY), *back_ends]
+    return {f"bin/{file.name}": file for file in programs} | {f"lib/{file.name}": file for file in libraries}
 
 
 def isolate(library: Path, runtime: str, source: Path) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import flatbuffers  # type: ignore[import-untyped]
 
 from . import elf, tarball
-from .project import ROOT, build
+from .project import ROOT, build, output_of
 
 NAME = "flatrun-gpu-check"
 LIMIT_MIB = 60
@@ -63,8 +63,9 @@ def main() -> None:
             parser.error(f"{suites} has no check.py, so it is not the folder of the conformance suites")
         # Their runner imports flatbuffers, which is pure Python.
         contents |= {"conformance": suites, "conformance/flatbuffers": Path(flatbuffers.__file__).parent}
+    build(*TARGETS)
     with tempfile.TemporaryDirectory() as programs:
-        gather(build(*TARGETS), Path(programs))
+        gather([output_of(target) for target in TARGETS], Path(programs))
         Path(programs).chmod(0o755)
         write(contents | {"bin": Path(programs)}, ROOT / "dist" / f"{NAME}.tar.xz")
 

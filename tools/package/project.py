@@ -15,9 +15,11 @@ MACHINE = platform.machine()
 (VERSION,) = re.findall(r'#define FLATRUN_VERSION "(.*)"', (ROOT / "flatrun/version.h").read_text())
 
 
-def build(*targets: str) -> list[Path]:
-    """The main file of each target."""
+def output_of(target: str) -> Path:
+    """The file of a cc_binary."""
+    return ROOT / "bazel-bin" / target.removeprefix("//").replace(":", "/").lstrip("/")
+
+
+def build(*targets: str) -> None:
     if subprocess.run(["bazel", "build", *targets], cwd=ROOT, check=False).returncode != 0:
         sys.exit("the build failed")
-    query = ["bazel", "cquery", "--noshow_progress", "--ui_event_filters=-info", "--output=files"]
-    return [ROOT / subprocess.check_output([*query, target], cwd=ROOT, text=True).split()[0] for target in targets]

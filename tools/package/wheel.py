@@ -8,10 +8,10 @@ import tomllib
 from pathlib import Path
 
 from . import binaries, licences, promise
-from .project import MACHINE, ROOT, VERSION, build
+from .project import MACHINE, ROOT, VERSION, output_of
 
 # The module for the stable ABI needs 3.12, so 3.11 has one of its own beside it, which it prefers.
-MODULES = ["//tools/python:native", "//tools/python:native_311"]
+MODULES = [f"//tools/python:site/flatrun/_native.{abi}.so" for abi in ["abi3", f"cpython-311-{MACHINE}-linux-gnu"]]
 TAG = f"cp311-abi3-{promise.PLATFORM}_{MACHINE}"
 
 
@@ -36,7 +36,8 @@ def write_metadata(folder: Path) -> None:
 def write(scratch: Path) -> Path:
     tree = scratch / "wheel"
     shutil.copytree(ROOT / "tools/python/flatrun", tree / "flatrun", ignore=shutil.ignore_patterns("__pycache__"))
-    files = binaries.built_files() | {module.name: module for module in build(*MODULES)}
+    shutil.copy(tree / "flatrun/__main__.py", tree / "_flatrun_command.py")
+    files = binaries.built_files() | {module.name: module for module in map(output_of, MODULES)}
     metadata = tree / f"flatrun-{VERSION}.dist-info"
     licences.write(binaries.install(files, tree / "flatrun"), metadata / "licenses")
     write_metadata(metadata)
