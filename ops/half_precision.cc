@@ -44,7 +44,7 @@ Values Program::emit_on_halves(const Primitive& primitive, const Values& operand
 
   if (primitive.takes_any_dtype()) {
     Values moved = append(primitive, operands, results);
-    if (primitive.as<Reinterpret>() == nullptr && !std::ranges::all_of(operands, is_stored)) {
+    if (unrounded_ && primitive.as<Reinterpret>() == nullptr && !std::ranges::all_of(operands, is_stored)) {
       unrounded_->emplace(moved[0].definition().id, emit_widened(primitive, operands)[0]);
     }
     return moved;
