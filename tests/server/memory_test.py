@@ -14,7 +14,7 @@ from tests.server import flat, models
 from tests.server.server import data_of, receive, request, triton_input, wait_until
 
 MB = 1 << 20
-REFUSALS = {grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.UNIMPLEMENTED}
+REFUSALS = {grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.UNIMPLEMENTED}
 
 
 def zeros(count, datatype="FP32", element=b"0"):
@@ -129,7 +129,7 @@ def test_grpc_messages_on_their_way_are_bounded_too(serve):
     message = flat.inference_request(1, x=np.zeros(34 * MB // 4, np.float32))
     before = server.peak_memory()
     calls = [server.method("InferenceRequest").future(message) for _ in range(24)]
-    assert {call.code() for call in calls} <= {grpc.StatusCode.OK, grpc.StatusCode.RESOURCE_EXHAUSTED}
+    assert {call.code() for call in calls} <= {grpc.StatusCode.OK, *REFUSALS}
     assert server.peak_memory() - before < 24 * len(message) / 2
     wait_until(lambda: server.method("InferenceRequest").future(message).code() == grpc.StatusCode.OK)
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Seconds kLookInterval{0.1};
 constexpr Seconds kLongestDelay{5};
+constexpr double kGoodBytesPerSecond = 4e6;
 constexpr std::size_t kLarge = std::size_t{4} << 20;
 
 }  // namespace
@@ -61,8 +62,10 @@ void ByteBudget::hang_up_on_slow_clients() {
   if (now - last_look_ < kLookInterval) return;
   last_look_ = now;
   for (Share* share : shares_) {
+    const Seconds earned(static_cast<double>(share->moved_.exchange(0)) / kGoodBytesPerSecond);
+    share->delay_ = std::max(share->delay_ - earned, Seconds(0));
     const bool is_waiting = share->wanted_ > share->held_;
-    if (share->held_ <= kSmall || is_waiting || !share->awaits_client_ || share->delay_ >= kLongestDelay) continue;
+    if (share->held_ <= kSmall || is_waiting || !share->awaits_client_) continue;
     share->delay_ += kLookInterval;
     if (share->delay_ >= kLongestDelay) share->hang_up_();
   }

@@ -69,8 +69,9 @@ class ByteBudget::Share {
   // Exchanges all that it holds for results, which exist already. No request starts while answers fill the limit.
   void hold_answer(std::size_t bytes);
 
-  // Calls `transfer`, whose time is the client's fault.
+  // Calls `transfer`, whose time is the client's fault, unless it makes good progress.
   void await_client(const std::function<void()>& transfer);
+  void note_progress(std::size_t bytes) { moved_ += bytes; }
 
  private:
   friend class ByteBudget;
@@ -83,7 +84,8 @@ class ByteBudget::Share {
   std::size_t wanted_ = 0;  // what it will hold once it has been admitted
   std::size_t unread_ = 0;
   std::atomic<bool> awaits_client_ = false;
-  Seconds delay_{0};  // how long its client has kept others waiting
+  std::atomic<std::size_t> moved_ = 0;  // since the last look
+  Seconds delay_{0};                    // how long its client has kept others waiting
 };
 
 }  // namespace flatrun::server

@@ -15,7 +15,8 @@
 namespace flatrun::server {
 namespace {
 
-constexpr std::size_t kLongestPath = 1024;  // std::regex recurses on each letter
+constexpr std::size_t kLongestPath = 1024;      // std::regex recurses on each letter
+constexpr std::size_t kLongestWrite = 1 << 20;  // so that progress shows
 
 // The library does not tell a handler which one it serves.
 thread_local const Connection* current_connection = nullptr;
@@ -73,10 +74,13 @@ void write(HttpResponse from, httplib::Response& to) {
 
 bool send_stream(const StreamedBody& body, ByteBudget::Share& share, httplib::DataSink& sink) try {
   body.write([&](std::string_view piece) {
-    if (piece.empty()) return;  // it would end a chunked body
-    share.await_client([&] {
-      if (!sink.write(piece.data(), piece.size())) refuse(Cause::kCancelled, "the client has left");
-    });
+    for (std::size_t at = 0; at < piece.size(); at += kLongestWrite) {
+      const std::string_view part = piece.substr(at, kLongestWrite);
+      share.await_client([&] {
+        if (!sink.write(part.data(), part.size())) refuse(Cause::kCancelled, "the client has left");
+      });
+      share.note_progress(part.size());
+    }
   });
   if (!body.length) sink.done();
   return true;

@@ -21,6 +21,7 @@ void Upload::append(std::string_view piece) try {
   if (refusal_) return;
   make_room(body_.size() + piece.size());
   body_ += piece;
+  share_.note_progress(piece.size());
 } catch (const std::exception&) {
   refusal_ = current_failure();
   std::string().swap(body_);
