@@ -90,17 +90,13 @@ class Labeller {
     }
   }
 
-  // Only the optimiser gives a product a residual.
   void label_layer() {
     const Primitive& primitive = step_.primitive;
-    if (const auto* product = primitive.as<MatMul>(); product != nullptr && step_.inputs.size() == 2) {
+    if (const auto* product = primitive.as<MatMul>()) {
       label_product(*product);
-    } else if (const auto* conv = primitive.as<Conv>(); conv != nullptr && !conv->epilogue.residual) {
-      keep_leading(1, 1);
-    } else if (const auto* integer = primitive.as<IntegerProduct>();
-               integer != nullptr && step_.inputs.size() <= IntegerProduct::kResidual) {
+    } else if (const auto* integer = primitive.as<IntegerProduct>()) {
       keep_leading(1, integer->window.size.empty() ? rank() - 1 : 1);
-    } else if (is_any<Pool, Forest>(primitive)) {
+    } else if (is_any<Conv, Pool, Forest>(primitive)) {
       keep_leading(1, 1);
     } else if (is_any<Rnn, Gru, Lstm>(primitive)) {
       axes_.inputs[Recurrence::kProjected][1] = axes_.inputs[Recurrence::kActive][1] = 0;
