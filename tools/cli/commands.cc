@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 #include <system_error>
 #include <tuple>
@@ -34,6 +35,11 @@ void hand_over_to_server(char** arguments) {
   std::vector<char*> words{server.data()};
   while (*arguments != nullptr) words.push_back(*arguments++);
   words.push_back(nullptr);
+  // They wait for the server to take them. Process 1 would lose one that came while its libraries load.
+  sigset_t stops{};
+  sigemptyset(&stops);
+  for (const int stop : {SIGTERM, SIGINT}) sigaddset(&stops, stop);
+  sigprocmask(SIG_BLOCK, &stops, nullptr);
   execv(server.c_str(), words.data());
   throw Error(ErrorKind::kIo, fmt::format("cannot start the server, which should be at {}: {}", server,
                                           std::generic_category().message(errno)));
