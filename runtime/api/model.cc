@@ -159,7 +159,8 @@ void Model::warm_up(const std::map<std::string, Shape>& shapes, const std::vecto
 PlanInfo Model::plan(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs) const try {
   const Model model = *this;
   State& state = *model.state_;
-  const auto [fed, types] = by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
+  const auto [fed, types] =
+      by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
   const std::shared_ptr<runtime::Route> route = state.route(fed, state.wanted_ids(outputs));
   return runtime::outline(state.graph, route->schedule(), types, state.machine);
 } catch (...) {
@@ -171,7 +172,8 @@ bool Model::treats_rows_alone(const std::map<std::string, Shape>& shapes, const 
   const Model model = *this;
   State& state = *model.state_;
   const runtime::RunControl control(options);
-  const auto [fed, types] = by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
+  const auto [fed, types] =
+      by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
   return runtime::treats_rows_alone(state.graph, state.route(fed, state.wanted_ids(outputs))->schedule(), types,
                                     state.machine);
 } catch (...) {
