@@ -10,7 +10,7 @@ from tools.package import elf
 from tools.package.project import ENVIRONMENT, ROOT, build, output_of
 
 # The programs and libraries that the Python-driven suites call besides flatrun.
-HELPERS = "kind(cc_binary, labels(data, kind(sh_test, //tests/... - //tests/fuzz/...))) - //tools/..."
+HELPERS = "kind(cc_binary, labels(data, kind(sh_test, //tests/... except //tests/fuzz/...))) except //tools/..."
 
 
 def copy_helpers(folder):

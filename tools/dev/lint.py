@@ -86,12 +86,12 @@ def tidy_all(sources: list[str]) -> bool:
     for target, headers in GENERATED.items():
         if not all(Path("bazel-bin", header).exists() for header in headers):
             subprocess.run(["bazel", "build", target], check=True)
-    flags = {name: COMPILE_FLAGS for name in sources if not Path(name).match("kernels/cuda/*")}
+    flags = {name: COMPILE_FLAGS for name in sources if not Path(name).match("cuda/*")}
     if needing_cuda := [name for name in sources if name not in flags]:
         if toolkit := cuda_flags():
             flags |= dict.fromkeys(needing_cuda, COMPILE_FLAGS + toolkit)
         else:
-            print("clang-tidy skips kernels/cuda, since there is no CUDA toolkit", flush=True)
+            print("clang-tidy skips the cuda folders, since there is no CUDA toolkit", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         precompiled = f"{folder}/headers.pch"

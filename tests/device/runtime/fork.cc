@@ -36,7 +36,7 @@ TEST_CASE("a forked child is told that it cannot use the device, and may drop wh
     runner->run({&x, 1}, {&y, 1});
   }
 
-  const std::function<void()> uses[] = {
+  const std::vector<std::function<void()>> uses{
       [&] { model->run({{"x", x}}); },
       [&] { model->run({{"x", network.input(4)}}); },
       [&] { runner->run({&x, 1}, {&y, 1}); },
