@@ -174,6 +174,7 @@ class BlockedAttention {
                 .c_stride = score_stride_,
                 .finish = finish(block, 0)},
                depth(), key_panels_, space.keys);
+      if (!selects_) return;
     }
     for (Int row = 0; row < block.rows.size(); ++row) {
       float* scores = space.scores + row * score_stride_;
@@ -219,11 +220,14 @@ class BlockedAttention {
       multiply({.a = weights, .a_stride = score_stride_, .rows = rows, .c = y, .c_stride = result_.strides[2]},
                key_count(), value_panels_, space.values);
     }
+    for (Int row = 0; row < rows && !packs(); ++row) {
+      mix_one(weights + row * score_stride_, block.cache, y + row * result_.strides[2]);
+    }
+    if (steps_.normalize(y, rows, value_depth(), result_.strides[2], totals.data())) return;
+    // Sums may have overflowed only because the weights are a multiple of the softmax.
     for (Int row = 0; row < rows; ++row, weights += score_stride_, y += result_.strides[2]) {
-      if (!packs()) mix_one(weights, block.cache, y);
-      if (steps_.normalize(y, value_depth(), totals[row]) || !(totals[row] > 0)) continue;
-      // The sums may have overflowed only because the weights are a multiple of the softmax.
-      steps_.normalize(weights, key_count(), totals[row]);
+      if (!(totals[row] > 0) || std::all_of(y, y + value_depth(), [](float x) { return std::isfinite(x); })) continue;
+      steps_.normalize(weights, 1, key_count(), score_stride_, &totals[row]);
       mix_one(weights, block.cache, y);
     }
   }

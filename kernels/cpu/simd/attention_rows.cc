@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "ops/primitives/attention.h"
@@ -47,14 +48,16 @@ HWY_FLATTEN void weigh(float* scores, Int rows, Int count, Int stride, float* to
   }
 }
 
-HWY_FLATTEN bool normalize(float* y, Int length, float total) {
-  const Vector factor = splat(1 / total);
+HWY_FLATTEN bool normalize(float* y, Int rows, Int length, Int stride, const float* totals) {
   Vector zero_if_finite = splat(0);
-  for_vectors(length, [&](Int at, auto io) HWY_ATTR {
-    const Vector sums = io.load(y + at);
-    zero_if_finite = hn::MulAdd(sums, splat(0), zero_if_finite);
-    io.store(sums * factor, y + at);
-  });
+  for (Int row = 0; row < rows; ++row, y += stride) {
+    const Vector factor = splat(1 / totals[row]);
+    for_vectors(length, [&](Int at, auto io) HWY_ATTR {
+      const Vector sums = io.load(y + at);
+      zero_if_finite = hn::MulAdd(sums, splat(0), zero_if_finite);
+      io.store(sums * factor, y + at);
+    });
+  }
   return hn::AllFalse(kTag, hn::IsNaN(zero_if_finite));
 }
 
@@ -71,11 +74,15 @@ HWY_FLATTEN void score_one(const float* query, const float* keys, Int count, Int
 HWY_FLATTEN void mix_one(const float* weights, const float* values, const bool* used, Int count, Int depth, Int stride,
                          float* y) {
   HWY_ALIGN std::array<float, ops::Attention::kMostDepth> sums{};
-  for (Int key = 0; key < count; ++key, values += stride) {
-    if (used != nullptr && !used[key]) continue;
-    for_vectors(depth, [&](Int at, auto io) HWY_ATTR {
-      Whole::store(hn::MulAdd(splat(weights[key]), io.load(values + at), Whole::load(&sums[at])), &sums[at]);
-    });
+  // From one row that is left out to the next, so that no row needs a test of its own.
+  for (Int key = 0; key < count; ++key) {
+    const auto* unused = used == nullptr ? nullptr : static_cast<const bool*>(std::memchr(used + key, 0, count - key));
+    const Int end = unused == nullptr ? count : unused - used;
+    for (const float* row = values + key * stride; key < end; ++key, row += stride) {
+      for_vectors(depth, [&](Int at, auto io) HWY_ATTR {
+        Whole::store(hn::MulAdd(splat(weights[key]), io.load(row + at), Whole::load(&sums[at])), &sums[at]);
+      });
+    }
   }
   std::copy_n(sums.begin(), depth, y);
 }

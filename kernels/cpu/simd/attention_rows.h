@@ -19,8 +19,8 @@ struct AttentionRows {
   // y = weights * values, with the values as they lie. `used` may be null, and leaves rows out.
   void (*mix_one)(const float* weights, const float* values, const bool* used, Int count, Int depth, Int stride,
                   float* y);
-  // Divides by the total, and tells whether all of y was finite.
-  bool (*normalize)(float* y, Int length, float total);
+  // Divides each row by its total, and tells whether all of y was finite.
+  bool (*normalize)(float* y, Int rows, Int length, Int stride, const float* totals);
 };
 
 }  // namespace flatrun::kernels::cpu::simd
