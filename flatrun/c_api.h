@@ -134,7 +134,7 @@ typedef struct flatrun_model_options {
 typedef struct flatrun_run_options {
   size_t struct_size;
   double timeout_seconds;
-  int32_t (*is_cancelled)(void* user_data); /* asked between kernels, on the calling thread */
+  int32_t (*is_cancelled)(void* user_data); /* asked often, on the calling thread */
   void* user_data;
 } flatrun_run_options;
 
@@ -187,7 +187,7 @@ flatrun_status* flatrun_model_run(const flatrun_model* model, const flatrun_bind
 flatrun_status* flatrun_model_warm_up(const flatrun_model* model, const flatrun_named_shape* shapes, size_t count,
                                       const flatrun_run_options* options);
 
-/* Frees the working memory that finished runs left for later ones. */
+/* Frees what finished runs left for later ones: working memory, plans and packed weights. */
 flatrun_status* flatrun_model_trim(const flatrun_model* model);
 
 /* Safe at any time: runs in flight finish, the last one frees the model, and later calls fail with a status. */

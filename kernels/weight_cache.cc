@@ -1,5 +1,3 @@
-#include "graph/shape.h"  // TEMP
-
 #include "kernels/weight_cache.h"
 
 #include <utility>

@@ -1,5 +1,3 @@
-#include "graph/shape.h"  // TEMP
-
 #include "ops/primitives/constant.h"
 
 namespace flatrun::ops {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "flatrun/tensor.h"
+#include "graph/shape.h"
 #include "graph/stored_tensor.h"
 #include "ops/primitives/digest.h"
 

@@ -27,6 +27,7 @@ struct Model::State {
 
   const runtime::Machine machine;
   const runtime::BoundGraph graph;
+  std::vector<std::string> originals;  // the files of another format that it was loaded from
 
  private:
   static constexpr std::size_t kMostRoutes = 16;

@@ -5,7 +5,7 @@
 
 namespace flatrun::cli {
 
-// The library looks at a timeout only between kernels. This ends the process if it is still alive a second after one.
+// The library cannot stop a GPU's queued work. This ends the process if it is still alive a second after a timeout.
 class Watchdog {
  public:
   // Does nothing for 0.
