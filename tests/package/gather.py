@@ -14,11 +14,12 @@ HELPERS = "kind(cc_binary, labels(data, kind(sh_test, //tests/... except //tests
 
 
 def copy_helpers(folder):
-    """To their places in a test's runfiles."""
+    """Ours go to their places in a test's runfiles."""
     query = ["bazel", "query", "--noshow_progress", "--ui_event_filters=-info", HELPERS]
     targets = subprocess.check_output(query, cwd=ROOT, text=True).split()
     build(*targets)
     copies = {folder / file.relative_to(ROOT / "bazel-bin"): file for file in map(output_of, targets)}
+    copies[folder / "helper-bin/flatc"] = ENVIRONMENT / "bin/flatc"  # for an example of serving
     elf.copy_with_libraries(copies, folder / "helper-libraries")
 
 

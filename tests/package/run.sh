@@ -24,5 +24,6 @@ for folder in "$root" "$FLATRUN_CACHE" "$HOME/.cache/bazel"; do
   [[ -d $folder ]] && hidden+=(--tmpfs "$folder")
 done
 bwrap --dev-bind / / "${hidden[@]}" --unshare-net --die-with-parent --chdir "$work" \
-  env -i HOME="$work" PATH="$work/checks/bin:$PATH" FLATRUN_HOME="$work/flatrun-home" FRESH_VENV="$work/fresh" \
+  env -i HOME="$work" PATH="$work/checks/bin:$work/helper-bin:$PATH" \
+  FLATRUN_HOME="$work/flatrun-home" FRESH_VENV="$work/fresh" \
   python -m pytest --quiet -p no:cacheprovider --numprocesses auto --dist worksteal tests/package/*_check.py "$@"

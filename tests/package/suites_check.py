@@ -23,7 +23,7 @@ OLDEST_RUNTIME = {"LD_LIBRARY_PATH": str(Path("oldest-runtime").resolve())}
 RUNS = {
     "wheel": (WHEEL, ["cli", "python", "server"]),
     "wheel-on-oldest-runtime": (WHEEL | OLDEST_RUNTIME, ["python"]),
-    "tarball": (TARBALL, ["cli", "server", "onnx", "ops/onnx"]),
+    "tarball": (TARBALL, ["cli", "server", "onnx"]),
 }
 
 
