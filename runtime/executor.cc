@@ -13,7 +13,7 @@ using graph::TensorId;
 
 Tensor admit(const graph::Variable& variable, const Tensor& value) try {
   require_allowed_shape(variable, value.shape());
-  return convert_faithfully(value, variable.dtype.value_or(value.dtype()));
+  return !variable.dtype || variable.dtype == value.dtype() ? value : convert_faithfully(value, *variable.dtype);
 } catch (...) {
   rethrow_in(text("input '{}'", variable.name));
 }

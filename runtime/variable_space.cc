@@ -3,6 +3,15 @@
 #include "graph/check.h"
 
 namespace flatrun::runtime {
+namespace {
+
+// Half the work of assigning an empty one, which a tiny model notices.
+void empty(Slot& slot) {
+  std::destroy_at(&slot);
+  std::construct_at(&slot);
+}
+
+}  // namespace
 
 void VariableSpace::prepare(const Schedule& schedule, std::uint64_t identity) {
   if (prepared_for_ == identity) return;
@@ -21,12 +30,12 @@ void VariableSpace::set(graph::TensorId tensor, Slot slot) {
 }
 
 void VariableSpace::release(graph::TensorId tensor) {
-  if (is_filled_[tensor]) slots_[tensor] = {};
+  if (is_filled_[tensor]) empty(slots_[tensor]);
 }
 
 void VariableSpace::release_all() {
   for (const graph::TensorId tensor : filled_) {
-    slots_[tensor] = {};
+    empty(slots_[tensor]);
     is_filled_[tensor] = false;
   }
   filled_.clear();
