@@ -44,7 +44,7 @@ void in_child() {
   ++generation;
 }
 
-[[maybe_unused]] const int kWatching = pthread_atfork(before_fork, in_parent, in_child);
+[[maybe_unused]] const int watching = pthread_atfork(before_fork, in_parent, in_child);
 
 }  // namespace
 

@@ -105,7 +105,7 @@ Tensor MemoryBudget::kept(const Tensor& tensor) const {
   if (tensor.dtype() == DType::kString) {
     for (const std::string& string : tensor.values<std::string>()) size += string.size();
   }
-  const auto owner = std::make_shared<Tensor>(tensor);
+  auto owner = std::make_shared<Tensor>(tensor);
   return Tensor::borrow(tensor.dtype(), tensor.shape(), owner->data(),
                         charge(size, [&](std::size_t) { return owner; }));
 }

@@ -37,8 +37,8 @@ void PlanCache::Shelf::add(std::shared_ptr<const Stage> stage) {
   Entries evicted;
   const std::scoped_lock lock(cache_.mutex_);
   cache_.held_bytes_ += stage->footprint.own_bytes;
-  for (const auto& [block, size] : stage->footprint.shared) {
-    if (cache_.holders_[block]++ == 0) cache_.held_bytes_ += size;
+  for (const auto& block : stage->footprint.shared) {
+    if (cache_.holders_[block]++ == 0) cache_.held_bytes_ += block.second;
   }
   cache_.set_newest(*this, stage.get());
   cache_.entries_.emplace_front(std::move(stage), this);
@@ -81,10 +81,10 @@ void PlanCache::set_newest(Shelf& shelf, const Stage* stage) {
 void PlanCache::evict(Entries::iterator entry, Entries& evicted) {
   const auto& [stage, shelf] = *entry;
   held_bytes_ -= stage->footprint.own_bytes;
-  for (const auto& [block, size] : stage->footprint.shared) {
+  for (const auto& block : stage->footprint.shared) {
     if (--holders_[block] > 0) continue;
     holders_.erase(block);
-    held_bytes_ -= size;
+    held_bytes_ -= block.second;
   }
   if (shelf->newest_ == stage.get()) set_newest(*shelf, nullptr);
   std::erase(shelf->entries_, entry);

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <list>
+#include <map>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/fork.h"
@@ -58,8 +58,10 @@ class PlanCache {
 
   std::size_t slack_bytes_;
   ForkSafeMutex mutex_;
-  Entries entries_;                               // the most recently used first
-  std::unordered_map<const void*, int> holders_;  // by block: how many of the plans keep it alive
+  Entries entries_;  // the most recently used first
+  // How many plans list each block. Its size is part of the key, since a plan may list one that a declined kernel has
+  // let go, and whose address is used again.
+  std::map<std::pair<const void*, std::size_t>, int> holders_;
   std::size_t held_bytes_ = 0;
   std::size_t needed_bytes_ = 0;
 };
