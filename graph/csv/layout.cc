@@ -72,8 +72,8 @@ bool can_head(const CsvRecord& record, const CsvRecord& first) {
 }
 
 // `above` has the lines that are not data. The last is the header, if it is as wide as the table.
-Layout under(Records above, const CsvRecords& rows, const CsvRecord& first) {
-  Layout layout{rows, first, std::nullopt, first.begin, first.end};
+TableLayout under(Records above, const CsvRecords& rows, const CsvRecord& first) {
+  TableLayout layout{rows, first, std::nullopt, first.begin, first.end};
   if (!above.empty()) align(above.back(), first);
   if (above.empty() || !can_head(above.back(), first)) return layout;
   const CsvRecord& header = layout.header.emplace(above.back());
@@ -99,7 +99,7 @@ void require_headings(const CsvRecord& record) {
   }
 }
 
-void require_plain_row_labels(const Layout& layout, const CsvRecord& header) {
+void require_plain_row_labels(const TableLayout& layout, const CsvRecord& header) {
   if (header.begin == layout.begin) return;
   const std::optional<CsvNumber> label = read_number(layout.first.cells[layout.begin].text);
   require_intact(layout.row_labels > 0 && header.begin == layout.begin + 1 && (!label || label->is_integer),
@@ -110,7 +110,7 @@ void require_plain_row_labels(const Layout& layout, const CsvRecord& header) {
 
 }  // namespace
 
-Layout layout_of_numbers(const Sheet& sheet, char separator) {
+TableLayout layout_of_numbers(const Sheet& sheet, char separator) {
   CsvRecords rows = sheet.records(separator);
   if (sheet.options.skipped_lines) return under(skipped_records(sheet, separator), rows, first_row(rows));
   Records above;
@@ -122,7 +122,7 @@ Layout layout_of_numbers(const Sheet& sheet, char separator) {
     if (has_number(first) && !is_numbered) break;
     above.push_back(first);
   }
-  Layout layout = under(above, rows, first_row(rows));
+  TableLayout layout = under(above, rows, first_row(rows));
   for (const CsvRecord& record : std::span(above).first(above.size() - (is_numbered ? 1 : 0))) {
     if (!is_lone_title(record, layout.first)) require_headings(record);
   }
@@ -139,7 +139,7 @@ Layout layout_of_numbers(const Sheet& sheet, char separator) {
   return layout;
 }
 
-Layout layout_of_text(const Sheet& sheet, char separator, const std::string& name) {
+TableLayout layout_of_text(const Sheet& sheet, char separator, const std::string& name) {
   CsvRecords rows = sheet.records(separator);
   Records above = sheet.options.skipped_lines ? skipped_records(sheet, separator) : Records(1);
   if (!sheet.options.skipped_lines) {
@@ -156,7 +156,7 @@ Layout layout_of_text(const Sheet& sheet, char separator, const std::string& nam
   return under(std::move(above), rows, first);
 }
 
-Layout layout_of_fields(const Sheet& sheet, const Fields& fields) {
+TableLayout layout_of_fields(const Sheet& sheet, const Fields& fields) {
   auto [header, rows] = find_header(sheet, fields);
   const CsvRecord first = first_row(rows);
   align(header, first);

@@ -13,7 +13,7 @@ namespace flatrun::graph {
 
 inline constexpr std::string_view kSkipHint = "; if the data starts below it, use --csv-skip";
 
-struct Layout {
+struct TableLayout {
   CsvRecords rows;  // at the first, which may be an empty one
   CsvRecord first;  // that is not empty
   std::optional<CsvRecord> header;
@@ -26,12 +26,12 @@ struct Layout {
 // Each throws if the top of the table could be read in two ways.
 
 // The data starts at the first row with a number.
-Layout layout_of_numbers(const Sheet& sheet, char separator);
+TableLayout layout_of_numbers(const Sheet& sheet, char separator);
 
 // A header must look unlike text: it has the input's name, names such as y[0], or none above the labels of the rows.
-Layout layout_of_text(const Sheet& sheet, char separator, const std::string& name);
+TableLayout layout_of_text(const Sheet& sheet, char separator, const std::string& name);
 
 // The data starts below the line that names the fields.
-Layout layout_of_fields(const Sheet& sheet, const Fields& fields);
+TableLayout layout_of_fields(const Sheet& sheet, const Fields& fields);
 
 }  // namespace flatrun::graph

@@ -10,7 +10,7 @@ namespace {
 
 class RowReader {
  public:
-  RowReader(const Layout& layout, std::span<const ColumnGroup> groups, const CsvOptions& options)
+  RowReader(const TableLayout& layout, std::span<const ColumnGroup> groups, const CsvOptions& options)
       : layout_(layout), groups_(groups), marks_(layout.rows.separator(), options.decimal_mark) {
     for (const ColumnGroup& group : groups) values_.emplace_back(group.dtype);
     is_all_text_ = std::ranges::all_of(values_, &CsvValues::takes_text);
@@ -79,7 +79,7 @@ class RowReader {
                    row.end - std::min(row.begin, layout_.begin), model.line, layout_.end - layout_.begin);
   }
 
-  const Layout& layout_;
+  const TableLayout& layout_;
   std::span<const ColumnGroup> groups_;
   DecimalMarks marks_;
   std::vector<CsvValues> values_;  // by group
@@ -91,7 +91,8 @@ class RowReader {
 
 }  // namespace
 
-std::vector<Tensor> read_rows(const Layout& layout, std::span<const ColumnGroup> groups, const CsvOptions& options) {
+std::vector<Tensor> read_rows(const TableLayout& layout, std::span<const ColumnGroup> groups,
+                              const CsvOptions& options) {
   return RowReader(layout, groups, options).read();
 }
 

@@ -9,6 +9,7 @@
 namespace flatrun::graph {
 
 // [rows, columns] for each group. It leaves out no line that may be a row, since that would shift all later results.
-std::vector<Tensor> read_rows(const Layout& layout, std::span<const ColumnGroup> groups, const CsvOptions& options);
+std::vector<Tensor> read_rows(const TableLayout& layout, std::span<const ColumnGroup> groups,
+                              const CsvOptions& options);
 
 }  // namespace flatrun::graph

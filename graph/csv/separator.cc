@@ -42,7 +42,7 @@ Score score(CsvRecords records) try {
   return {};  // reading the table reports it
 }
 
-std::optional<Layout> try_layout(const Sheet& sheet, char separator) try {
+std::optional<TableLayout> try_layout(const Sheet& sheet, char separator) try {
   return layout_of_numbers(sheet, separator);
 } catch (const Error&) {
   return std::nullopt;
@@ -50,9 +50,9 @@ std::optional<Layout> try_layout(const Sheet& sheet, char separator) try {
 
 // A single column has no separator to tell its decimal commas by. Its header or the model's shape may.
 bool has_decimal_commas(const Sheet& sheet, const Fits& fits) {
-  const std::optional<Layout> split = try_layout(sheet, ',');
+  const std::optional<TableLayout> split = try_layout(sheet, ',');
   if (split && (split->first.cells.size() > 2 || (split->header && split->end == 2))) return false;
-  std::optional<Layout> column = try_layout(sheet, kNoSeparator);
+  std::optional<TableLayout> column = try_layout(sheet, kNoSeparator);
   if (!column) return false;
   Int rows = 0;
   Int commas = 0;
@@ -80,7 +80,7 @@ bool may_be_one_number(const CsvRecord& row) {
 }
 
 void require_spaces_separate(const Sheet& sheet, const Fits& fits) {
-  Layout layout = layout_of_numbers(sheet, ' ');
+  TableLayout layout = layout_of_numbers(sheet, ' ');
   Int rows = 0;
   for (CsvRecord row; layout.rows.next_filled(row); ++rows) {
     if (!may_be_one_number(row)) return;

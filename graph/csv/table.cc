@@ -31,7 +31,7 @@ bool has_only_fractions(CsvRecords rows) {
 }
 
 // pandas heads unnamed columns with 0, 1, 2. The longer such a row is, the less it takes to make it stand out.
-void require_first_row_is_data(const Layout& layout) {
+void require_first_row_is_data(const TableLayout& layout) {
   if (layout.header || !counts_from(layout.first, 0)) return;
   CsvRecords rest = layout.rows;
   CsvRecord second;
@@ -46,7 +46,7 @@ void require_first_row_is_data(const Layout& layout) {
 }
 
 // One cell of text below another may as well be a value gone wrong.
-void require_header_is_no_data(const Layout& layout) {
+void require_header_is_no_data(const TableLayout& layout) {
   if (!layout.header || !layout.header_follows_text || layout.end - layout.begin > 1) return;
   fail(ErrorKind::kInvalidFile, "line {}: '{:.40}' is not a number{}", layout.header->line,
        layout.header->cells[layout.begin].text, kSkipHint);
@@ -57,8 +57,8 @@ void require_header_is_no_data(const Layout& layout) {
 Tensor read_table(std::string_view content, const Field& field, const CsvOptions& options, const Fits& fits) {
   const Sheet sheet(content, options);
   const bool is_text = field.dtype == DType::kString;
-  const Layout layout = is_text ? layout_of_text(sheet, separator_of_text(sheet), field.name)
-                                : layout_of_numbers(sheet, separator_of_numbers(sheet, fits));
+  const TableLayout layout = is_text ? layout_of_text(sheet, separator_of_text(sheet), field.name)
+                                     : layout_of_numbers(sheet, separator_of_numbers(sheet, fits));
   ColumnGroup all{field.name, field.dtype, std::vector<std::size_t>(layout.end - layout.begin - layout.row_labels)};
   std::iota(all.columns.begin(), all.columns.end(), layout.begin + layout.row_labels);
   Tensor table = read_rows(layout, {&all, 1}, options)[0];
@@ -69,7 +69,7 @@ Tensor read_table(std::string_view content, const Field& field, const CsvOptions
 }
 
 NamedTensors read_table_fields(std::string_view content, const Fields& fields, const CsvOptions& options) {
-  const Layout layout = layout_of_fields(Sheet(content, options), fields);
+  const TableLayout layout = layout_of_fields(Sheet(content, options), fields);
   const CsvRecord header = layout.header.value_or(CsvRecord());
   std::vector<ColumnGroup> groups;
   try {
