@@ -127,8 +127,9 @@ void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs, const Ru
     wanted.push_back(state->graph.source().id_of(name));
     results.push_back(output);
   }
-  if (runtime::OverlapFinder overlaps; !overlaps.find(results).empty()) {
-    const graph::TensorId last = wanted[std::ranges::max(overlaps.find(results))];
+  runtime::OverlapFinder overlaps;
+  if (const std::span shared = overlaps.find(results); !shared.empty()) {
+    const graph::TensorId last = wanted[std::ranges::max(shared)];
     fail(ErrorKind::kInvalidArgument, "output '{}' overlaps another output", state->graph.source().variable(last).name);
   }
   state->run(inputs, std::move(wanted), results, options);

@@ -1,10 +1,9 @@
 #include "tools/server/byte_budget.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "graph/memory.h"
 #include "tools/server/failure.h"
 
 namespace flatrun::server {
@@ -96,7 +95,7 @@ ByteBudget::Share::~Share() {
   if (budget_.untrimmed_ <= budget_.limit_) return;
   budget_.untrimmed_ = 0;
   lock.unlock();
-  malloc_trim(0);  // or each thread's heap would keep what its largest request took
+  return_freed_memory();  // or each thread's heap would keep what its largest request took
 }
 
 void ByteBudget::Share::add(std::size_t bytes) {
