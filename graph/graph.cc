@@ -17,8 +17,6 @@ void require_within_limits(std::size_t tensors, std::size_t nodes) {
   require_supported(tensors <= kMostTensors, "the graph passes the limit of {} tensors", kMostTensors);
 }
 
-std::uint32_t hash_of(const std::string& name) { return static_cast<std::uint32_t>(std::hash<std::string>()(name)); }
-
 }  // namespace
 
 const Attribute* Node::attribute(std::string_view key) const {
@@ -43,13 +41,9 @@ TensorId Graph::add(Variable variable) {
   const auto tensor = static_cast<TensorId>(variables_.size());
   require_within_limits(variables_.size() + 1, nodes_.size());
   require(!variable.name.empty(), "a tensor has no name");
-  if (buckets_.size() <= 2 * variables_.size()) grow_buckets();
-  const std::uint32_t hash = hash_of(variable.name);
-  Bucket& bucket = buckets_[bucket_of(variable.name, hash)];
-  require(bucket.tensor == kNone, "two tensors are named '{}'", variable.name);
+  require(ids_.add(variable.name, tensor), "two tensors are named '{}'", variable.name);
   variable.producer = kNone;
   variables_.push_back(std::move(variable));
-  bucket = {hash, tensor};
   return tensor;
 }
 
@@ -68,24 +62,7 @@ NodeId Graph::add(Node node) {
   return node_id;
 }
 
-TensorId Graph::find(const std::string& name) const {
-  return buckets_.empty() ? kNone : buckets_[bucket_of(name, hash_of(name))].tensor;
-}
-
-std::size_t Graph::bucket_of(const std::string& name, std::uint32_t hash) const {
-  const std::size_t mask = buckets_.size() - 1;
-  for (std::size_t at = hash & mask;; at = (at + 1) & mask) {
-    const Bucket& bucket = buckets_[at];
-    if (bucket.tensor == kNone || (bucket.hash == hash && variables_[bucket.tensor].name == name)) return at;
-  }
-}
-
-void Graph::grow_buckets() {
-  const std::size_t count = std::max<std::size_t>(16, 2 * buckets_.size());
-  for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
-    if (bucket.tensor != kNone) buckets_[bucket_of(variables_[bucket.tensor].name, bucket.hash)] = bucket;
-  }
-}
+TensorId Graph::find(const std::string& name) const { return ids_.find(name).value_or(kNone); }
 
 TensorId Graph::id_of(const std::string& name) const {
   const TensorId tensor = find(name);

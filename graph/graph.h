@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "flatrun/tensor.h"
+#include "graph/name_index.h"
 #include "graph/shape.h"
 #include "graph/stored_tensor.h"
 
@@ -150,20 +151,10 @@ class Graph {
   std::map<std::string, std::string> metadata;
 
  private:
-  struct Bucket {
-    std::uint32_t hash = 0;  // of the name
-    TensorId tensor = kNone;
-  };
-
-  // The one that holds this name, or the empty one where it would go.
-  std::size_t bucket_of(const std::string& name, std::uint32_t hash) const;
-  void grow_buckets();
-
   std::vector<Variable> variables_;
   std::vector<Node> nodes_;
   std::vector<TensorId> outputs_;
-  // Open addressing, at most half full: in a large graph, a linked table misses the cache several times for each name.
-  std::vector<Bucket> buckets_;
+  NameIndex ids_;
 };
 
 }  // namespace flatrun::graph

@@ -11,7 +11,17 @@ from typing import Any
 from .project import ENVIRONMENT
 
 # The environment's packages whose code is compiled in, and so has no file of its own.
-COMPILED_IN = {"cli11", "cpp-httplib", "eigen", "flatbuffers", "libprotobuf", "nanobind", "nlohmann_json"}
+COMPILED_IN = {
+    "cli11",
+    "cpp-httplib",
+    "eigen",
+    "flatbuffers",
+    "libboost-headers",
+    "libprotobuf",
+    "nanobind",
+    "nlohmann_json",
+    "rapidjson",
+}
 # These install their exception to the GPL, and have no text of the GPL itself. The linker's package has one.
 GCC_RUNTIMES = {"libgcc", "libstdcxx"}
 
