@@ -5,7 +5,7 @@
 
 #include "graph/check.h"
 #include "graph/dtype.h"
-#include "graph/memory.h"
+#include "graph/memory_budget.h"
 
 namespace flatrun::graph {
 namespace {

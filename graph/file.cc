@@ -12,8 +12,8 @@
 #include <system_error>
 
 #include "graph/check.h"
+#include "graph/integers.h"
 #include "graph/memory.h"
-#include "graph/shape.h"
 #include "graph/snapshot.h"
 
 namespace flatrun::graph {
@@ -40,7 +40,7 @@ FileContent::FileContent(const OpenFile& file, Keeping keeping) : size_(file.siz
   } else if (const Descriptor snapshot = keeping == Keeping::kSnapshot ? take_snapshot(file) : Descriptor()) {
     map(snapshot);
   } else {
-    data_ = MemoryBudget().allocate_lasting(size_);
+    data_ = allocate_lasting_bytes(size_);
     file.read(0, {static_cast<std::byte*>(data_.get()), size_});
   }
 }

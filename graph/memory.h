@@ -1,10 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
-
-#include "flatrun/tensor.h"
 
 namespace flatrun {
 
@@ -14,40 +13,15 @@ inline constexpr std::size_t kAlignment = 64;
 // Aligned and uninitialised. Failure is an Error that says how much was asked for.
 std::shared_ptr<void> allocate_bytes(std::size_t size);
 
+// The same in huge pages, for blocks that are read often enough to repay them.
+std::shared_ptr<void> allocate_lasting_bytes(std::size_t size);
+
 // Gives the system what the heap keeps of freed blocks.
 void return_freed_memory();
 
-// Counts the bytes that one model holds, and refuses to go past its limit. Memory may outlive its budget.
-class MemoryBudget {
- public:
-  // 0 is no limit.
-  explicit MemoryBudget(std::size_t limit = 0);
-
-  // Before an allocation is refused, `free_some` is called until there is room, or it returns false because it has
-  // nothing left to free. Copies of a budget share it. Set it before the first allocation.
-  void reclaim_with(std::function<bool()> free_some) const;
-
-  std::shared_ptr<void> allocate(std::size_t size) const;
-
-  // For weights and arenas, which are read often enough to repay huge pages.
-  std::shared_ptr<void> allocate_lasting(std::size_t size) const;
-
-  Tensor tensor(const TensorType& type) const;
-
-  // The same elements, for keeping in a collection that can grow. Keeping them is counted, and so is a string's text.
-  Tensor kept(const Tensor& tensor) const;
-
-  // Throws unless this many more tensors could be kept.
-  void require_room_to_keep(std::size_t count) const;
-
-  // Counts memory of any other kind.
-  using Allocator = std::function<std::shared_ptr<void>(std::size_t)>;
-  std::shared_ptr<void> charge(std::size_t size, const Allocator& allocator) const;
-
- private:
-  struct Account;
-
-  std::shared_ptr<Account> account_;
-};
+// Allocates a block, and counts it in `total` for as long as it lives. Empty if it would pass the limit.
+using Allocator = std::function<std::shared_ptr<void>(std::size_t)>;
+std::shared_ptr<void> allocate_within(std::size_t limit, const std::shared_ptr<std::atomic<std::size_t>>& total,
+                                      std::size_t size, const Allocator& allocator);
 
 }  // namespace flatrun

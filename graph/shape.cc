@@ -33,18 +33,6 @@ Int element_count(std::span<const Int> shape) {
 
 std::size_t byte_size(const TensorType& type) { return element_count(type.shape) * size_of(type.dtype); }
 
-Int checked_add(Int a, Int b) {
-  Int sum = 0;
-  require(!__builtin_add_overflow(a, b, &sum), "the size {} + {} is too large", a, b);
-  return sum;
-}
-
-Int checked_multiply(Int a, Int b) {
-  Int product = 0;
-  require(!__builtin_mul_overflow(a, b, &product), "the size {} * {} is too large", a, b);
-  return product;
-}
-
 Ints row_major_strides(const Shape& shape) {
   Ints strides(shape.size());
   std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), Int{1}, std::multiplies());

@@ -2,16 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
-#include <vector>
 
 #include "flatrun/tensor.h"
+#include "graph/integers.h"
 
 namespace flatrun {
-
-using Int = std::int64_t;
-using Ints = std::vector<Int>;
 
 inline constexpr Int kMaxRank = 32;
 
@@ -20,12 +16,6 @@ inline constexpr Int kMaxRank = 32;
 Int element_count(std::span<const Int> shape);
 
 std::size_t byte_size(const TensorType& type);
-
-Int checked_add(Int a, Int b);
-Int checked_multiply(Int a, Int b);
-
-constexpr Int ceil_divide(Int a, Int b) { return a / b + static_cast<Int>(a % b > 0); }
-constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
 Ints row_major_strides(const Shape& shape);
 

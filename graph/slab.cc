@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "graph/fork.h"
+#include "graph/integers.h"
 #include "graph/memory.h"
 #include "graph/pages.h"
-#include "graph/shape.h"
 
 namespace flatrun {
 namespace {
@@ -50,7 +50,7 @@ class Slab {
 }  // namespace
 
 std::shared_ptr<void> allocate_in_slab(std::size_t size) {
-  if (size < kSmallestBlock || size > kLargestBlock) return MemoryBudget().allocate_lasting(size);
+  if (size < kSmallestBlock || size > kLargestBlock) return allocate_lasting_bytes(size);
   size = round_up(size, sysconf(_SC_PAGESIZE));
   static constinit ForkSafeMutex mutex;
   const std::scoped_lock lock(mutex);

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "graph/fork.h"
-#include "graph/memory.h"
+#include "graph/memory_budget.h"
 #include "ops/primitives/constant.h"
 
 namespace flatrun::kernels {

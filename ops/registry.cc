@@ -4,9 +4,12 @@
 #include "graph/flatgraph/codes.h"
 #include "graph/fork.h"
 #include "ops/onnx/families.h"
+#include "ops/onnx/microsoft_families.h"
+#include "ops/onnx/ml_families.h"
 #include "ops/onnx/old_opsets.h"
 #include "ops/samediff/families.h"
 #include "ops/samediff/left_out.h"
+#include "ops/samediff/legacy_families.h"
 
 namespace flatrun::ops {
 namespace {
@@ -55,7 +58,7 @@ Registry::Registry() {
   add_control_ops();
   for (const auto& [name, op] : samediff_) numbered_[{OpFamily::kNamed, graph::op_hash(name)}] = op;
   add_legacy_ops();
-  add_onnx_ops();
+  for (const onnx::Ops& domain : {onnx::named_ops(), onnx::ml_ops(), onnx::microsoft_ops()}) add_onnx_ops(domain);
 }
 
 std::size_t Registry::add(Op op, NameIndex& index) {
@@ -92,8 +95,8 @@ void Registry::add_legacy_ops() {
   }
 }
 
-void Registry::add_onnx_ops() {
-  for (const auto& entry : onnx::named_ops().entries) {
+void Registry::add_onnx_ops(const onnx::Ops& domain) {
+  for (const auto& entry : domain.entries) {
     const auto lower = [lower = entry.lower](const graph::Node& node, Program& program, Values inputs) {
       const Program::OpScope scope(program);
       const onnx::Call call(node, program, inputs);

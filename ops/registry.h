@@ -13,6 +13,10 @@
 
 namespace flatrun::ops {
 
+namespace onnx {
+class Call;
+}
+
 struct Op {
   std::string dialect;
   std::vector<std::string> names;  // its own, then its aliases
@@ -46,7 +50,7 @@ class Registry {
   void add_samediff_ops();
   void add_control_ops();
   void add_legacy_ops();
-  void add_onnx_ops();
+  void add_onnx_ops(const OpTable<onnx::Call>& domain);
   std::size_t add(Op op, NameIndex& index);
   const Op* find_legacy(const graph::Node& node) const;
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "flatrun/model.h"
-#include "graph/memory.h"
+#include "graph/memory_budget.h"
 #include "kernels/kernel.h"
 #include "kernels/thread_pool.h"
 #include "kernels/weight_cache.h"

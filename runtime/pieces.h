@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/memory.h"
+#include "graph/memory_budget.h"
 #include "graph/shape.h"
 
 namespace flatrun::runtime {

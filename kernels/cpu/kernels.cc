@@ -6,7 +6,7 @@
 #include "kernels/cpu/int8/kernels.h"
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/plain/kernels.h"
-#include "kernels/cpu/simd/kernels.h"
+#include "kernels/cpu/simd/families.h"
 #include "ops/primitives/movement.h"
 
 namespace flatrun::kernels::cpu {

@@ -8,6 +8,9 @@
 
 namespace flatrun::kernels::cpu {
 
+// How many lines a SIMD kernel takes together when it works along an axis other than the last.
+inline constexpr Int kMostColumns = 512;
+
 // Up to kMost neighbouring lines along the axis. Working on them together reads memory in order.
 struct Lanes {
   Int first;    // the offset of the first line's first element

@@ -45,8 +45,4 @@ Ints Call::ints_input_or_args(std::size_t index, std::size_t first_arg) const {
   return has_input(index) ? input(index).read_ints() : int_args(first_arg);
 }
 
-void LegacyOps::add(graph::OpFamily family, Int number, const OpNames& names, Lowering<Call> lower) {
-  entries.push_back({family, number, names, lower});
-}
-
 }  // namespace flatrun::ops::samediff

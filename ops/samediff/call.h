@@ -32,18 +32,4 @@ class Call : public ops::Call {
 // The named ops.
 using Ops = OpTable<Call>;
 
-// The numbered ops. An op that Java never writes has the name "".
-struct LegacyOps {
-  struct Entry {
-    graph::OpFamily family;
-    Int number;
-    OpNames names;
-    Lowering<Call> lower;
-  };
-
-  void add(graph::OpFamily family, Int number, const OpNames& names, Lowering<Call> lower);
-
-  std::deque<Entry> entries;
-};
-
 }  // namespace flatrun::ops::samediff

@@ -5,6 +5,5 @@
 namespace flatrun::ops::samediff {
 
 Ops named_ops();
-LegacyOps legacy_ops();
 
 }  // namespace flatrun::ops::samediff

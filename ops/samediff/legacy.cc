@@ -1,82 +1,6 @@
 #include "ops/samediff/legacy.h"
 
-#include <cmath>
-
-#include "ops/samediff/families.h"
-
 namespace flatrun::ops::samediff {
-namespace {
-
-enum class Condition : std::uint8_t {
-  kNear,
-  kFar,
-  kLess,
-  kGreater,
-  kAtMost,
-  kAtLeast,
-  kMagnitudeLess,
-  kMagnitudeGreater,
-  kInfinite,
-  kNan,
-  kEqual,
-  kNotEqual,
-  kMagnitudeAtLeast,
-  kMagnitudeAtMost,
-  kFinite,
-  kNotFinite,
-};
-
-Value test(Condition condition, Value x, Value compare, double epsilon) {
-  using enum Condition;
-  switch (condition) {
-    case kNear:
-      return abs(x - compare) <= epsilon;
-    case kFar:
-      return abs(x - compare) > epsilon;
-    case kLess:
-      return x < compare;
-    case kGreater:
-      return x > compare;
-    case kAtMost:
-      return x <= compare;
-    case kAtLeast:
-      return x >= compare;
-    case kMagnitudeLess:
-      return abs(x) < compare;
-    case kMagnitudeGreater:
-      return abs(x) > compare;
-    case kInfinite:
-      return is_inf(x);
-    case kNan:
-      return is_nan(x);
-    case kEqual:
-      return equal(x, compare);
-    case kNotEqual:
-      return not_equal(x, compare);
-    case kMagnitudeAtLeast:
-      return abs(x) >= compare;
-    case kMagnitudeAtMost:
-      return abs(x) <= compare;
-    case kFinite:
-      return is_finite(x);
-    default:
-      return ~is_finite(x);
-  }
-}
-
-}  // namespace
-
-Value meets_condition(Value x, Operand compare, double epsilon, double mode) {
-  require(mode >= 0 && mode <= 15 && mode == std::floor(mode), "the condition mode must be 0 to 15, found {}", mode);
-  // An integer dtype would cut the fraction off `compare`.
-  if (!is_float(x.dtype())) x = cast(x, DType::kFloat64);
-  return test(static_cast<Condition>(static_cast<int>(mode)), x, cast(compare.beside(x), x.dtype()), epsilon);
-}
-
-Value meets_condition(const Call& op, Value x, std::size_t epsilon_arg) {
-  const double mode = op.float_arg(epsilon_arg + 1);
-  return meets_condition(x, op.float_arg(0), op.float_arg(epsilon_arg), mode);
-}
 
 Value laid_along(Value y, Value x, const Ints& axes) {
   if (y.rank() == x.rank() && broadcasts_to(y.shape(), x.shape()) && y.size() != reduced_count(x, axes)) return y;
@@ -85,15 +9,6 @@ Value laid_along(Value y, Value x, const Ints& axes) {
   require(y.size() == element_count(shape), "the second input {} does not match axes {} of the first, {}", y.shape(),
           axes, x.shape());
   return reshape(y, shape);
-}
-
-LegacyOps legacy_ops() {
-  LegacyOps ops;
-  add_legacy_pairs(ops);
-  add_legacy_random(ops);
-  add_legacy_reductions(ops);
-  add_legacy_transforms(ops);
-  return ops;
 }
 
 }  // namespace flatrun::ops::samediff

@@ -5,8 +5,10 @@
 #include "ops/primitives/special_functions.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
+#include "ops/samediff/conditions.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/legacy.h"
+#include "ops/samediff/legacy_families.h"
 
 namespace flatrun::ops::samediff {
 namespace {

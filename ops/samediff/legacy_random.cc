@@ -5,6 +5,7 @@
 #include "ops/primitives/searching.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/draws.h"
+#include "ops/samediff/legacy_families.h"
 
 namespace flatrun::ops::samediff {
 namespace {

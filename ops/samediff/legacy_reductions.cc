@@ -4,8 +4,10 @@
 #include <type_traits>
 
 #include "ops/samediff/call.h"
+#include "ops/samediff/conditions.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/legacy.h"
+#include "ops/samediff/legacy_families.h"
 
 namespace flatrun::ops::samediff {
 namespace {

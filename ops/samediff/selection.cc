@@ -6,7 +6,7 @@
 #include "graph/flatgraph/codes.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
-#include "ops/samediff/legacy.h"
+#include "ops/samediff/conditions.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -1,6 +1,7 @@
+#include "kernels/cpu/simd/elementwise.h"
+
 #include "graph/check.h"
 #include "kernels/cpu/plain/kernels.h"
-#include "kernels/cpu/simd/epilogue.h"
 #include "kernels/cpu/simd/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -99,8 +100,6 @@ BinaryRow find_binary(BinaryOp op) {
 #undef FLATRUN_ROW
 }
 
-const char* target_name() { return hwy::TargetName(HWY_TARGET); }
-
 }  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -110,7 +109,6 @@ namespace {
 
 HWY_EXPORT(find_unary);
 HWY_EXPORT(find_binary);
-HWY_EXPORT(target_name);
 
 std::optional<Kernel> unary(const ops::Unary& primitive, const Request& request) {
   const UnaryRow row = HWY_DYNAMIC_DISPATCH(find_unary)(primitive.op);
@@ -139,8 +137,6 @@ UnaryRow best_unary_row(ops::UnaryOp op, DType dtype) {
   const UnaryRow row = dtype == DType::kFloat32 ? HWY_DYNAMIC_DISPATCH(find_unary)(op) : nullptr;
   return row != nullptr ? row : plain::unary_row(op, dtype);
 }
-
-std::string kernel_name(std::string_view work) { return text("simd:{}:{}", HWY_DYNAMIC_DISPATCH(target_name)(), work); }
 
 void add_elementwise(KernelTable& table) {
   table.add(unary);

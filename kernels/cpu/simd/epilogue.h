@@ -3,14 +3,11 @@
 #include <utility>
 
 #include "kernels/cpu/pacing.h"
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/simd/elementwise.h"
 #include "kernels/cpu/simd/tiles.h"
 #include "ops/primitives/layers.h"
 
 namespace flatrun::kernels::cpu::simd {
-
-// The vector form of a function if it has one, else the plain one.
-UnaryRow best_unary_row(ops::UnaryOp op, DType dtype);
 
 // An epilogue's activation. Clipping is done in registers; any other function afterwards, while the data is in cache.
 class Activation {

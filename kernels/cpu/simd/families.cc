@@ -1,4 +1,4 @@
-#include "kernels/cpu/simd/kernels.h"
+#include "kernels/cpu/simd/families.h"
 
 namespace flatrun::kernels::cpu::simd {
 

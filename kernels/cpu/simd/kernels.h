@@ -9,11 +9,6 @@
 
 namespace flatrun::kernels::cpu::simd {
 
-// How many lines a kernel takes together when it works along an axis other than the last.
-inline constexpr Int kMostColumns = 512;
-
-void add_all(KernelTable& table);
-
 // "simd:AVX2:softmax".
 std::string kernel_name(std::string_view work);
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ops/onnx/call.h"
+
+namespace flatrun::ops::samediff {
+
+// The ops of the domain com.microsoft.
+Ops microsoft_ops();
+
+}  // namespace flatrun::ops::samediff

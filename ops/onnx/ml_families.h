@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ops/onnx/call.h"
+
+namespace flatrun::ops::samediff {
+
+// The ops of the domain ai.onnx.ml.
+Ops ml_ops();
+
+}  // namespace flatrun::ops::samediff
