@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "graph/check.h"
-#include "graph/spelling.h"
+#include "graph/base/check.h"
+#include "graph/base/spelling.h"
 
 namespace flatrun::graph {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "flatrun/tensor.h"
 #include "graph/name_index.h"
-#include "graph/shape.h"
-#include "graph/stored_tensor.h"
+#include "graph/tensor/shape.h"
+#include "graph/tensor/stored_tensor.h"
 
 namespace flatrun::graph {
 

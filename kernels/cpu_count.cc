@@ -7,8 +7,8 @@
 #include <fstream>
 #include <thread>
 
-#include "graph/cgroup.h"
-#include "graph/shape.h"
+#include "graph/base/cgroup.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::kernels {
 namespace {

@@ -8,7 +8,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "graph/portable.h"
+#include "graph/base/host_device.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/indexing.h"
 

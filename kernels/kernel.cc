@@ -1,6 +1,6 @@
 #include "kernels/kernel.h"
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::kernels {
 

@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "graph/fork.h"
+#include "graph/base/fork.h"
 
 namespace flatrun::kernels {
 

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "graph/check.h"
-#include "graph/fork.h"
-#include "graph/memory.h"
+#include "graph/base/check.h"
+#include "graph/base/fork.h"
+#include "graph/base/memory.h"
 #include "kernels/cpu_count.h"
 
 namespace flatrun::kernels {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "graph/interruption.h"
-#include "graph/shape.h"
+#include "graph/base/interruption.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::kernels {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "graph/interruption.h"
-#include "graph/slab.h"
+#include "graph/base/interruption.h"
+#include "graph/base/slab.h"
 
 namespace flatrun::kernels {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "graph/fork.h"
-#include "graph/memory_budget.h"
+#include "graph/base/fork.h"
+#include "graph/tensor/memory_budget.h"
 #include "ops/primitives/constant.h"
 
 namespace flatrun::kernels {

@@ -1,15 +1,15 @@
 #include "ops/registry.h"
 
-#include "graph/check.h"
-#include "graph/flatgraph/codes.h"
-#include "graph/fork.h"
+#include "graph/base/check.h"
+#include "graph/base/fork.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/onnx/families.h"
-#include "ops/onnx/microsoft_families.h"
-#include "ops/onnx/ml_families.h"
+#include "ops/onnx/microsoft/families.h"
+#include "ops/onnx/ml/families.h"
 #include "ops/onnx/old_opsets.h"
 #include "ops/samediff/families.h"
 #include "ops/samediff/left_out.h"
-#include "ops/samediff/legacy_families.h"
+#include "ops/samediff/legacy/families.h"
 
 namespace flatrun::ops {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "ops/control.h"
-#include "ops/program.h"
+#include "ops/dialect/control.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "graph/fork.h"
-#include "kernels/cpu/int8/kernels.h"
+#include "graph/base/fork.h"
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/plain/kernels.h"
-#include "kernels/cpu/simd/families.h"
+#include "kernels/cpu/quantized/kernels.h"
+#include "kernels/cpu/simd_families.h"
 #include "ops/primitives/movement.h"
 
 namespace flatrun::kernels::cpu {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "graph/memory_budget.h"
+#include "graph/tensor/memory_budget.h"
 #include "kernels/kernel.h"
 
 namespace flatrun::kernels::cpu {

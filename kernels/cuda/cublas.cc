@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cuda/libraries.h"
 #include "kernels/cuda/queue.h"
 #include "kernels/cuda/scopes.h"

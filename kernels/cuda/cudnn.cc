@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cuda/libraries.h"
 #include "kernels/cuda/queue.h"
 #include "kernels/cuda/scopes.h"

@@ -1,6 +1,6 @@
 #include <mutex>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/libraries.h"
 #include "kernels/cuda/queue.h"

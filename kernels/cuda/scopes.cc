@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cuda/status.h"
 
 namespace flatrun::kernels::cuda {

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/gpu/device.h"
 
 namespace flatrun::kernels::cuda {

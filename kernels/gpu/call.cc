@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/gpu/stream.h"
 
 namespace flatrun::kernels::gpu {

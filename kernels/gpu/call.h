@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/gpu/device.h"
 #include "kernels/gpu/jobs/all.h"
 #include "kernels/kernel.h"

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "graph/check.h"
-#include "graph/fork.h"
+#include "graph/base/check.h"
+#include "graph/base/fork.h"
 
 namespace flatrun::kernels::gpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/fork.h"
+#include "graph/base/fork.h"
 #include "kernels/gpu/call.h"
 #include "kernels/gpu/families.h"
 #include "kernels/gpu/stream.h"

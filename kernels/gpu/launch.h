@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "graph/portable.h"
+#include "graph/base/host_device.h"
 
 namespace flatrun::kernels::gpu {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/gpu/guarded_device.h"
 #include "kernels/gpu/interface_digest.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/gpu/call.h"
-#include "kernels/placed_copy.h"
+#include "kernels/strided_copy.h"
 
 namespace flatrun::kernels::gpu {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/gpu/call.h"
 #include "kernels/gpu/families.h"
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::kernels::gpu {
 

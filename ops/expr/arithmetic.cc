@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "ops/expr/indexing.h"
 #include "ops/expr/shapes.h"
 #include "ops/expr/strings.h"

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "ops/primitives/elementwise.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

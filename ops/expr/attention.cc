@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops {
 namespace {

@@ -1,6 +1,6 @@
 #include "ops/expr/bits.h"
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 #include "ops/primitives/reinterpret.h"
 
 namespace flatrun::ops {

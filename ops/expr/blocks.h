@@ -1,7 +1,7 @@
 // Moving square blocks of an image into its channels, and back.
 #pragma once
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

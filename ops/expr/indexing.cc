@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops {
 namespace {

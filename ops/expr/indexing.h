@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ops/primitives/indexing.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

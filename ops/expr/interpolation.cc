@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops {
 namespace {

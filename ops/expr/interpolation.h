@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -1,6 +1,6 @@
 #include "ops/expr/layers.h"
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops {
 

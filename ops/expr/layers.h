@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/primitives/layers.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -1,7 +1,7 @@
 // Diagonals of the matrices in the last two axes.
 #pragma once
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/primitives/quantization.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -1,6 +1,6 @@
 #include "ops/expr/reductions.h"
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops {
 

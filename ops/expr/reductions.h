@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ops/primitives/reduction.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 #include "ops/primitives/distributions.h"
 #include "ops/primitives/random.h"
 #include "ops/primitives/searching.h"

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -1,7 +1,7 @@
 #include "ops/expr/selection.h"
 
-#include "graph/interruption.h"
-#include "ops/expr.h"
+#include "graph/base/interruption.h"
+#include "ops/expr/expr.h"
 #include "ops/primitives/searching.h"
 
 namespace flatrun::ops {

@@ -1,7 +1,7 @@
 // Expressions that find, match and count elements. Positions are int64.
 #pragma once
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "ops/expr/arithmetic.h"
 #include "ops/expr/indexing.h"
 

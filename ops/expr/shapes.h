@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "ops/primitives/movement.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::ops {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/interruption.h"
+#include "graph/base/check.h"
+#include "graph/base/interruption.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::ops {
 namespace {

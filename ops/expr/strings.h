@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "ops/expr/arithmetic.h"
 
 namespace flatrun::ops {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 #include "ops/expr/widening.h"
 
 namespace flatrun::ops {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "graph/onnx/codes.h"
+#include "graph/formats/onnx/codes.h"
 #include "ops/expr/bits.h"
 #include "ops/onnx/call.h"
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ops/call.h"
-#include "ops/expr.h"
-#include "ops/op_table.h"
+#include "ops/dialect/call.h"
+#include "ops/dialect/op_table.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops::onnx {
 

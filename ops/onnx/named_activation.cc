@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops::onnx {
 

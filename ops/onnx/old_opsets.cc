@@ -4,7 +4,7 @@
 #include <array>
 #include <initializer_list>
 
-#include "graph/onnx/codes.h"
+#include "graph/formats/onnx/codes.h"
 
 namespace flatrun::ops::onnx {
 namespace {

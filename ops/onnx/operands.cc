@@ -1,6 +1,6 @@
 #include "ops/onnx/operands.h"
 
-#include "graph/onnx/codes.h"
+#include "graph/formats/onnx/codes.h"
 
 namespace flatrun::ops::onnx {
 namespace {

@@ -4,8 +4,8 @@
 #include <locale>
 #include <set>
 
-#include "graph/fork.h"
-#include "graph/interruption.h"
+#include "graph/base/fork.h"
+#include "graph/base/interruption.h"
 #include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "flatrun/tensor.h"
-#include "graph/shape.h"
-#include "graph/stored_tensor.h"
+#include "graph/tensor/shape.h"
+#include "graph/tensor/stored_tensor.h"
 #include "ops/primitives/digest.h"
 
 namespace flatrun::ops {

@@ -3,8 +3,8 @@
 #include <array>
 #include <limits>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::ops {
 namespace {

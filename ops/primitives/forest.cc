@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 

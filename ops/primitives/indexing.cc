@@ -1,6 +1,6 @@
 #include "ops/primitives/indexing.h"
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 

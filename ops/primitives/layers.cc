@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::ops {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 namespace {

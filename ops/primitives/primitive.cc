@@ -1,7 +1,7 @@
 #include "ops/primitives/primitive.h"
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::ops {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "flatrun/tensor.h"
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "ops/primitives/digest.h"
 
 namespace flatrun::ops {

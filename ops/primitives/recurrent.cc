@@ -1,6 +1,6 @@
 #include "ops/primitives/recurrent.h"
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 

@@ -1,6 +1,6 @@
 #include "ops/primitives/weighted_gather.h"
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::ops {
 

@@ -1,4 +1,4 @@
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"

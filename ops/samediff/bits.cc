@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <optional>
 
-#include "ops/call.h"
-#include "ops/expr.h"
-#include "ops/op_table.h"
+#include "ops/dialect/call.h"
+#include "ops/dialect/op_table.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops::samediff {
 

@@ -1,7 +1,7 @@
 // Ops that make a tensor from a few numbers, and ops that answer questions about shapes.
 #include <algorithm>
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/expr/step_count.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"

@@ -1,7 +1,7 @@
 // The named ops that draw from a distribution.
 #include "ops/primitives/distributions.h"
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/draws.h"

@@ -1,7 +1,7 @@
 // The formulas that named and numbered ops share.
 #pragma once
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 #include "ops/expr/widening.h"
 
 namespace flatrun::ops::samediff {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 
 namespace flatrun::ops::samediff {
 namespace {

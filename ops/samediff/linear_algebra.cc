@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/expr/matrices.h"
 #include "ops/samediff/call.h"
 

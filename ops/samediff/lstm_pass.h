@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/primitives/recurrent.h"
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::ops::samediff {
 

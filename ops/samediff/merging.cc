@@ -1,5 +1,5 @@
 // Ops that make one tensor of several of its shape, element by element.
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/gradients.h"

@@ -4,7 +4,7 @@
 #include <limits>
 #include <string_view>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops::samediff {
 

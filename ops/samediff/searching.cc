@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/flatgraph/codes.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/expr/selection.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"

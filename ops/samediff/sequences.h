@@ -1,7 +1,7 @@
 // What the recurrent layers and attention share. Sequences are [steps, batch, ...].
 #pragma once
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::ops::samediff {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "runtime/api/model_state.h"
 #include "runtime/api/named_op.h"
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
-#include "graph/flatgraph/writer.h"
-#include "graph/model_file.h"
+#include "graph/base/check.h"
+#include "graph/declared_shape.h"
+#include "graph/formats/flatgraph/writer.h"
+#include "graph/formats/model_file.h"
 #include "runtime/api/model_state.h"
-#include "runtime/caller_memory.h"
-#include "runtime/declared_shape.h"
-#include "runtime/outline.h"
-#include "runtime/rows.h"
+#include "runtime/batching/row_independence.h"
+#include "runtime/execute/aliasing.h"
+#include "runtime/plan/plan_info.h"
 
 namespace flatrun {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/random_state.h"
 
 namespace flatrun {

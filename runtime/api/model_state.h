@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "flatrun/model.h"
-#include "runtime/executor.h"
-#include "runtime/recent_cache.h"
+#include "graph/base/lru_cache.h"
+#include "runtime/execute/executor.h"
 
 namespace flatrun {
 

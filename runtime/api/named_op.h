@@ -3,8 +3,8 @@
 #include <string>
 
 #include "flatrun/ops.h"
-#include "graph/check.h"
-#include "graph/flatgraph/codes.h"
+#include "graph/base/check.h"
+#include "graph/formats/flatgraph/codes.h"
 #include "ops/registry.h"
 
 namespace flatrun {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "graph/fork.h"
+#include "graph/base/fork.h"
 #include "kernels/random_state.h"
 #include "runtime/api/named_op.h"
-#include "runtime/caller_memory.h"
-#include "runtime/lowering.h"
-#include "runtime/plan.h"
-#include "runtime/variable_space.h"
+#include "runtime/execute/aliasing.h"
+#include "runtime/execute/variable_space.h"
+#include "runtime/plan/lowering.h"
+#include "runtime/plan/plan.h"
 
 namespace flatrun {
 

@@ -2,7 +2,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "graph/fork.h"
+#include "graph/base/fork.h"
 #include "runtime/c_api/options.h"
 #include "runtime/c_api/status.h"
 #include "runtime/c_api/tensor.h"

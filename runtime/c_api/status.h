@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "flatrun/c_api.h"
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 namespace flatrun::c_api {
 

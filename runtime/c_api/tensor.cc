@@ -1,6 +1,6 @@
 #include "runtime/c_api/tensor.h"
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "runtime/c_api/status.h"
 
 namespace flatrun::c_api {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::runtime::passes {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 
 namespace flatrun::runtime::passes {
 

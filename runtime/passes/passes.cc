@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "graph/check.h"
-#include "graph/interruption.h"
+#include "graph/base/check.h"
+#include "graph/base/interruption.h"
 #include "ops/primitives/quantization.h"
 
 namespace flatrun::runtime::passes {

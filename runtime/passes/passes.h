@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::runtime::passes {
 

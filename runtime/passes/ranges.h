@@ -1,7 +1,7 @@
 // Regrouping arithmetic changes more than rounding if a new step overflows or underflows. These say when none can.
 #pragma once
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::runtime::passes {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "ops/program.h"
+#include "ops/program/program.h"
 
 namespace flatrun::runtime::passes {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "flatrun/tensor.h"
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::fuzz {
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "flatrun/error.h"
-#include "graph/flatgraph/writer.h"
-#include "graph/model_file.h"
+#include "graph/formats/flatgraph/writer.h"
+#include "graph/formats/model_file.h"
 #include "ops/registry.h"
 #include "tests/fuzz/dice.h"
 

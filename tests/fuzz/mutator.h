@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "graph/file.h"
+#include "graph/base/file.h"
 
 namespace flatrun::fuzz {
 

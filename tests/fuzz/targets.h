@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "graph/file.h"
+#include "graph/base/file.h"
 
 namespace flatrun::fuzz {
 

@@ -5,7 +5,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 
-#include "graph/interruption.h"
+#include "graph/base/interruption.h"
 #include "tests/support/cpu.h"
 #include "tests/support/programs.h"
 

@@ -1,7 +1,7 @@
 // The plain decompositions, at sizes around their panels.
 #include <catch2/generators/catch_generators.hpp>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {

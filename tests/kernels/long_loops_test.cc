@@ -1,7 +1,7 @@
 // Shapes whose work lies in one row, line or window, which the thread pool cannot cut.
 #include <algorithm>
 
-#include "graph/interruption.h"
+#include "graph/base/interruption.h"
 #include "tests/support/layers.h"
 
 namespace flatrun::test {

@@ -1,7 +1,7 @@
 // The product with packed weights against the plain one, on every instruction set.
 #include <catch2/generators/catch_generators.hpp>
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "tests/support/cpu.h"
 #include "tests/support/layers.h"
 

@@ -8,7 +8,7 @@
 #include <latch>
 #include <thread>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cpu_count.h"
 #include "tests/support/files.h"
 #include "tests/support/tensors.h"

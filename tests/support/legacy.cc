@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "graph/flatgraph/writer.h"
+#include "graph/formats/flatgraph/writer.h"
 
 namespace flatrun::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/plan.h"
-#include "runtime/variable_space.h"
+#include "runtime/execute/variable_space.h"
+#include "runtime/plan/plan.h"
 
 namespace flatrun::test {
 namespace {

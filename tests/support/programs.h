@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/expr.h"
+#include "ops/expr/expr.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {

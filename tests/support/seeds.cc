@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <set>
 
-#include "graph/check.h"
-#include "graph/flatgraph/writer.h"
-#include "graph/model_file.h"
+#include "graph/base/check.h"
+#include "graph/formats/flatgraph/writer.h"
+#include "graph/formats/model_file.h"
 
 namespace flatrun::test {
 namespace {

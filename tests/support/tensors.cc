@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::test {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/shape.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/shape.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/declarations.h"
 #include "tools/cli/progress.h"

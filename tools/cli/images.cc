@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "flatrun/ops.h"
-#include "graph/cast.h"
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/shape.h"
+#include "graph/base/check.h"
+#include "graph/tensor/cast.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/shape.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {

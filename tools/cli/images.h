@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "flatrun/model.h"
-#include "graph/image/image.h"
+#include "tools/io/image/image.h"
 
 namespace flatrun::cli {
 

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "graph/check.h"
-#include "graph/image/image.h"
-#include "graph/json/document.h"
-#include "graph/tensor_file.h"
+#include "graph/arrays/tensor_file.h"
+#include "graph/base/check.h"
 #include "tools/cli/text.h"
+#include "tools/io/image/image.h"
+#include "tools/io/json/document.h"
 
 namespace flatrun::cli {
 namespace {

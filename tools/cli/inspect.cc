@@ -4,8 +4,8 @@
 #include <ranges>
 #include <set>
 
-#include "graph/check.h"
-#include "graph/shape.h"
+#include "graph/base/check.h"
+#include "graph/tensor/shape.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/dot.h"
 #include "tools/cli/json.h"

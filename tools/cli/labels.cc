@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "graph/check.h"
-#include "graph/csv/records.h"
-#include "graph/csv/table.h"
-#include "graph/encoding.h"
-#include "graph/file.h"
-#include "graph/json/view.h"
+#include "graph/base/check.h"
+#include "graph/base/file.h"
 #include "tools/cli/text.h"
+#include "tools/io/csv/records.h"
+#include "tools/io/csv/table.h"
+#include "tools/io/encoding.h"
+#include "tools/io/json/view.h"
 
 namespace flatrun::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <map>
 
-#include "graph/spelling.h"
+#include "graph/base/spelling.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {

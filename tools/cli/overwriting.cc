@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "graph/check.h"
-#include "graph/model_file.h"
+#include "graph/base/check.h"
+#include "graph/formats/model_file.h"
 
 namespace flatrun::cli {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/shape.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/shape.h"
 #include "tools/cli/text.h"
 
 namespace flatrun::cli {

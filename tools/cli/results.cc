@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "flatrun/tensor_io.h"
-#include "graph/check.h"
-#include "graph/csv/cell.h"
-#include "graph/json/tensor.h"
-#include "graph/numpy/npy.h"
+#include "graph/arrays/npy.h"
+#include "graph/base/check.h"
 #include "tools/cli/text.h"
+#include "tools/io/csv/cell.h"
+#include "tools/io/json/tensor.h"
 
 namespace flatrun::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "tools/cli/batches.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/labels.h"

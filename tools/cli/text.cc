@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <limits>
 
-#include "graph/cast.h"
-#include "graph/dtype.h"
+#include "graph/tensor/cast.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::cli {
 namespace {

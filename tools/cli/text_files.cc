@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graph/check.h"
-#include "graph/csv/table.h"
-#include "graph/encoding.h"
-#include "graph/file.h"
-#include "graph/json/frame.h"
-#include "graph/json/tensor.h"
-#include "graph/numpy/npz.h"
-#include "graph/shape.h"
+#include "graph/arrays/npz.h"
+#include "graph/base/check.h"
+#include "graph/base/file.h"
+#include "graph/tensor/shape.h"
 #include "tools/cli/text.h"
+#include "tools/io/csv/table.h"
+#include "tools/io/encoding.h"
+#include "tools/io/json/frame.h"
+#include "tools/io/json/tensor.h"
 
 namespace flatrun::cli {
 namespace {

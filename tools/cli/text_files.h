@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "flatrun/model.h"
-#include "graph/csv/headings.h"
-#include "graph/csv/sheet.h"
 #include "tools/cli/declarations.h"
+#include "tools/io/csv/headings.h"
+#include "tools/io/csv/sheet.h"
 
 namespace flatrun::cli {
 

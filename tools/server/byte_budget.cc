@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/memory.h"
+#include "graph/base/memory.h"
 #include "tools/server/failure.h"
 
 namespace flatrun::server {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/flatgraph/messages.h"
+#include "graph/formats/graph_server_messages.h"
 #include "tools/server/failure.h"
 
 namespace flatrun::server {

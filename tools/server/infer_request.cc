@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "graph/json/tensor.h"
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
+#include "tools/io/json/tensor.h"
 #include "tools/server/tensor_codec.h"
 
 namespace flatrun::server {

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "flatrun/error.h"
-#include "graph/json/tensor.h"
+#include "tools/io/json/tensor.h"
 #include "tools/server/tensor_codec.h"
 
 namespace flatrun::server {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "graph/json/document.h"
-#include "graph/json/view.h"
+#include "tools/io/json/document.h"
+#include "tools/io/json/view.h"
 
 namespace flatrun::server {
 

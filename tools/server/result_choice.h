@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "flatrun/model.h"
-#include "graph/flatgraph/messages.h"
+#include "graph/formats/graph_server_messages.h"
 #include "tools/server/exposure.h"
 
 namespace flatrun::server {

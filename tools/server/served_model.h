@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "flatrun/model.h"
-#include "graph/flatgraph/messages.h"
+#include "graph/formats/graph_server_messages.h"
 #include "tools/server/exposure.h"
 #include "tools/server/result_choice.h"
 #include "tools/server/row_verdicts.h"

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "graph/json/tensor.h"
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
+#include "tools/io/json/tensor.h"
 #include "tools/server/failure.h"
 
 namespace flatrun::server {

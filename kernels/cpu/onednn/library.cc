@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "graph/check.h"
-#include "graph/fork.h"
+#include "graph/base/check.h"
+#include "graph/base/fork.h"
 
 namespace flatrun::kernels::cpu::onednn {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <exception>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/weight_cache.h"
 
 namespace flatrun::kernels::cpu::onednn {

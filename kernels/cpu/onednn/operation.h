@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "graph/fork.h"
+#include "graph/base/fork.h"
 #include "kernels/cpu/onednn/library.h"
 #include "kernels/kernel.h"
 

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "graph/memory.h"
-#include "kernels/cpu/simd/epilogue.h"
+#include "graph/base/memory.h"
+#include "kernels/cpu/gemm/epilogue.h"
 #include "kernels/weight_cache.h"
 
 namespace flatrun::kernels::cpu::onednn {

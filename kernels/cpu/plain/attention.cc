@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "graph/interruption.h"
+#include "graph/base/interruption.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

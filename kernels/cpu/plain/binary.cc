@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/formulas.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <tuple>
 
-#include "graph/cast.h"
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/loop_nest.h"
+#include "graph/base/check.h"
+#include "graph/tensor/cast.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/formulas.h"
 

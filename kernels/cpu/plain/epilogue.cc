@@ -1,6 +1,6 @@
 #include "kernels/cpu/plain/epilogue.h"
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::kernels::cpu::plain {
 

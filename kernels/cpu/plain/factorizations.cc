@@ -6,7 +6,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "graph/interruption.h"
+#include "graph/base/interruption.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/cpu/pacing.h"
+#include "kernels/cpu/loops/pacing.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {

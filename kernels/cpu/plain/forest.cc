@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

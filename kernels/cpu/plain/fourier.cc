@@ -8,7 +8,7 @@
 #include <numbers>
 #include <utility>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/weight_cache.h"
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "graph/dtype.h"
-#include "graph/interruption.h"
+#include "graph/base/interruption.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {

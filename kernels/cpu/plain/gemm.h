@@ -2,7 +2,7 @@
 #pragma once
 
 #include "flatrun/tensor.h"
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 
 namespace flatrun::kernels::cpu::plain {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/formulas.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/rows.h"
+#include "kernels/cpu/loops/row_loops.h"
 #include "kernels/kernel.h"
 
 namespace flatrun::kernels::cpu::plain {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/matrices.h"
 

@@ -1,5 +1,5 @@
-#include "graph/dtype.h"
-#include "graph/loop_nest.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/plain/epilogue.h"
 #include "kernels/cpu/plain/gemm.h"
 #include "kernels/cpu/plain/kernels.h"

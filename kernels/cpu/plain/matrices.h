@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/factorizations.h"
 #include "kernels/kernel.h"
 #include "ops/primitives/linear_algebra.h"

@@ -3,7 +3,7 @@
 #include <complex>
 #include <limits>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/matrices.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "graph/dtype.h"
-#include "graph/loop_nest.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/plain/kernels.h"
-#include "kernels/placed_copy.h"
+#include "kernels/strided_copy.h"
 #include "ops/primitives/reinterpret.h"
 
 namespace flatrun::kernels::cpu::plain {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/dtype.h"
-#include "kernels/cpu/lanes.h"
-#include "kernels/cpu/pacing.h"
+#include "graph/tensor/dtype.h"
+#include "kernels/cpu/loops/lanes.h"
+#include "kernels/cpu/loops/pacing.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

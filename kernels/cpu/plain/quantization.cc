@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "graph/loop_nest.h"
-#include "kernels/bytes.h"
+#include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/plain/kernels.h"
+#include "kernels/quantized_formulas.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {

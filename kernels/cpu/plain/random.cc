@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/split_mix.h"
 #include "kernels/random_state.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/by_samples.h"
 #include "kernels/cpu/plain/gemm.h"
 #include "kernels/cpu/plain/kernels.h"

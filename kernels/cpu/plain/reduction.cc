@@ -3,10 +3,10 @@
 #include <array>
 #include <utility>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "kernels/cpu/lanes.h"
-#include "kernels/cpu/pacing.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
+#include "kernels/cpu/loops/lanes.h"
+#include "kernels/cpu/loops/pacing.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/formulas.h"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

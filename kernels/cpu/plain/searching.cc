@@ -6,8 +6,8 @@
 #include <limits>
 #include <random>
 
-#include "graph/dtype.h"
-#include "graph/fork.h"
+#include "graph/base/fork.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/plain/split_mix.h"
 

@@ -7,9 +7,9 @@
 #include <numbers>
 #include <unsupported/Eigen/SpecialFunctions>
 
-#include "graph/check.h"
-#include "graph/dtype.h"
-#include "graph/loop_nest.h"
+#include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

@@ -1,6 +1,6 @@
 #include "ops/primitives/weighted_gather.h"
 
-#include "graph/dtype.h"
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {

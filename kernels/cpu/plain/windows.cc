@@ -5,8 +5,8 @@
 #include <array>
 #include <limits>
 
-#include "graph/dtype.h"
-#include "kernels/cpu/pacing.h"
+#include "graph/tensor/dtype.h"
+#include "kernels/cpu/loops/pacing.h"
 #include "kernels/cpu/plain/epilogue.h"
 #include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/plain/gemm.h"

@@ -1,6 +1,6 @@
 #include "kernels/cpu/simd/kernels.h"
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/kernels.cc"

@@ -14,8 +14,8 @@
 #include <limits>
 #include <numbers>
 
-#include "graph/shape.h"
-#include "kernels/cpu/pacing.h"
+#include "graph/tensor/shape.h"
+#include "kernels/cpu/loops/pacing.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {

@@ -3,7 +3,7 @@
 #include <array>
 #include <type_traits>
 
-#include "graph/convert.h"
+#include "graph/tensor/convert_element.h"
 #include "kernels/formulas.h"
 #include "kernels/gpu/jobs/view.h"
 #include "ops/primitives/chain.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/bytes.h"
 #include "kernels/gpu/jobs/elementwise.h"
 #include "kernels/gpu/jobs/windows.h"
+#include "kernels/quantized_formulas.h"
 #include "ops/primitives/quantization.h"
 
 namespace flatrun::kernels::gpu::jobs {

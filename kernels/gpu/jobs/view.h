@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "kernels/gpu/launch.h"
 
 namespace flatrun::kernels::gpu::jobs {

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "graph/check.h"
+#include "graph/base/check.h"
 #include "kernels/gpu/interface_digest.h"
 #include "tests/device/simulator/counters.h"
 #include "tests/device/simulator/jobs.h"

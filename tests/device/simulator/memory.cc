@@ -8,8 +8,8 @@
 #include <map>
 #include <mutex>
 
-#include "graph/check.h"
-#include "graph/shape.h"
+#include "graph/base/check.h"
+#include "graph/tensor/shape.h"
 #include "kernels/gpu/launch.h"
 
 namespace flatrun::test::simulator {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "graph/cast.h"
-#include "graph/dtype.h"
+#include "graph/tensor/cast.h"
+#include "graph/tensor/dtype.h"
 #include "tests/device/simulator/memory.h"
 
 namespace flatrun::test::simulator {

@@ -2,7 +2,7 @@
 #include <array>
 #include <string>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/rows.h"
 
 namespace flatrun::test {

@@ -1,7 +1,7 @@
 // Depthwise, separable and transposed convolutions, and the gradients of all.
 #include <array>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/gradients.h"
 
 namespace flatrun::test {

@@ -3,7 +3,7 @@
 #include <set>
 #include <thread>
 
-#include "graph/flatgraph/writer.h"
+#include "graph/formats/flatgraph/writer.h"
 #include "tests/support/gradients.h"
 
 namespace flatrun::test {

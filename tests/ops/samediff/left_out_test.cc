@@ -1,5 +1,5 @@
-#include "graph/flatgraph/codes.h"
-#include "graph/flatgraph/writer.h"
+#include "graph/formats/flatgraph/codes.h"
+#include "graph/formats/flatgraph/writer.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {

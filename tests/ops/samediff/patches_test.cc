@@ -1,4 +1,4 @@
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/gradients.h"
 
 namespace flatrun::test {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/gradients.h"
 
 namespace flatrun::test {

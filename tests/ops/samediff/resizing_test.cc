@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "graph/shape.h"
+#include "graph/tensor/shape.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {

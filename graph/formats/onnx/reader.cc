@@ -1,0 +1,104 @@
+#include "graph/formats/onnx/reader.h"
+
+#include <unordered_map>
+
+#include "graph/base/check.h"
+#include "graph/formats/onnx/inliner.h"
+#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/metadata.h"
+
+namespace flatrun::graph {
+namespace {
+
+class Reader {
+ public:
+  Reader(const SharedFile& file, ExternalData& external) : file_size_(file->bytes().size()), tensors_(file, external) {}
+
+  Graph read(const flatrun_onnx_Model* model, upb_Arena* arena) && {
+    // They follow the graph in the file, so one that is cut at the end of its graph still parses.
+    require_intact(!repeated(flatrun_onnx_Model_operator_sets, model).empty(),
+                   "a truncated or corrupt ONNX model: it imports no operator set");
+    const flatrun_onnx_Graph* source = flatrun_onnx_Model_graph(model);
+    const auto nodes = repeated(flatrun_onnx_Graph_nodes, source);
+    graph_.reserve(repeated(flatrun_onnx_Graph_initializers, source).size() +
+                       repeated(flatrun_onnx_Graph_inputs, source).size() + nodes.size(),
+                   nodes.size());
+    add_leaves(source);
+    add_results(source);
+    Inliner inliner(model, file_size_, arena, tensors_, graph_);
+    const Region region(graph_);
+    Scope scope;
+    for (const std::string& name : optional_inputs_) {
+      scope.define(name, region.for_node({.name = name}).op("flatrun.OptionalInput", {graph_.find(name)}));
+    }
+    for (const flatrun_onnx_Node* node : nodes) inliner.add_node(node, scope, region);
+    for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
+      graph_.add_output(inliner.tensor(to_text(flatrun_onnx_Value_name(output)), scope));
+    }
+    graph_.metadata = read_metadata(model);
+    return std::move(graph_);
+  }
+
+ private:
+  void add_leaves(const flatrun_onnx_Graph* source) {
+    for (Variable& constant : read_initializers(source, tensors_)) {
+      require_intact(graph_.find(constant.name) == kNone, "two initializers have the same name");
+      graph_.add(std::move(constant));
+    }
+    // Older exporters list every weight among the inputs. Constants can be fed too, so nothing is lost.
+    for (const flatrun_onnx_Value* input : repeated(flatrun_onnx_Graph_inputs, source)) {
+      auto [variable, is_tensor, is_optional] = read_declaration(input);
+      const TensorId known = graph_.find(variable.name);
+      if (known != kNone && graph_.variable(known).role == Role::kConstant) continue;
+      require_supported(is_tensor,
+                        "the input '{}' is not a tensor; sequences are supported only inside a graph, and maps nowhere",
+                        variable.name);
+      variable.role = Role::kPlaceholder;
+      variable.shape_is_binding = true;
+      if (is_optional) {
+        variable.value = store(Tensor(variable.dtype.value_or(DType::kFloat32), {0}));  // so that it may be left out
+        optional_inputs_.push_back(variable.name);
+      }
+      graph_.add(std::move(variable));
+    }
+  }
+
+  // Before any node, so that nodes may come in any order.
+  void add_results(const flatrun_onnx_Graph* source) {
+    std::unordered_map<std::string, Variable> declared;
+    for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
+      const auto [variable, is_tensor, is_optional] = read_declaration(output);
+      require_supported(is_tensor && !is_optional,
+                        "the output '{}' is not a tensor; sequences and optionals are supported only inside a graph, "
+                        "and maps nowhere",
+                        variable.name);
+      declared[variable.name] = variable;
+    }
+    for (const flatrun_onnx_Node* node : repeated(flatrun_onnx_Graph_nodes, source)) {
+      for (const upb_StringView output : repeated(flatrun_onnx_Node_outputs, node)) {
+        const std::string name = to_text(output);
+        if (!name.empty()) graph_.add(declared.contains(name) ? declared[name] : Variable{.name = name});
+      }
+    }
+  }
+
+  std::size_t file_size_;
+  OnnxTensorReader tensors_;
+  Graph graph_;
+  Names optional_inputs_;
+};
+
+}  // namespace
+
+Graph read_onnx(const SharedFile& file, ExternalData& external) {
+  const std::string_view content = as_text(file->bytes());
+  const Arena arena = make_arena();
+  const flatrun_onnx_Model* model = parse(flatrun_onnx_Model_parse_ex, {content.data(), content.size()}, arena.get());
+  if (model == nullptr || flatrun_onnx_Model_graph(model) == nullptr) {
+    fail(ErrorKind::kInvalidFile, "{}",
+         starts_like_onnx(file->bytes()) ? "a truncated or corrupt ONNX model" : "not a FlatGraph or ONNX model");
+  }
+  return Reader(file, external).read(model, arena.get());
+}
+
+}  // namespace flatrun::graph

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "graph/formats/onnx/external_data.h"
+#include "graph/tensor/encoded_tensor.h"
+#include "schema/onnx.upb.h"
+
+namespace flatrun::graph {
+
+// Reads the tensors of one ONNX model, from the model's file or from the data files beside it.
+class OnnxTensorReader {
+ public:
+  OnnxTensorReader(SharedFile file, ExternalData& external) : file_(std::move(file)), external_(external) {}
+
+  StoredTensor read(const flatrun_onnx_Tensor* tensor);
+  // Loading gives the dense tensor.
+  StoredTensor read(const flatrun_onnx_SparseTensor* sparse);
+
+ private:
+  StoredTensor read_external(const flatrun_onnx_Tensor* tensor, const TensorType& type);
+
+  SharedFile file_;
+  ExternalData& external_;
+};
+
+// A file that is one TensorProto, as in ONNX's test data. Nothing if it is not one.
+std::optional<Tensor> decode_onnx_tensor(const SharedFile& file);
+
+}  // namespace flatrun::graph

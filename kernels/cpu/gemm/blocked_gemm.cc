@@ -1,0 +1,130 @@
+#include "kernels/cpu/gemm/blocked_gemm.h"
+
+#include <algorithm>
+#include <array>
+
+namespace flatrun::kernels::cpu::simd {
+namespace {
+
+constexpr Int kMostBlockRows = 40 * kTileRows;
+constexpr Int kLongestPass = 512;
+constexpr Int kLongestUncachedPass = 1 << 16;  // so that it can be interrupted
+
+}  // namespace
+
+Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads)
+    : rows_(std::move(rows)),
+      result_stride_(result_stride),
+      panels_(cut_into_panels(columns, tiles_)),
+      activation_(activation),
+      scale_(static_cast<float>(scale)) {
+  for (const Segment& segment : rows_.segments) depth_ += segment.length;
+  cut_passes();
+  // Large weights pass through the cache once for each block of rows, so those are tall. Small weights stay there, and
+  // then short blocks write the result in order.
+  const Int weight_bytes = depth_ * padded_columns(panels_) * 4;
+  streams_weights_ = weight_bytes > cache_bytes() / 4;
+  const Int fitting = cache_bytes() * 2 / 5 / (passes_[0].depth * 4) / kTileRows * kTileRows;
+  block_rows_ = streams_weights_ ? std::clamp(fitting, kTileRows, kMostBlockRows) : 4 * kTileRows;
+  split_work(threads);
+}
+
+void Product::cut_passes() {
+  // A single tile of rows reads each weight once, so there is nothing to keep in cache.
+  const Int limit = rows_.count <= kTileRows ? kLongestUncachedPass : kLongestPass;
+  const Int longest = ceil_divide(depth_, ceil_divide(depth_, limit));
+  passes_.emplace_back();
+  for (Segment rest : rows_.segments) {
+    while (rest.length > 0) {
+      if (passes_.back().depth == longest) passes_.push_back({passes_.back().first + longest});
+      const Int length = std::min(rest.length, longest - passes_.back().depth);
+      passes_.back().segments.push_back({rest.offset, length});
+      passes_.back().depth += length;
+      rest = {rest.offset + length, rest.length - length};
+    }
+  }
+}
+
+void Product::split_work(int threads) {
+  const auto weights = static_cast<double>(depth_ * padded_columns(panels_));
+  const auto rows = static_cast<double>(rows_.count);
+  const double cycles = rows * weights / static_cast<double>(tiles_.lanes);
+  const double row_bytes = 4 * rows * static_cast<double>(depth_ + padded_columns(panels_));
+  split_ = Split::choose(threads, {rows_.count, std::ssize(panels_), cycles, row_bytes * Split::kRemoteByte,
+                                   4 * weights * Split::kWeightByte});
+  if (split_.tasks() == 1) return;
+  // Long tasks are cut further, so that a thread on a slower or busier core does not hold up the rest.
+  constexpr double kCyclesOfATask = 500'000;
+  constexpr double kMostCuts = 8;
+  auto cuts =
+      static_cast<Int>(std::clamp(cycles / static_cast<double>(split_.tasks()) / kCyclesOfATask, 1., kMostCuts));
+  if (const Int blocks = rows_.count / split_.row_parts / block_rows_; blocks > 1 && split_.panel_parts == 1) {
+    split_.row_parts *= std::min(blocks, cuts);
+    return;
+  }
+  while (std::ssize(panels_) / split_.panel_parts % cuts != 0) --cuts;
+  split_.panel_parts *= cuts;
+}
+
+void Product::run(const Buffers& data, const void* weights, ThreadPool& threads) const {
+  if (split_.tasks() == 1) return run(data, weights, {0, rows_.count}, {0, std::ssize(panels_)});
+  threads.run(split_.tasks(), [&](Int task) {
+    const auto [rows, panels] = split_.part(task, rows_.count, std::ssize(panels_));
+    run(data, weights, rows, panels);
+  });
+}
+
+void Product::run(const Buffers& data, const void* weights, Range rows, Range panels) const {
+  const Int blocks = rows.size() <= block_rows_ ? 1 : ceil_divide(rows.size(), block_rows_);
+  Pace pace;
+  for (Int block = 0; block < blocks; ++block) {
+    run_block(data, static_cast<const float*>(weights), rows.share(block, blocks, kTileRows), panels, pace);
+  }
+}
+
+void Product::run_block(const Buffers& data, const float* weights, Range rows, Range panels, Pace& pace) const {
+  if (rows.size() == 0) return;
+  Strip strip{.a = data.x + rows.begin * rows_.stride,
+              .a_stride = rows_.stride,
+              .rows = rows.size(),
+              .c_stride = result_stride_};
+  std::array<Int, kMostBlockRows + kTileRows> starts;  // only for a convolution
+  if (rows_.starts) {
+    rows_.starts->for_each(rows.begin, rows.end, [&](Int row, auto at) { starts[row - rows.begin] = at[0]; });
+    strip.a_rows = starts.data();
+  }
+  const auto piece = [&](const Pass& pass, const Panel& panel) {
+    return Stretch{weights + panel.first * depth_ + pass.first * panel.width, pass.depth * panel.width};
+  };
+  const Int top = rows.begin * result_stride_;
+  for (const Pass& pass : passes_) {
+    const bool is_last = &pass == &passes_.back();
+    strip.segments = pass.segments;
+    strip.finish = is_last ? activation_.clipping() : Finish{};
+    strip.finish.scale = scale_;
+    strip.finish.addend_stride = result_stride_;
+    for (Int index = panels.begin; index < panels.end; ++index) {
+      const Panel& panel = panels_[index];
+      strip.b = piece(pass, panel).start;
+      strip.columns = panel.columns;
+      strip.c = data.y + top + panel.first;
+      if (pass.first > 0) {
+        strip.finish.addend = strip.c;
+      } else {
+        if (data.bias != nullptr) strip.finish.bias = data.bias + panel.first;
+        if (data.residual != nullptr) strip.finish.addend = data.residual + top + panel.first;
+      }
+      if (streams_weights_ && rows.size() > kTileRows) {
+        strip.upcoming = index + 1 < panels.end ? piece(pass, panels_[index + 1])
+                                                : piece(is_last ? passes_[0] : (&pass)[1], panels_[panels.begin]);
+      }
+      tiles_.multiply(strip);
+      pace.note(strip.rows * (pass.depth + panel.width));
+    }
+  }
+  const Int left = panels_[panels.begin].first;
+  const Panel& last = panels_[panels.end - 1];
+  activation_.apply_rest(data.y + top + left, rows.size(), last.first + last.columns - left, result_stride_);
+}
+
+}  // namespace flatrun::kernels::cpu::simd

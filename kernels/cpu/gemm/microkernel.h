@@ -1,0 +1,60 @@
+// The inner loop of every product: a few rows times a panel, summed in registers.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <span>
+
+#include "graph/tensor/shape.h"
+
+namespace flatrun::kernels::cpu::simd {
+
+inline constexpr Int kTileRows = 6;
+
+// A stretch of a row of the left factor. A convolution's row has one for each line of its window.
+struct Segment {
+  Int offset;
+  Int length;
+};
+
+// clip(scale * x + bias + addend, low, high), where the bias runs along a row. Either pointer may be null.
+struct Finish {
+  float scale = 1;
+  const float* bias = nullptr;
+  const float* addend = nullptr;  // may be the result
+  Int addend_stride = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+};
+
+// Memory that is only prefetched, so it need not exist.
+struct Stretch {
+  const float* start = nullptr;
+  Int count = 0;
+};
+
+// c = finish(a * b), for one panel b.
+struct Strip {
+  const float* a;
+  Int a_stride;
+  const Int* a_rows;  // if not null, the offset of each row, in place of the stride
+  Int rows;
+  std::span<const Segment> segments;
+  const float* b;
+  Int columns;
+  float* c;
+  Int c_stride;
+  Finish finish;
+  Stretch upcoming;  // fetched into the cache meanwhile
+};
+
+// What the best instruction set of this CPU offers.
+struct Tiles {
+  static Tiles best();
+
+  Int lanes;
+  Int most_vectors;  // across a panel
+  void (*multiply)(const Strip&);
+};
+
+}  // namespace flatrun::kernels::cpu::simd

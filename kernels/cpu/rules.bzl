@@ -1,0 +1,22 @@
+"""How the CPU kernels are compiled."""
+
+# GCC's -O2 vectorises only the loops whose length is known.
+VECTORISE = select({
+    "//kernels/cpu:clang": [],
+    "//conditions:default": ["-fvect-cost-model=dynamic"],
+})
+
+# SSE2, AVX2 and AVX-512, or NEON. The others would add compile time and no speed, or have no fixed width.
+_INSTRUCTION_SETS = ["HWY_SSE2", "HWY_AVX2", "HWY_AVX3", "HWY_NEON_WITHOUT_AES", "HWY_EMU128", "HWY_SCALAR"]
+
+def simd_library(name, more_instruction_sets = [], **kwargs):
+    """A folder of Highway code, in which each source includes itself once for every instruction set."""
+    native.cc_library(
+        name = name,
+        srcs = native.glob(["*.cc"]),
+        hdrs = native.glob(["*.h"], allow_empty = True),
+        textual_hdrs = native.glob(["*.cc"]),
+        implementation_deps = ["@env//:highway"],
+        local_defines = ["HWY_DISABLED_TARGETS='(~({}))'".format("|".join(_INSTRUCTION_SETS + more_instruction_sets))],
+        **kwargs
+    )

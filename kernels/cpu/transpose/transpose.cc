@@ -1,0 +1,128 @@
+// Transpositions that change the last axis, in tiles that fit the cache. Memory is their limit, so the 128-bit vectors
+// that every target has are enough, and there is no dispatch.
+#include "kernels/cpu/transpose/transpose.h"
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+
+#include "graph/tensor/dtype.h"
+#include "graph/tensor/loop_nest.h"
+#include "kernels/cpu/simd/kernels.h"
+#include "ops/primitives/movement.h"
+
+namespace flatrun::kernels::cpu::simd {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr Int kTile = 32;
+
+void transpose_4x4(const Word<4>* from, Int from_stride, Word<4>* to, Int to_stride) {
+  const hn::FixedTag<float, 4> tag;
+  const auto load = [&](Int row) { return hn::LoadU(tag, reinterpret_cast<const float*>(from + row * from_stride)); };
+  const auto store = [&](auto row, Int at) { hn::StoreU(row, tag, reinterpret_cast<float*>(to + at * to_stride)); };
+  const auto low_even = hn::InterleaveLower(tag, load(0), load(2));
+  const auto low_odd = hn::InterleaveLower(tag, load(1), load(3));
+  const auto high_even = hn::InterleaveUpper(tag, load(0), load(2));
+  const auto high_odd = hn::InterleaveUpper(tag, load(1), load(3));
+  store(hn::InterleaveLower(tag, low_even, low_odd), 0);
+  store(hn::InterleaveUpper(tag, low_even, low_odd), 1);
+  store(hn::InterleaveLower(tag, high_even, high_odd), 2);
+  store(hn::InterleaveUpper(tag, high_even, high_odd), 3);
+}
+
+// to[column][row] = from[row][column]
+template <class T>
+void transpose_tile(const T* from, Int from_stride, T* to, Int to_stride, Int rows, Int columns) {
+  Int whole_rows = 0;
+  Int whole_columns = 0;
+  if constexpr (sizeof(T) == 4) {
+    whole_rows = rows / 4 * 4;
+    whole_columns = columns / 4 * 4;
+    for (Int column = 0; column < whole_columns; column += 4) {
+      for (Int row = 0; row < whole_rows; row += 4) {
+        transpose_4x4(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
+      }
+    }
+  }
+  for (Int row = 0; row < rows; ++row) {
+    for (Int column = row < whole_rows ? whole_columns : 0; column < columns; ++column) {
+      to[column * to_stride + row] = from[row * from_stride + column];
+    }
+  }
+}
+
+// The result's axes, merged wherever the input allows.
+struct Axes {
+  Shape extents;
+  Ints from_strides;
+};
+
+Axes merged_axes(const ops::Transpose& transpose, const Shape& input) {
+  const Ints strides = row_major_strides(input);
+  Axes axes;
+  for (const Int axis : transpose.permutation) {
+    if (input[axis] == 1) continue;
+    if (!axes.extents.empty() && axes.from_strides.back() == strides[axis] * input[axis]) {
+      axes.extents.back() *= input[axis];
+      axes.from_strides.back() = strides[axis];
+    } else {
+      axes.extents.push_back(input[axis]);
+      axes.from_strides.push_back(strides[axis]);
+    }
+  }
+  return axes;
+}
+
+std::optional<Kernel> transpose(const ops::Transpose& primitive, const Request& request) {
+  auto [extents, from_strides] = merged_axes(primitive, request.shape(0));
+  if (extents.empty() || from_strides.back() == 1) return std::nullopt;  // whole rows move, which plain does well
+  Ints to_strides = row_major_strides(extents);
+  const auto column_axis = std::ranges::find(from_strides, 1) - from_strides.begin();
+  const Int rows = extents.back();
+  const Int columns = extents[column_axis];
+  const Int from_stride = from_strides.back();
+  const Int to_stride = to_strides[column_axis];
+
+  // The nest counts tiles. Two more "arrays" track a tile's first row and column.
+  Ints row_starts(extents.size(), 0);
+  Ints column_starts(extents.size(), 0);
+  row_starts.back() = column_starts[column_axis] = kTile;
+  for (const Int axis : {Int{column_axis}, Int{std::ssize(extents) - 1}}) {
+    extents[axis] = ceil_divide(extents[axis], kTile);
+    from_strides[axis] *= kTile;
+    to_strides[axis] *= kTile;
+  }
+  const LoopNest<4> tiles(extents, {from_strides, to_strides, row_starts, column_starts});
+  const Int cost = std::min(rows, kTile) * std::min(columns, kTile);
+  return dispatch_size(request.dtype(), [&]<class T> {
+    return Kernel{"simd:transpose", [=](const Context& context) {
+                    context.threads.for_ranges(tiles.size(), cost, [&](Int begin, Int end) {
+                      tiles.for_each(begin, end, [&](Int, auto at) {
+                        transpose_tile(context.input<T>(0) + at[0], from_stride, context.output<T>() + at[1], to_stride,
+                                       std::min(kTile, rows - at[2]), std::min(kTile, columns - at[3]));
+                      });
+                    });
+                  }};
+  });
+}
+
+}  // namespace
+
+void transpose_floats(const float* from, Int from_stride, float* to, Int to_stride, Int rows, Int columns) {
+  // Few rows at a time, as rows that are a multiple of a page apart compete for the same sets of the cache.
+  constexpr Int kRows = 8;
+  constexpr Int kColumns = 128;
+  for (Int left = 0; left < columns; left += kColumns) {
+    for (Int top = 0; top < rows; top += kRows) {
+      transpose_tile(reinterpret_cast<const Word<4>*>(from + top * from_stride + left), from_stride,
+                     reinterpret_cast<Word<4>*>(to + left * to_stride + top), to_stride, std::min(kRows, rows - top),
+                     std::min(kColumns, columns - left));
+    }
+  }
+}
+
+void add_transpose(KernelTable& table) { table.add(transpose); }
+
+}  // namespace flatrun::kernels::cpu::simd

@@ -1,0 +1,20 @@
+#include "ops/onnx/microsoft/families.h"
+
+namespace flatrun::ops::samediff {
+
+// Not in the header, so that a new family recompiles no other.
+void add_group_query_attention(Ops& ops);
+void add_microsoft_attention(Ops& ops);
+void add_microsoft_layers(Ops& ops);
+void add_microsoft_quantization(Ops& ops);
+
+Ops microsoft_ops() {
+  Ops ops;
+  add_group_query_attention(ops);
+  add_microsoft_attention(ops);
+  add_microsoft_layers(ops);
+  add_microsoft_quantization(ops);
+  return ops;
+}
+
+}  // namespace flatrun::ops::samediff

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+
+#include "graph/base/fork.h"
+#include "runtime/plan/plan_cache.h"
+#include "runtime/schedule/bound_graph.h"
+#include "runtime/schedule/schedule.h"
+
+namespace flatrun::runtime {
+
+// One way through a graph, with the plans that have been made for it. Safe to share.
+class Route {
+ public:
+  // Throws if an op on the way is unsupported, or an input that it needs is not fed.
+  Route(const BoundGraph& graph, const Machine& machine, PlanCache& cache, TensorIds fed, TensorIds wanted);
+
+  const Schedule& schedule() const { return schedule_; }
+
+  // Differs from that of every other route, even one that had the same address.
+  std::uint64_t identity() const { return identity_; }
+
+  // The stage that starts at this position, for what the slots hold: a cached one if possible.
+  std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots, bool stepwise);
+
+ private:
+  struct Plans {
+    explicit Plans(PlanCache& cache) : shelf(cache) {}
+
+    PlanCache::Shelf shelf;
+    Turn planning;
+    std::atomic<bool> get_reused = true;
+  };
+
+  const BoundGraph& graph_;
+  const Machine& machine_;
+  Schedule schedule_;
+  std::uint64_t identity_;
+  std::deque<Plans> plans_;  // by position
+};
+
+}  // namespace flatrun::runtime

@@ -1,0 +1,54 @@
+#include "runtime/plan/backend.h"
+
+#include <charconv>
+
+#include "graph/base/check.h"
+#include "kernels/cpu/kernels.h"
+#include "kernels/gpu/accelerator.h"
+#include "kernels/random_state.h"
+
+namespace flatrun::runtime {
+namespace {
+
+int cuda_ordinal(const std::string& device) {
+  constexpr std::string_view kPrefix = "cuda:";
+  if (device == "cuda") return 0;
+  int ordinal = -1;
+  const char* end = device.data() + device.size();
+  const bool numbered =
+      device.starts_with(kPrefix) && std::from_chars(&device[kPrefix.size()], end, ordinal).ptr == end;
+  require(numbered && ordinal >= 0, "the device must be cpu or cuda[:N], found '{}'", device);
+  return ordinal;
+}
+
+std::shared_ptr<kernels::gpu::Accelerator> open_accelerator(const ModelOptions& options, const MemoryBudget& memory) {
+  if (options.device == "cpu") {
+    require_supported(options.precision == Precision::kFloat32, "a precision below float32 needs the device cuda");
+    return nullptr;
+  }
+  const int ordinal = cuda_ordinal(options.device);
+  try {
+    return std::make_shared<kernels::gpu::Accelerator>(ordinal, options.precision, memory);
+  } catch (...) {
+    rethrow_in(text("device '{}' is not available", options.device));
+  }
+}
+
+}  // namespace
+
+Machine::Machine(const ModelOptions& options)
+    : optimize(options.optimize),
+      kernels(optimize ? kernels::cpu::tuned_kernels() : kernels::cpu::plain_kernels()),
+      threads(kernels::ThreadPool::shared(options.threads)),
+      memory(options.memory_limit),
+      weights(std::make_unique<kernels::WeightCache>(memory)),
+      random(std::make_shared<kernels::RandomState>()),
+      accelerator(open_accelerator(options, memory)) {}
+
+ops::Evaluator Machine::evaluator() const {
+  return [this](const ops::Primitive& primitive, const std::vector<Tensor>& inputs) {
+    return kernels::cpu::evaluate(kernels, primitive, inputs, memory, *threads);
+  };
+}
+
+}  // namespace flatrun::runtime

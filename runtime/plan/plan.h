@@ -1,0 +1,62 @@
+// A program with its kernels chosen and its memory laid out. It is immutable, and runs need only addresses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "kernels/kernel.h"
+#include "ops/program/program.h"
+#include "runtime/plan/arena_guard.h"
+#include "runtime/plan/backend.h"
+
+namespace flatrun::runtime {
+
+enum Side : std::uint8_t { kHost, kDevice };
+
+// An offset from one of a run's base addresses: the inputs, the outputs, the host's arena, the device's,
+// then 0 for constants.
+struct Address {
+  std::size_t base = 0;
+  std::size_t offset = 0;
+};
+
+struct Step {
+  kernels::Kernel kernel;
+  std::vector<Address> operands;  // the inputs, then the outputs
+  std::size_t input_count = 0;
+  Address scratch;
+  const graph::Node* origin = nullptr;
+  TensorType result;
+  double flops = 0;
+  bool recordable = false;      // it only launches work on the device, at addresses that are the same in every run
+  std::vector<ArenaPart> uses;  // of the host's arena, if kGuardsArena
+
+  std::string label() const { return origin == nullptr ? "" : origin->label(); }
+};
+
+struct Plan {
+  std::size_t input_count = 0;
+  ops::Types outputs;
+  std::vector<Step> steps;
+  std::size_t arena_bytes = 0;
+  std::size_t device_arena_bytes = 0;
+  std::vector<bool> stays_on_device;                   // by output
+  std::uint64_t identity = 0;                          // never the same for two plans
+  std::vector<std::shared_ptr<const void>> constants;  // keeps them alive
+
+  std::size_t arena_base(Side side) const { return input_count + outputs.size() + side; }
+  std::size_t absolute_base() const { return arena_base(kDevice) + 1; }
+};
+
+// Which inputs are on the device, and which outputs may stay there. An empty list means none.
+struct Residence {
+  std::vector<bool> inputs;
+  std::vector<bool> outputs;
+};
+
+// Optimises the program, if the machine says so, and plans it.
+Plan compile(ops::Program& program, const Machine& machine, const Residence& residence = {});
+
+}  // namespace flatrun::runtime

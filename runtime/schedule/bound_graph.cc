@@ -1,0 +1,51 @@
+#include "runtime/schedule/bound_graph.h"
+
+#include <map>
+#include <numeric>
+
+#include "graph/base/check.h"
+#include "runtime/schedule/custom_ops.h"
+
+namespace flatrun::runtime {
+
+BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_ops) : source_(std::move(source)) {
+  std::map<std::string_view, const CustomOp*> by_name;
+  for (const CustomOp& op : custom_ops) {
+    require(!op.name.empty(), "a custom op needs a name");
+    require(op.infer && op.compute, "the custom op '{}' needs both infer and compute", op.name);
+    require(by_name.emplace(op.name, &op).second, "two custom ops are named '{}'", op.name);
+  }
+  for (const graph::Node& node : source_.nodes()) {
+    const auto custom = by_name.find(node.op);
+    ops_.push_back(custom == by_name.end() ? ops::Registry::builtin().find(node)
+                                           : &custom_ops_.emplace_back(bind_custom_op(*custom->second, node)));
+  }
+  random_nodes_.bind(source_, ops_);
+  for (const graph::Variable& variable : source_.variables()) {
+    constants_.push_back(variable.value ? ops::make_constant(*variable.value, ops::digest_of(variable.name)) : nullptr);
+  }
+}
+
+void BoundGraph::require_supported_ops(const std::vector<graph::NodeId>& nodes) const {
+  std::map<std::pair<std::string, std::string>, std::vector<graph::NodeId>> users;
+  for (const graph::NodeId node : nodes) {
+    if (ops_[node] != nullptr) continue;
+    const ops::Refusal refusal = ops::refusal_of(source_.node(node));
+    users[{refusal.op, refusal.reason}].push_back(node);
+  }
+  std::string list;
+  for (const auto& [refusal, ids] : users) {
+    const auto& [name, reason] = refusal;
+    list += text("{}{} (node '{}'{}{})", list.empty() ? "" : ", ", name, source_.node(ids[0]).name,
+                 ids.size() == 1 ? "" : text(" and {} more", ids.size() - 1), reason.empty() ? "" : "; " + reason);
+  }
+  require_supported(users.empty(), "unsupported op{}: {}", users.size() == 1 ? "" : "s", list);
+}
+
+void BoundGraph::require_supported_ops() const {
+  std::vector<graph::NodeId> all(ops_.size());
+  std::iota(all.begin(), all.end(), 0);
+  require_supported_ops(all);
+}
+
+}  // namespace flatrun::runtime

@@ -1,0 +1,20 @@
+// Telling what separates the cells of a table whose headings are not known.
+#pragma once
+
+#include <functional>
+
+#include "flatrun/tensor.h"
+#include "tools/io/csv/sheet.h"
+
+namespace flatrun::graph {
+
+// Whether the model takes a table of this many rows and columns.
+using Fits = std::function<bool(const Shape&)>;
+
+// The one that gives the most rows of numbers. Throws if it may as well be part of the numbers, unless `fits` decides.
+char separator_of_numbers(const Sheet& sheet, const Fits& fits);
+
+// The one that the first line has most often.
+char separator_of_text(const Sheet& sheet);
+
+}  // namespace flatrun::graph

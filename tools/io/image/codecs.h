@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/tensor/shape.h"
+#include "tools/io/image/image.h"
+
+namespace flatrun::graph {
+
+// Room for the pixels, unless there are more than the limit or than a file of that size can describe.
+Image make_image(Int height, Int width, int bits, std::size_t file_size);
+
+Image decode_png(Bytes bytes);
+Image decode_jpeg(Bytes bytes);
+
+}  // namespace flatrun::graph
