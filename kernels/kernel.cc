@@ -28,6 +28,12 @@ Kernel KernelTable::make(const ops::Primitive& primitive, const Request& request
   return std::move(*kernel);
 }
 
+std::vector<std::string_view> KernelTable::primitives() const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, factories] : factories_) names.push_back(name);
+  return names;
+}
+
 void fail_on_index(Int index, Int extent) {
   fail(ErrorKind::kInvalidArgument, "index {} is out of range for an axis of extent {}", index, extent);
 }

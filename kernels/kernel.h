@@ -100,6 +100,9 @@ class KernelTable {
   // The same, for a table that must have one.
   Kernel make(const ops::Primitive& primitive, const Request& request) const;
 
+  // The names of those that have a factory.
+  std::vector<std::string_view> primitives() const;
+
  private:
   using Factory = std::function<std::optional<Kernel>(const ops::Primitive&, const Request&)>;
 

@@ -8,11 +8,11 @@
 
 #include "graph/base/fork.h"
 
-namespace flatrun::runtime {
+namespace flatrun {
 
 // Keeps the most recently used few. Safe to share, and an entry that is dropped lives on for whoever holds it.
 template <class T, std::size_t kCapacity>
-class RecentCache {
+class LruCache {
  public:
   using Entry = std::shared_ptr<T>;
 
@@ -43,4 +43,4 @@ class RecentCache {
   std::vector<Entry> entries_;
 };
 
-}  // namespace flatrun::runtime
+}  // namespace flatrun

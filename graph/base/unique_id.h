@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cstdint>
 
-namespace flatrun::runtime {
+namespace flatrun {
 
 // Never 0, and never the same twice. An address would not do: a new object may take that of one that has gone.
-inline std::uint64_t next_identity() {
+inline std::uint64_t unique_id() {
   static std::atomic<std::uint64_t> count = 0;
   return ++count;
 }
 
-}  // namespace flatrun::runtime
+}  // namespace flatrun

@@ -6,7 +6,7 @@
 #include "graph/base/interruption.h"
 #include "graph/tensor/dtype.h"
 
-namespace flatrun::runtime {
+namespace flatrun {
 namespace {
 
 constexpr Int kWorkPerPiece = 200;
@@ -54,7 +54,7 @@ Shape without_axis(Shape shape, Int axis) {
 
 }  // namespace
 
-std::vector<Tensor> cut(const Tensor& whole, Int axis, const Ints& lengths, const MemoryBudget& memory) {
+std::vector<Tensor> split(const Tensor& whole, Int axis, const Ints& lengths, const MemoryBudget& memory) {
   axis = normalize_axis(axis, std::ssize(whole.shape()));
   std::vector<Tensor> pieces;
   for (Int first = 0; const Int length : lengths) {
@@ -67,7 +67,7 @@ std::vector<Tensor> cut(const Tensor& whole, Int axis, const Ints& lengths, cons
   return pieces;
 }
 
-std::vector<Tensor> cut_evenly(const Tensor& whole, Int axis, Int length, const MemoryBudget& memory) {
+std::vector<Tensor> split_evenly(const Tensor& whole, Int axis, Int length, const MemoryBudget& memory) {
   constexpr Int kMostEmptyPieces = 1 << 16;  // an empty tensor can have any extent
   require(length > 0, "the length of a piece must be positive, found {}", length);
   const Int extent = whole.shape()[normalize_axis(axis, std::ssize(whole.shape()))];
@@ -76,12 +76,12 @@ std::vector<Tensor> cut_evenly(const Tensor& whole, Int axis, Int length, const 
   memory.require_room_to_keep(extent / length);
   Ints lengths(extent / length, length);
   if (extent % length > 0) lengths.push_back(extent % length);
-  return cut(whole, axis, lengths, memory);
+  return split(whole, axis, lengths, memory);
 }
 
 std::vector<Tensor> unstack(const Tensor& whole, Int axis, const MemoryBudget& memory) {
   const Shape shape = without_axis(whole.shape(), normalize_axis(axis, std::ssize(whole.shape())));
-  std::vector<Tensor> slices = cut_evenly(whole, axis, 1, memory);
+  std::vector<Tensor> slices = split_evenly(whole, axis, 1, memory);
   for (Tensor& slice : slices) slice = slice.reshaped(shape);
   return slices;
 }
@@ -124,4 +124,4 @@ Tensor stack(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory
   return result;
 }
 
-}  // namespace flatrun::runtime
+}  // namespace flatrun

@@ -7,17 +7,17 @@
 #include "graph/tensor/memory_budget.h"
 #include "graph/tensor/shape.h"
 
-namespace flatrun::runtime {
+namespace flatrun {
 
 // What the lengths leave over is dropped. Pieces may be views of `whole`.
-std::vector<Tensor> cut(const Tensor& whole, Int axis, const Ints& lengths, const MemoryBudget& memory);
+std::vector<Tensor> split(const Tensor& whole, Int axis, const Ints& lengths, const MemoryBudget& memory);
 
 // The last piece may be shorter.
-std::vector<Tensor> cut_evenly(const Tensor& whole, Int axis, Int length, const MemoryBudget& memory);
+std::vector<Tensor> split_evenly(const Tensor& whole, Int axis, Int length, const MemoryBudget& memory);
 
 std::vector<Tensor> unstack(const Tensor& whole, Int axis, const MemoryBudget& memory);
 
 Tensor concat(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory);
 Tensor stack(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory);
 
-}  // namespace flatrun::runtime
+}  // namespace flatrun

@@ -26,8 +26,8 @@ const KernelTable& tuned_kernels() {
   static const KernelTable kernels = [] {
     KernelTable table;
     simd::add_all(table);
-    int8::add_conversions(table);
-    int8::add_product(table);
+    quantized::add_conversions(table);
+    quantized::add_product(table);
     onednn::add_all(table);
     plain::add_all(table);
     return table;

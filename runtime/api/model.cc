@@ -67,8 +67,8 @@ std::pair<runtime::TensorIds, std::vector<TensorType>> by_id(const graph::Graph&
 
 struct Runner::State {
   State(std::shared_ptr<const void> owner, std::shared_ptr<runtime::Route> way, const runtime::BoundGraph& graph,
-        const runtime::Machine& machine)
-      : model(std::move(owner)), route(std::move(way)), executor(graph, machine) {}
+        const runtime::Backend& backend)
+      : model(std::move(owner)), route(std::move(way)), executor(graph, backend) {}
 
   std::shared_ptr<const void> model;  // first, so that it is destroyed last
   std::shared_ptr<runtime::Route> route;
@@ -149,7 +149,7 @@ void Model::warm_up(const std::map<std::string, Shape>& shapes, const std::vecto
   const Model model = *this;
   NamedTensors zeros;
   for (const auto& [name, type] : input_types(model.state_->graph.source(), model.inputs_for(outputs), shapes)) {
-    Tensor& tensor = zeros[name] = model.state_->machine.memory.tensor(type);
+    Tensor& tensor = zeros[name] = model.state_->backend.memory.tensor(type);
     if (type.dtype != DType::kString) std::fill_n(static_cast<char*>(tensor.data()), tensor.byte_size(), 0);
   }
   model.run(zeros, outputs, options);
@@ -163,7 +163,7 @@ PlanInfo Model::plan(const std::map<std::string, Shape>& shapes, const std::vect
   const auto [fed, types] =
       by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
   const std::shared_ptr<runtime::Route> route = state.route(fed, state.wanted_ids(outputs));
-  return runtime::outline(state.graph, route->schedule(), types, state.machine);
+  return runtime::describe_plan(state.graph, route->schedule(), types, state.backend);
 } catch (...) {
   rethrow_in("");
 }
@@ -176,7 +176,7 @@ bool Model::treats_rows_alone(const std::map<std::string, Shape>& shapes, const 
   const auto [fed, types] =
       by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
   return runtime::treats_rows_alone(state.graph, state.route(fed, state.wanted_ids(outputs))->schedule(), types,
-                                    state.machine);
+                                    state.backend);
 } catch (...) {
   rethrow_in("");
 }
@@ -187,7 +187,7 @@ Runner Model::runner(const std::vector<std::string>& inputs, const std::vector<s
   runtime::TensorIds fed;
   for (const std::string& name : inputs) fed.push_back(state_->graph.source().id_of(name));
   return Runner(std::make_unique<Runner::State>(state_, state_->route(std::move(fed), state_->wanted_ids(outputs)),
-                                                state_->graph, state_->machine));
+                                                state_->graph, state_->backend));
 } catch (...) {
   rethrow_in("");
 }
@@ -238,6 +238,6 @@ std::vector<NodeInfo> Model::nodes() const {
 
 std::map<std::string, std::string> Model::metadata() const { return state_->graph.source().metadata; }
 
-int Model::threads() const { return state_->machine.threads->size(); }
+int Model::threads() const { return state_->backend.threads->size(); }
 
 }  // namespace flatrun

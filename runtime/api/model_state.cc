@@ -17,12 +17,12 @@ std::size_t plan_slack(std::size_t memory_limit) {
 }  // namespace
 
 Model::State::State(graph::Graph source, const ModelOptions& options)
-    : machine(options), graph(std::move(source), options.custom_ops), plans_(plan_slack(options.memory_limit)) {
+    : backend(options), graph(std::move(source), options.custom_ops), plans_(plan_slack(options.memory_limit)) {
   // What is cheapest to make again goes first.
-  machine.memory.reclaim_with(
-      [this] { return free_idle_executors() || machine.arenas->free_unused() || plans_.evict_oldest(); });
+  backend.memory.reclaim_with(
+      [this] { return free_idle_executors() || backend.arenas->free_unused() || plans_.evict_oldest(); });
   if (!options.allow_unsupported_ops) graph.require_supported_ops();
-  if (const std::optional<Int> seed = graph.random_nodes().stored_seed()) machine.random->set_seed(*seed);
+  if (const std::optional<Int> seed = graph.random_nodes().stored_seed()) backend.random->set_seed(*seed);
 }
 
 std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runtime::TensorIds wanted) {
@@ -32,7 +32,7 @@ std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runt
   if (auto found = routes_.find(matches)) return found;
   const std::scoped_lock turn(routing_);  // callers that arrive together must share one route, and so its plans
   if (auto found = routes_.find(matches)) return found;
-  auto made = std::make_shared<runtime::Route>(graph, machine, plans_, std::move(fed), std::move(wanted));
+  auto made = std::make_shared<runtime::Route>(graph, backend, plans_, std::move(fed), std::move(wanted));
   routes_.add(made);
   return made;
 }
@@ -63,7 +63,7 @@ void Model::State::run(const NamedTensors& inputs, runtime::TensorIds wanted, st
 
 void Model::State::trim() {
   free_idle_executors();
-  machine.arenas->free_unused();
+  backend.arenas->free_unused();
   plans_.clear();
   return_freed_memory();
 }
@@ -91,7 +91,7 @@ std::unique_ptr<runtime::Executor> Model::State::borrow_executor() {
     idle_.pop_back();
     return executor;
   }
-  return std::make_unique<runtime::Executor>(graph, machine);
+  return std::make_unique<runtime::Executor>(graph, backend);
 }
 
 }  // namespace flatrun

@@ -25,7 +25,7 @@ struct Model::State {
   // Throws if saving the graph would lose a part of the file.
   const graph::Graph& savable() const;
 
-  const runtime::Machine machine;
+  const runtime::Backend backend;
   const runtime::BoundGraph graph;
   std::vector<std::string> originals;  // the files of another format that it was loaded from
 
@@ -39,7 +39,7 @@ struct Model::State {
   bool free_idle_executors();
 
   runtime::PlanCache plans_;
-  runtime::RecentCache<runtime::Route, kMostRoutes> routes_;
+  runtime::LruCache<runtime::Route, kMostRoutes> routes_;
   Turn routing_;
   ForkSafeMutex idle_mutex_;
   std::vector<std::unique_ptr<runtime::Executor>> idle_;

@@ -14,15 +14,15 @@ namespace flatrun {
 
 namespace {
 
-const runtime::Machine& eager_machine() {
+const runtime::Backend& eager_machine() {
   const ForkGuard guard;
   // Never destroyed, so that an op can be evaluated while the process exits.
-  static const auto* const machine = [] {
-    auto* made = new runtime::Machine({});
+  static const auto* const backend = [] {
+    auto* made = new runtime::Backend({});
     made->random = std::make_shared<kernels::RandomState>(kernels::RandomState::Seeded::kRestart);
     return made;
   }();
-  return *machine;
+  return *backend;
 }
 
 // An op lowered for its inputs.

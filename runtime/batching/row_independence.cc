@@ -127,12 +127,12 @@ class RowMatch {
 
 // Null if the graph cannot run on that many.
 std::unique_ptr<ops::Program> lower_rows(const BoundGraph& graph, const Schedule& schedule, std::vector<TensorType> fed,
-                                         Int rows, const Machine& machine) try {
+                                         Int rows, const Backend& backend) try {
   for (std::size_t i = 0; i < fed.size(); ++i) {
     fed[i].shape[0] = rows;
     require_allowed_shape(graph.source().variable(schedule.fed[i]), fed[i].shape);
   }
-  return lower_whole(graph, schedule, fed, machine);
+  return lower_whole(graph, schedule, fed, backend);
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::kInvalidArgument && error.kind() != ErrorKind::kUnsupported) throw;
   return nullptr;
@@ -141,15 +141,15 @@ std::unique_ptr<ops::Program> lower_rows(const BoundGraph& graph, const Schedule
 }  // namespace
 
 bool treats_rows_alone(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
-                       const Machine& machine) {
+                       const Backend& backend) {
   const auto rows_of = [](const TensorType& type) { return type.shape.empty() ? 0 : type.shape[0]; };
   const Int given = fed.empty() ? 0 : rows_of(fed[0]);
   if (given == 0 || std::ranges::count(fed, given, rows_of) != std::ssize(fed)) return false;
   const Int rows = std::max<Int>(given, 2);  // a single row cannot be told from any other axis of extent 1
-  const std::unique_ptr<ops::Program> many = lower_rows(graph, schedule, fed, rows, machine);
+  const std::unique_ptr<ops::Program> many = lower_rows(graph, schedule, fed, rows, backend);
   const std::optional<RowTrace> trace = many ? RowTrace::of(*many, rows) : std::nullopt;
   if (!trace) return false;
-  const std::unique_ptr<ops::Program> one = lower_rows(graph, schedule, fed, 1, machine);
+  const std::unique_ptr<ops::Program> one = lower_rows(graph, schedule, fed, 1, backend);
   return one && RowMatch(*trace).match(many->outputs, one->outputs);
 }
 

@@ -34,10 +34,10 @@ void fold_weight(const ops::Instruction& step, const ops::Evaluator& evaluator) 
 
 class WholeLowering {
  public:
-  WholeLowering(const BoundGraph& graph, const Schedule& schedule, const Machine& machine)
+  WholeLowering(const BoundGraph& graph, const Schedule& schedule, const Backend& backend)
       : graph_(graph),
         schedule_(schedule),
-        evaluator_(machine.evaluator()),
+        evaluator_(backend.evaluator()),
         program_(std::make_unique<ops::Program>(evaluator_, ops::Folding::kAll)),
         values_(schedule.tensor_count()) {}
 
@@ -120,8 +120,8 @@ class WholeLowering {
 }  // namespace
 
 std::unique_ptr<ops::Program> lower_whole(const BoundGraph& graph, const Schedule& schedule,
-                                          const std::vector<TensorType>& fed, const Machine& machine) {
-  return WholeLowering(graph, schedule, machine).run(fed);
+                                          const std::vector<TensorType>& fed, const Backend& backend) {
+  return WholeLowering(graph, schedule, backend).run(fed);
 }
 
 }  // namespace flatrun::runtime

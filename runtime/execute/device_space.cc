@@ -34,8 +34,8 @@ std::shared_ptr<const DeviceTensor> DeviceSpace::tensor(const TensorType& type) 
 }
 
 void DeviceSpace::launch(const Plan& plan, std::size_t first, const std::function<void()>& steps) {
-  auto recordings = recordings_.find([&](const Recordings& entry) { return entry.plan == plan.identity; });
-  if (!recordings) recordings_.add(recordings = std::make_shared<Recordings>(plan.identity));
+  auto recordings = recordings_.find([&](const Recordings& entry) { return entry.plan == plan.id; });
+  if (!recordings) recordings_.add(recordings = std::make_shared<Recordings>(plan.id));
   const auto found = recordings->replays.find(first);
   if (found == recordings->replays.end()) {
     steps();

@@ -52,7 +52,7 @@ class DeviceSpace {
   kernels::gpu::Stream stream_;
   Block arena_{};
   std::vector<Block> blocks_;
-  RecentCache<Recordings, 128> recordings_;
+  LruCache<Recordings, 128> recordings_;
 };
 
 }  // namespace flatrun::runtime

@@ -20,8 +20,8 @@ Tensor admit(const graph::Variable& variable, const Tensor& value) try {
 
 }  // namespace
 
-Executor::Executor(const BoundGraph& graph, const Machine& machine)
-    : graph_(graph), machine_(machine), space_(machine) {}
+Executor::Executor(const BoundGraph& graph, const Backend& backend)
+    : graph_(graph), backend_(backend), space_(backend) {}
 
 void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunControl& control) {
   const Schedule& schedule = route.schedule();
@@ -29,7 +29,7 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
           "expected {} inputs and {} outputs, found {} and {}", schedule.fed.size(), schedule.wanted.size(),
           inputs.size(), outputs.size());
   const RunOptions& options = control.options();
-  space_.prepare(schedule, route.identity());
+  space_.prepare(schedule, route.id());
   output_index_.resize(schedule.tensor_count(), kNone);
   bool planning = false;
   try {
@@ -79,7 +79,7 @@ void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const Ru
       continue;
     }
     const int index = output_index_[stage.outputs[i]];
-    Tensor result = index != kNone && outputs[index].type() == type ? outputs[index] : machine_.memory.tensor(type);
+    Tensor result = index != kNone && outputs[index].type() == type ? outputs[index] : backend_.memory.tensor(type);
     if (index != kNone) {
       outputs[index] = result;
       delivered_[index] = true;
@@ -112,7 +112,7 @@ void Executor::deliver(const Schedule& schedule, std::span<Tensor> outputs) {
     require(!space_[tensor].dead, "'{}' has no value: it is on a branch that was not taken",
             graph_.source().variable(tensor).name);
     const Tensor value = space_[tensor].value();
-    if (outputs[i].type() != value.type()) outputs[i] = machine_.memory.tensor(value.type());
+    if (outputs[i].type() != value.type()) outputs[i] = backend_.memory.tensor(value.type());
     copy_elements(value, outputs[i]);
   }
 }

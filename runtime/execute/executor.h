@@ -13,7 +13,7 @@ namespace flatrun::runtime {
 // Carries out runs, one at a time, stage by stage.
 class Executor {
  public:
-  Executor(const BoundGraph& graph, const Machine& machine);
+  Executor(const BoundGraph& graph, const Backend& backend);
 
   // As Runner::run.
   void run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunControl& control);
@@ -27,7 +27,7 @@ class Executor {
   std::string shape_hints(const Schedule& schedule, std::span<const Tensor> inputs) const;
 
   const BoundGraph& graph_;
-  const Machine& machine_;
+  const Backend& backend_;
   VariableSpace space_;
   std::vector<int> output_index_;  // by tensor: where the caller wants it, or kNone
   std::vector<bool> delivered_;    // by output: whether a kernel wrote it directly

@@ -7,11 +7,8 @@ namespace flatrun::runtime {
 
 using graph::TensorId;
 
-Route::Route(const BoundGraph& graph, const Machine& machine, PlanCache& cache, TensorIds fed, TensorIds wanted)
-    : graph_(graph),
-      machine_(machine),
-      schedule_(graph, std::move(fed), std::move(wanted)),
-      identity_(next_identity()) {
+Route::Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, TensorIds fed, TensorIds wanted)
+    : graph_(graph), backend_(backend), schedule_(graph, std::move(fed), std::move(wanted)), id_(unique_id()) {
   graph.require_supported_ops(schedule_.nodes());
   std::string missing;
   for (const TensorId leaf : schedule_.leaves) {
@@ -32,7 +29,7 @@ std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slo
   std::unique_lock turn(plans.planning, std::defer_lock);
   if (plans.get_reused) turn.lock();
   if (auto cached = plans.shelf.find(slots, stepwise)) return cached;
-  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, machine_, stepwise));
+  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, backend_, stepwise));
   plans.get_reused = planned->worth_keeping;
   if (planned->worth_keeping) plans.shelf.add(planned);
   return planned;

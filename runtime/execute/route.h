@@ -15,12 +15,12 @@ namespace flatrun::runtime {
 class Route {
  public:
   // Throws if an op on the way is unsupported, or an input that it needs is not fed.
-  Route(const BoundGraph& graph, const Machine& machine, PlanCache& cache, TensorIds fed, TensorIds wanted);
+  Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, TensorIds fed, TensorIds wanted);
 
   const Schedule& schedule() const { return schedule_; }
 
   // Differs from that of every other route, even one that had the same address.
-  std::uint64_t identity() const { return identity_; }
+  std::uint64_t id() const { return id_; }
 
   // The stage that starts at this position, for what the slots hold: a cached one if possible.
   std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots, bool stepwise);
@@ -35,9 +35,9 @@ class Route {
   };
 
   const BoundGraph& graph_;
-  const Machine& machine_;
+  const Backend& backend_;
   Schedule schedule_;
-  std::uint64_t identity_;
+  std::uint64_t id_;
   std::deque<Plans> plans_;  // by position
 };
 

@@ -151,12 +151,12 @@ class SequenceOp {
     if (!has_input(1) || slot(1).type().shape.empty()) {
       // The standard ignores keepdims once a length is given, but PyTorch writes `unbind` with a length of 1.
       const Int length = has_input(1) ? integer(1) : 1;
-      return length == 1 && !keeps_axis ? unstack(whole, axis, memory()) : cut_evenly(whole, axis, length, memory());
+      return length == 1 && !keeps_axis ? unstack(whole, axis, memory()) : split_evenly(whole, axis, length, memory());
     }
     const Ints lengths = integers(1);
     require(std::accumulate(lengths.begin(), lengths.end(), Int{0}, checked_add) == whole.shape()[axis],
             "the lengths {} do not add up to axis {} of {}", lengths, axis, whole.shape());
-    return cut(whole, axis, lengths, memory());
+    return split(whole, axis, lengths, memory());
   }
 
   Slot trip_count() const {

@@ -13,13 +13,13 @@ void empty(Slot& slot) {
 
 }  // namespace
 
-void VariableSpace::prepare(const Schedule& schedule, std::uint64_t identity) {
-  if (prepared_for_ == identity) return;
+void VariableSpace::prepare(const Schedule& schedule, std::uint64_t id) {
+  if (prepared_for_ == id) return;
   prepared_for_ = 0;
   slots_.assign(schedule.tensor_count(), {});
   is_filled_.assign(schedule.tensor_count(), false);
   for (const graph::TensorId leaf : schedule.leaves) slots_[leaf].constant = schedule.stored[leaf];
-  prepared_for_ = identity;
+  prepared_for_ = id;
 }
 
 void VariableSpace::set(graph::TensorId tensor, Slot slot) {
@@ -46,9 +46,9 @@ std::shared_ptr<void> VariableSpace::arena_for(const Plan& plan) {
   if (plan.arena_bytes <= arena_bytes_) {
     if (std::shared_ptr<void> kept = arena_.lock()) return kept;
   }
-  machine_.arenas->drop(this);
-  std::shared_ptr<void> arena = machine_.memory.allocate_lasting(plan.arena_bytes);
-  machine_.arenas->keep(this, arena);
+  backend_.arenas->drop(this);
+  std::shared_ptr<void> arena = backend_.memory.allocate_lasting(plan.arena_bytes);
+  backend_.arenas->keep(this, arena);
   arena_ = arena;
   arena_bytes_ = plan.arena_bytes;
   return arena;
@@ -61,7 +61,7 @@ void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const
   bases_.push_back(reinterpret_cast<std::uintptr_t>(arena.get()));
   bases_.push_back(plan.device_arena_bytes == 0 ? 0 : reinterpret_cast<std::uintptr_t>(device().arena_for(plan)));
   bases_.push_back(0);
-  if (machine_.accelerator) return execute_with_device(plan, control);
+  if (backend_.accelerator) return execute_with_device(plan, control);
   ArenaGuard guard(arena.get(), arena ? arena_bytes_ : 0);
   for (const Step& step : plan.steps) {
     guard.open_only(step.uses);
@@ -70,7 +70,7 @@ void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const
 }
 
 DeviceSpace& VariableSpace::device() {
-  if (!device_) device_ = std::make_unique<DeviceSpace>(*machine_.accelerator);
+  if (!device_) device_ = std::make_unique<DeviceSpace>(*backend_.accelerator);
   return *device_;
 }
 
@@ -122,7 +122,7 @@ void VariableSpace::run_step(const Step& step) try {
   for (const Address& address : step.operands) operands_.push_back(resolve(address));
   const std::span<void* const> operands(operands_);
   step.kernel.run({operands.first(step.input_count), operands.subspan(step.input_count), resolve(step.scratch),
-                   *machine_.threads, device_ ? &device_->stream() : nullptr});
+                   *backend_.threads, device_ ? &device_->stream() : nullptr});
 } catch (...) {
   rethrow_in(step.label());
 }

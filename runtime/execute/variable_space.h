@@ -17,13 +17,13 @@ namespace flatrun::runtime {
 // It is reused from run to run, by one thread at a time.
 class VariableSpace {
  public:
-  explicit VariableSpace(const Machine& machine) : machine_(machine) {}
+  explicit VariableSpace(const Backend& backend) : backend_(backend) {}
   VariableSpace(const VariableSpace&) = delete;
   VariableSpace& operator=(const VariableSpace&) = delete;
-  ~VariableSpace() { machine_.arenas->drop(this); }
+  ~VariableSpace() { backend_.arenas->drop(this); }
 
   // Makes the schedule's stored values visible. They stay until another schedule is prepared for.
-  void prepare(const Schedule& schedule, std::uint64_t identity);
+  void prepare(const Schedule& schedule, std::uint64_t id);
 
   const Slot& operator[](graph::TensorId tensor) const { return slots_[tensor]; }
   const Slots& slots() const { return slots_; }
@@ -33,9 +33,9 @@ class VariableSpace {
   void release(graph::TensorId tensor);
   void release_all();
 
-  const MemoryBudget& memory() const { return machine_.memory; }
+  const MemoryBudget& memory() const { return backend_.memory; }
 
-  // Made on first use, on a machine that has a device.
+  // Made on first use, on a backend that has a device.
   DeviceSpace& device();
 
   // `data` has the address of each of the plan's inputs, then of each output.
@@ -47,12 +47,12 @@ class VariableSpace {
   void run_watched(const Step& step, const RunControl& control);
   void run_step(const Step& step);
 
-  const Machine& machine_;
+  const Backend& backend_;
   std::uint64_t prepared_for_ = 0;
   Slots slots_;
   TensorIds filled_;
   std::vector<bool> is_filled_;
-  std::weak_ptr<void> arena_;  // the machine keeps it, and takes it back if memory is short
+  std::weak_ptr<void> arena_;  // the backend keeps it, and takes it back if memory is short
   std::size_t arena_bytes_ = 0;
   std::vector<std::uintptr_t> bases_;
   std::vector<void*> operands_;

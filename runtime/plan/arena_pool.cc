@@ -2,17 +2,17 @@
 
 namespace flatrun::runtime {
 
-void SpareMemory::keep(const void* owner, std::shared_ptr<void> block) {
+void ArenaPool::keep(const void* owner, std::shared_ptr<void> block) {
   const std::scoped_lock lock(mutex_);
   blocks_[owner].swap(block);
 }
 
-void SpareMemory::drop(const void* owner) {
+void ArenaPool::drop(const void* owner) {
   const std::scoped_lock lock(mutex_);
   blocks_.erase(owner);
 }
 
-bool SpareMemory::free_unused() {
+bool ArenaPool::free_unused() {
   const std::scoped_lock lock(mutex_);
   return std::erase_if(blocks_, [](const auto& entry) { return entry.second.use_count() == 1; }) > 0;
 }

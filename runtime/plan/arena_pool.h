@@ -9,7 +9,7 @@ namespace flatrun::runtime {
 
 // Holds working memory between runs, on behalf of owners that can allocate it again. An owner has only a weak pointer,
 // which it locks while it works, so the memory can be taken back at any time. Safe to share.
-class SpareMemory {
+class ArenaPool {
  public:
   // Replaces the owner's earlier block.
   void keep(const void* owner, std::shared_ptr<void> block);

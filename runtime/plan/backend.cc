@@ -36,7 +36,7 @@ std::shared_ptr<kernels::gpu::Accelerator> open_accelerator(const ModelOptions& 
 
 }  // namespace
 
-Machine::Machine(const ModelOptions& options)
+Backend::Backend(const ModelOptions& options)
     : optimize(options.optimize),
       kernels(optimize ? kernels::cpu::tuned_kernels() : kernels::cpu::plain_kernels()),
       threads(kernels::ThreadPool::shared(options.threads)),
@@ -45,7 +45,7 @@ Machine::Machine(const ModelOptions& options)
       random(std::make_shared<kernels::RandomState>()),
       accelerator(open_accelerator(options, memory)) {}
 
-ops::Evaluator Machine::evaluator() const {
+ops::Evaluator Backend::evaluator() const {
   return [this](const ops::Primitive& primitive, const std::vector<Tensor>& inputs) {
     return kernels::cpu::evaluate(kernels, primitive, inputs, memory, *threads);
   };

@@ -13,10 +13,10 @@
 namespace flatrun::runtime {
 
 // What a model is planned for and runs on.
-struct Machine {
-  explicit Machine(const ModelOptions& options);
+struct Backend {
+  explicit Backend(const ModelOptions& options);
 
-  // Folds constants with this machine's kernels.
+  // Folds constants with this backend's kernels.
   ops::Evaluator evaluator() const;
 
   bool optimize;
@@ -24,7 +24,7 @@ struct Machine {
   std::shared_ptr<kernels::ThreadPool> threads;
   MemoryBudget memory;
   std::unique_ptr<kernels::WeightCache> weights;
-  std::unique_ptr<SpareMemory> arenas = std::make_unique<SpareMemory>();
+  std::unique_ptr<ArenaPool> arenas = std::make_unique<ArenaPool>();
   std::shared_ptr<kernels::RandomState> random;
   std::shared_ptr<kernels::gpu::Accelerator> accelerator;  // null on the CPU
 };

@@ -42,11 +42,11 @@ ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& prog
 }
 
 LoneNode lower_alone(const graph::Node& node, const ops::Op& op, const std::vector<const Slot*>& inputs,
-                     const Machine& machine) {
+                     const Backend& backend) {
   LoneNode lone{.was_read = std::vector<bool>(inputs.size())};
   // Each attempt makes constants of the inputs that the one before could not read.
   for (ops::Folding folding = ops::Folding::kShapes;;) {
-    lone.program = std::make_unique<ops::Program>(machine.evaluator(), folding);
+    lone.program = std::make_unique<ops::Program>(backend.evaluator(), folding);
     lone.inputs.clear();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) {

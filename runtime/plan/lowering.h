@@ -24,6 +24,6 @@ struct LoneNode {
 
 // A null input is one that is left out.
 LoneNode lower_alone(const graph::Node& node, const ops::Op& op, const std::vector<const Slot*>& inputs,
-                     const Machine& machine);
+                     const Backend& backend);
 
 }  // namespace flatrun::runtime

@@ -45,15 +45,15 @@ bool is_set(const std::vector<bool>& flags, std::size_t index) { return index < 
 // overwritten. A value is copied to the other side when a kernel there first needs it.
 class Planner {
  public:
-  Planner(ops::Program& program, const Machine& machine)
-      : program_(program), machine_(machine), places_(program.value_count()), last_reads_(program.value_count()) {}
+  Planner(ops::Program& program, const Backend& backend)
+      : program_(program), backend_(backend), places_(program.value_count()), last_reads_(program.value_count()) {}
 
   Plan plan(const Residence& residence) && {
-    plan_.identity = next_identity();
+    plan_.id = unique_id();
     plan_.input_count = program_.inputs.size();
     for (const Value output : program_.outputs) plan_.outputs.push_back(output.type());
     find_last_reads();
-    if (machine_.optimize && !machine_.accelerator) concat_parts_ = find_concat_parts(program_);
+    if (backend_.optimize && !backend_.accelerator) concat_parts_ = find_concat_parts(program_);
     for (std::size_t i = 0; i < program_.inputs.size(); ++i) add_input(i, is_set(residence.inputs, i));
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) add(*program_.instructions[i], i);
     for (std::size_t i = 0; i < program_.outputs.size(); ++i) add_output(i, is_set(residence.outputs, i));
@@ -84,8 +84,8 @@ class Planner {
   Place readable(Value value, Side side) {
     if (is_on(value, side)) return place_of(value, side);
     if (const ops::ConstantPtr& constant = value.definition().constant) {
-      plan_.constants.push_back(side == kHost ? machine_.weights->plain(*constant)
-                                              : machine_.accelerator->resident(*constant));
+      plan_.constants.push_back(side == kHost ? backend_.weights->plain(*constant)
+                                              : backend_.accelerator->resident(*constant));
       return new_buffer(value, side,
                         Address{plan_.absolute_base(), reinterpret_cast<std::size_t>(plan_.constants.back().get())});
     }
@@ -123,7 +123,7 @@ class Planner {
     for (int i = 0; const Value input : instruction.inputs) {
       operands.push_back(std::ranges::count(kernel.absorbed, i++) > 0 ? Place{} : readable(input, side));
     }
-    if (machine_.optimize && !is_on(instruction.outputs[0], side) && !put_in_concat(instruction.outputs[0], kernel)) {
+    if (backend_.optimize && !is_on(instruction.outputs[0], side) && !put_in_concat(instruction.outputs[0], kernel)) {
       if (Buffer* reused = buffer_to_overwrite(instruction, index, kernel, operands))
         put(instruction.outputs[0], {reused});
     }
@@ -181,7 +181,7 @@ class Planner {
     const auto is_like_a_shape = [this](Value value) {
       return !is_float(value.dtype()) && value.size() <= ops::kSmallConstant && !is_only_on_device(value);
     };
-    return !machine_.accelerator || (std::ranges::all_of(instruction.inputs, is_like_a_shape) &&
+    return !backend_.accelerator || (std::ranges::all_of(instruction.inputs, is_like_a_shape) &&
                                      std::ranges::all_of(instruction.outputs, is_like_a_shape))
                ? kHost
                : kDevice;
@@ -198,16 +198,16 @@ class Planner {
     for (const Value output : instruction.outputs) outputs.push_back(output.type());
     const kernels::Request request{inputs,
                                    outputs,
-                                   machine_.threads->size(),
+                                   backend_.threads->size(),
                                    &constants,
-                                   machine_.weights.get(),
-                                   machine_.random.get(),
-                                   machine_.accelerator.get(),
+                                   backend_.weights.get(),
+                                   backend_.random.get(),
+                                   backend_.accelerator.get(),
                                    concat_part(instruction.outputs[0]).stride};
     if (preferred == kDevice) {
       if (auto kernel = kernels::gpu::make_kernel(instruction.primitive, request)) return {std::move(*kernel), kDevice};
     }
-    return {machine_.kernels.make(instruction.primitive, request), kHost};
+    return {backend_.kernels.make(instruction.primitive, request), kHost};
   }
 
   // A buffer of the arena that nothing reads later, and that this kernel reads only in ways that it said are safe.
@@ -265,7 +265,7 @@ class Planner {
   }
 
   ops::Program& program_;
-  const Machine& machine_;
+  const Backend& backend_;
   Plan plan_;
   std::deque<Buffer> buffers_;
   std::vector<std::array<Place, 2>> places_;  // by value and side
@@ -276,10 +276,10 @@ class Planner {
 
 }  // namespace
 
-Plan compile(ops::Program& program, const Machine& machine, const Residence& residence) {
+Plan compile(ops::Program& program, const Backend& backend, const Residence& residence) {
   program.prune();
-  if (machine.optimize) passes::optimize(program, machine.accelerator != nullptr);
-  return Planner(program, machine).plan(residence);
+  if (backend.optimize) passes::optimize(program, backend.accelerator != nullptr);
+  return Planner(program, backend).plan(residence);
 }
 
 }  // namespace flatrun::runtime

@@ -43,7 +43,7 @@ struct Plan {
   std::size_t arena_bytes = 0;
   std::size_t device_arena_bytes = 0;
   std::vector<bool> stays_on_device;                   // by output
-  std::uint64_t identity = 0;                          // never the same for two plans
+  std::uint64_t id = 0;                                // never the same for two plans
   std::vector<std::shared_ptr<const void>> constants;  // keeps them alive
 
   std::size_t arena_base(Side side) const { return input_count + outputs.size() + side; }
@@ -56,7 +56,7 @@ struct Residence {
   std::vector<bool> outputs;
 };
 
-// Optimises the program, if the machine says so, and plans it.
-Plan compile(ops::Program& program, const Machine& machine, const Residence& residence = {});
+// Optimises the program, if the backend says so, and plans it.
+Plan compile(ops::Program& program, const Backend& backend, const Residence& residence = {});
 
 }  // namespace flatrun::runtime

@@ -40,8 +40,8 @@ std::vector<NodeInfo> describe_steps(const graph::Graph& graph, const ops::Progr
 
 }  // namespace
 
-PlanInfo outline(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
-                 const Machine& machine) {
+PlanInfo describe_plan(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
+                       const Backend& backend) {
   Slots slots(schedule.tensor_count());
   for (const graph::TensorId leaf : schedule.leaves) slots[leaf].constant = schedule.stored[leaf];
   std::max_align_t never_read{};
@@ -50,7 +50,7 @@ PlanInfo outline(const BoundGraph& graph, const Schedule& schedule, const std::v
   }
   PlanInfo info;
   const Stage stage =
-      plan_first_stage(graph, schedule, slots, machine, [&](const ops::Program& program, const Stage& planned) {
+      plan_first_stage(graph, schedule, slots, backend, [&](const ops::Program& program, const Stage& planned) {
         info.steps = describe_steps(graph.source(), program, planned);
       });
   info.working_bytes = stage.plan.arena_bytes + stage.plan.device_arena_bytes;

@@ -10,7 +10,7 @@
 namespace flatrun::runtime {
 
 // Describes the first stage of a run whose fed tensors have these types.
-PlanInfo outline(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
-                 const Machine& machine);
+PlanInfo describe_plan(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
+                       const Backend& backend);
 
 }  // namespace flatrun::runtime

@@ -19,12 +19,12 @@ constexpr std::size_t kMostAssumedBytes = 1024;
 
 class StagePlanner {
  public:
-  StagePlanner(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Machine& machine)
-      : graph_(graph), schedule_(schedule), slots_(slots), machine_(machine) {}
+  StagePlanner(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Backend& backend)
+      : graph_(graph), schedule_(schedule), slots_(slots), backend_(backend) {}
 
   // As many tasks as can be lowered without reading data, which may be none.
   Stage plan_run(std::size_t begin, std::size_t limit, const Review& review = nullptr) && {
-    ops::Program program(machine_.evaluator(), machine_.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
+    ops::Program program(backend_.evaluator(), backend_.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
     stage_.end = begin;
     while (stage_.end < limit && try_to_add(schedule_.tasks[stage_.end], program)) ++stage_.end;
     if (stage_.end > begin) finish(program, /*from_data=*/false);
@@ -37,7 +37,7 @@ class StagePlanner {
     const Task& task = schedule_.tasks[position];
     std::vector<const Slot*> inputs;
     for (const TensorId input : task.inputs) inputs.push_back(input == kNone ? nullptr : &slots_[input]);
-    const LoneNode lone = lower_alone(graph_.source().node(task.node), *graph_.op(task.node), inputs, machine_);
+    const LoneNode lone = lower_alone(graph_.source().node(task.node), *graph_.op(task.node), inputs, backend_);
     for (const TensorId awaited : task.awaited) assume(awaited);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) continue;
@@ -171,26 +171,26 @@ class StagePlanner {
       if (!value) {
         stage_.known.emplace_back(tensor, Slot{.dead = true});
       } else if (value.is_constant()) {
-        stage_.known.emplace_back(tensor, from_data ? Slot{machine_.memory.kept(value.read())}
+        stage_.known.emplace_back(tensor, from_data ? Slot{backend_.memory.kept(value.read())}
                                                     : Slot{.constant = value.definition().constant});
       } else if (const auto input = input_tensors_.find(value.definition().id); input != input_tensors_.end()) {
         stage_.forwarded.emplace_back(tensor, input->second);
       } else {
         stage_.outputs.push_back(tensor);
         program.outputs.push_back(value);
-        residence_.outputs.push_back(machine_.accelerator && schedule_.needed_until[tensor] != Schedule::kForever);
+        residence_.outputs.push_back(backend_.accelerator && schedule_.needed_until[tensor] != Schedule::kForever);
       }
     }
     for (const Stage::Assumption& assumption : stage_.assumptions) {
       if (schedule_.needed_until[assumption.tensor] <= stage_.end) stage_.expired.push_back(assumption.tensor);
     }
-    stage_.plan = compile(program, machine_, residence_);
+    stage_.plan = compile(program, backend_, residence_);
   }
 
   const BoundGraph& graph_;
   const Schedule& schedule_;
   const Slots& slots_;
-  const Machine& machine_;
+  const Backend& backend_;
   Stage stage_;
   Residence residence_;
   std::pmr::monotonic_buffer_resource entries_;  // keeps them together, and frees them at once
@@ -231,19 +231,19 @@ bool Stage::fits(const Slots& slots) const {
 }
 
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
-                 const Machine& machine, bool stepwise) {
+                 const Backend& backend, bool stepwise) {
   kernels::WeightCache::Receipt receipt;
   Stage stage =
-      StagePlanner(graph, schedule, slots, machine).plan_run(begin, stepwise ? begin + 1 : schedule.tasks.size());
-  if (stage.end == begin) stage = StagePlanner(graph, schedule, slots, machine).plan_alone(begin);
+      StagePlanner(graph, schedule, slots, backend).plan_run(begin, stepwise ? begin + 1 : schedule.tasks.size());
+  if (stage.end == begin) stage = StagePlanner(graph, schedule, slots, backend).plan_alone(begin);
   stage.stepwise = stepwise;
   stage.footprint = measure(stage, std::move(receipt.sizes));
   return stage;
 }
 
-Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Machine& machine,
+Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Backend& backend,
                        const Review& review) {
-  return StagePlanner(graph, schedule, slots, machine).plan_run(0, schedule.tasks.size(), review);
+  return StagePlanner(graph, schedule, slots, backend).plan_run(0, schedule.tasks.size(), review);
 }
 
 }  // namespace flatrun::runtime

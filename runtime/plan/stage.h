@@ -51,11 +51,11 @@ struct Stage {
 
 // Plans from position `begin` of the schedule on, for what the slots hold now.
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
-                 const Machine& machine, bool stepwise);
+                 const Backend& backend, bool stepwise);
 
 // As much of the start as the slots' types decide, which may be nothing. `review` sees the optimised program.
 using Review = std::function<void(const ops::Program&, const Stage&)>;
-Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Machine& machine,
+Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Backend& backend,
                        const Review& review);
 
 }  // namespace flatrun::runtime

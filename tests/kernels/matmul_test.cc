@@ -63,11 +63,11 @@ TEST_CASE("batches of rows share one matrix, and batches of matrices are decline
 
 TEST_CASE("plans for different row counts share one packed weight") {
   const ConstantPtr weights = make_constant(Random(6).f32({1024, 1024}));
-  const runtime::Machine machine({.threads = 2, .memory_limit = 7 << 20});  // room for one copy
+  const runtime::Backend backend({.threads = 2, .memory_limit = 7 << 20});  // room for one copy
   const auto plan_for = [&](Int rows, const MatMul& matmul) {
-    Program program(machine.evaluator(), Folding::kWeights);
+    Program program(backend.evaluator(), Folding::kWeights);
     program.outputs = {emit(matmul, {program.input({DType::kFloat32, {rows, 1024}}), program.constant(weights)})};
-    return compile(program, machine);
+    return compile(program, backend);
   };
   std::vector<runtime::Plan> plans;
   for (const Int rows : {1, 6, 7, 128, 1000}) REQUIRE_NOTHROW(plans.push_back(plan_for(rows, {})));

@@ -24,8 +24,8 @@ bool Outcome::ran_simd(const std::string& work) const {
 
 Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, const ModelOptions& options,
                     std::size_t first_constant) {
-  const runtime::Machine machine(options);
-  ops::Program program(machine.evaluator(), options.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
+  const runtime::Backend backend(options);
+  ops::Program program(backend.evaluator(), options.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
   ops::Values values;
   std::vector<Tensor> fed;
   std::vector<void*> data;
@@ -35,14 +35,14 @@ Outcome run_formula(const Formula& formula, const std::vector<Tensor>& inputs, c
     if (!is_constant) data.push_back(fed.emplace_back(input.clone()).data());
   }
   program.outputs = formula(values);
-  const runtime::Plan plan = compile(program, machine);
+  const runtime::Plan plan = compile(program, backend);
 
   std::vector<std::vector<std::uint8_t>> blocks;
   for (const TensorType& type : plan.outputs) {
     data.push_back(blocks.emplace_back(byte_size(type) + 2 * kGuard, kPoison).data() + kGuard);
   }
   const RunOptions unlimited;
-  runtime::VariableSpace(machine).execute(plan, data, runtime::RunControl(unlimited));
+  runtime::VariableSpace(backend).execute(plan, data, runtime::RunControl(unlimited));
 
   Outcome outcome{.arena_bytes = plan.arena_bytes};
   for (std::size_t i = 0; i < blocks.size(); ++i) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 using enum ops::IntegerProduct::Input;
@@ -90,4 +90,4 @@ void Image::copy(const Context& context) const {
   });
 }
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

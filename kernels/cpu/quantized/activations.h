@@ -8,7 +8,7 @@
 #include "kernels/kernel.h"
 #include "ops/primitives/quantization.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 // The left factor of a product as the tiles read it: unsigned, in terms of their size, and with its padding written
 // out. It is copied into the scratch memory, unless it is like that already. A matrix is an image without spatial axes.
@@ -45,4 +45,4 @@ class Image {
   std::size_t scratch_bytes_ = 0;
 };
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

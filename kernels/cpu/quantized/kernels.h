@@ -7,7 +7,7 @@
 
 #include "kernels/kernel.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 void add_conversions(KernelTable& table);
 void add_product(KernelTable& table);
@@ -15,4 +15,4 @@ void add_product(KernelTable& table);
 // "simd:AVX3_DL:quantize".
 std::string kernel_name(std::string_view work);
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

@@ -10,7 +10,7 @@
 #include "kernels/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace flatrun::kernels::cpu::int8::HWY_NAMESPACE {
+namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::HWY_NAMESPACE::kWidth;
@@ -89,15 +89,15 @@ Tiles describe_tiles() {
   return {hwy::TargetName(HWY_TARGET), kWidth, kMostVectors, kHasVnni ? 1 : 2, multiply<kMostVectors>};
 }
 
-}  // namespace flatrun::kernels::cpu::int8::HWY_NAMESPACE
+}  // namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 HWY_EXPORT(describe_tiles);
 
 Tiles Tiles::best() { return HWY_DYNAMIC_DISPATCH(describe_tiles)(); }
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized
 #endif

@@ -9,7 +9,7 @@
 #include "kernels/cpu/gemm/microkernel.h"
 #include "kernels/quantized_formulas.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 using simd::kTileRows;
 using simd::Segment;
@@ -42,4 +42,4 @@ struct Tiles {
   void (*multiply)(const Strip&);
 };
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

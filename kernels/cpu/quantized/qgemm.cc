@@ -9,7 +9,7 @@
 #include "kernels/cpu/quantized/requantize.h"
 #include "kernels/cpu/quantized/weights.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 using ops::IntegerProduct;
@@ -159,4 +159,4 @@ std::optional<Kernel> integer_product(const IntegerProduct& primitive, const Req
 
 void add_product(KernelTable& table) { table.add(integer_product); }
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

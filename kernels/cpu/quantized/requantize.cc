@@ -11,7 +11,7 @@
 #include "kernels/cpu/simd/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace flatrun::kernels::cpu::int8::HWY_NAMESPACE {
+namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE {
 
 using namespace simd::HWY_NAMESPACE;  // NOLINT(google-build-using-namespace)
 
@@ -98,11 +98,11 @@ void dequantize_row(const Byte* x, Int count, Grid grid, float* y) {
 
 Conversions describe_conversions() { return {store_sums, store_scaled, quantize_rows, dequantize_row}; }
 
-}  // namespace flatrun::kernels::cpu::int8::HWY_NAMESPACE
+}  // namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 HWY_EXPORT(describe_conversions);
@@ -157,5 +157,5 @@ void add_conversions(KernelTable& table) {
   table.add(cast);
 }
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized
 #endif

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/quantized/microkernel.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 // A part of a matrix.
 template <class T>
@@ -53,4 +53,4 @@ struct Conversions {
   void (*dequantize)(const Byte* x, Int count, Grid, float* y);
 };
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 using enum ops::IntegerProduct::Input;
@@ -71,4 +71,4 @@ Weights::Weights(const Request& request, const Image& image, const Tiles& tiles)
   });
 }
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized

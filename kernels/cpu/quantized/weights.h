@@ -5,7 +5,7 @@
 #include "kernels/cpu/gemm/panels.h"
 #include "kernels/cpu/quantized/activations.h"
 
-namespace flatrun::kernels::cpu::int8 {
+namespace flatrun::kernels::cpu::quantized {
 
 // The right factor of a product, signed, in panels of words, packed once for the model. Each of the image's runs is
 // padded with zeros to whole words.
@@ -34,4 +34,4 @@ class Weights {
   std::vector<std::int32_t> ones_;
 };
 
-}  // namespace flatrun::kernels::cpu::int8
+}  // namespace flatrun::kernels::cpu::quantized
