@@ -22,6 +22,9 @@ inline constexpr int kNone = -1;
 // As FlatGraph numbers them.
 enum class Role : std::int8_t { kTrainable, kConstant, kComputed, kPlaceholder };
 
+// Whose op a node is. It decides where the op is looked up, and what the node's arguments mean.
+enum class Dialect : std::uint8_t { kSameDiff, kOnnx };
+
 // As FlatGraph numbers them. SameDiff and ONNX ops with a name of their own are kNamed; the rest go by number.
 enum class OpFamily : std::int8_t {
   kTransformFloat = 0,
@@ -79,9 +82,10 @@ struct Attribute {
 struct Node {
   std::string name;
   std::string op;  // an ONNX op has its domain in front: "onnx.Conv". Empty if the file gives only `number`
+  Dialect dialect = Dialect::kSameDiff;
   OpFamily family = OpFamily::kNamed;
   Int number = 0;                // within the family or, if that is kNamed, the hash of a SameDiff op's name
-  int opset = 0;                 // above 0 for an ONNX op
+  int opset = 0;                 // the version of an ONNX op's domain
   std::vector<TensorId> inputs;  // kNone for an optional one that is left out
   std::vector<TensorId> outputs;
   Ints ints;

@@ -66,11 +66,15 @@ TensorId Region::constant(const Tensor& value) const {
 }
 
 TensorId Region::op(const std::string& op, TensorIds inputs, std::vector<Attribute> attributes) const {
-  return make_up({.op = op, .opset = kOpset, .inputs = std::move(inputs), .attributes = std::move(attributes)});
+  return make_up({.op = op,
+                  .dialect = Dialect::kOnnx,
+                  .opset = kOpset,
+                  .inputs = std::move(inputs),
+                  .attributes = std::move(attributes)});
 }
 
 void Region::forward(TensorId from, TensorId to) const {
-  make_up({.op = "onnx.Identity", .opset = kOpset, .inputs = {from}, .outputs = {to}});
+  make_up({.op = "onnx.Identity", .dialect = Dialect::kOnnx, .opset = kOpset, .inputs = {from}, .outputs = {to}});
 }
 
 std::pair<Region, Region> Region::split(TensorId condition) const {

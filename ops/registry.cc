@@ -38,7 +38,7 @@ OpFamily numbering_of(const graph::Node& node) {
 }  // namespace
 
 Refusal refusal_of(const graph::Node& node) {
-  if (node.opset > 0) {
+  if (node.dialect == graph::Dialect::kOnnx) {
     const int oldest = onnx::oldest_opset(node.op);
     return {node.op_label(), node.opset < oldest ? text("its form before opset {} is not implemented", oldest) : ""};
   }
@@ -111,7 +111,8 @@ void Registry::add_onnx_ops(const onnx::Ops& domain) {
 }
 
 const Op* Registry::find(const graph::Node& node) const {
-  if (node.opset > 0) return node.opset < onnx::oldest_opset(node.op) ? nullptr : look_up(ops_, onnx_, node.op);
+  if (node.dialect == graph::Dialect::kOnnx)
+    return node.opset < onnx::oldest_opset(node.op) ? nullptr : look_up(ops_, onnx_, node.op);
   if (node.family == OpFamily::kLogic) return look_up(ops_, numbered_, std::pair(node.family, node.number));
   if (node.family != OpFamily::kNamed) return find_legacy(node);
   const Op* named = look_up(ops_, samediff_, node.op);

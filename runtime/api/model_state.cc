@@ -79,7 +79,7 @@ const graph::Graph& Model::State::savable() const {
   // The subgraphs of an unsupported ONNX op were not read, so saving it could lose them.
   std::vector<graph::NodeId> imported;
   for (graph::NodeId id = 0; id < std::ssize(graph.source().nodes()); ++id) {
-    if (graph.source().node(id).opset > 0) imported.push_back(id);
+    if (graph.source().node(id).dialect == graph::Dialect::kOnnx) imported.push_back(id);
   }
   graph.require_supported_ops(imported);
   return graph.source();

@@ -78,7 +78,8 @@ class WholeLowering {
     const graph::Node& node = graph_.source().node(task.node);
     const std::size_t first = program_->instructions.size();
     Values results = lower(node, *graph_.op(task.node), *program_, inputs);
-    for (std::size_t i = 0; node.opset == 0 && i < std::min(results.size(), node.outputs.size()); ++i) {
+    for (std::size_t i = 0;
+         node.dialect == graph::Dialect::kSameDiff && i < std::min(results.size(), node.outputs.size()); ++i) {
       if (!results[i] || node.outputs[i] == kNone) continue;
       // In SameDiff, a result takes the dtype of its variable.
       results[i] = cast(results[i], graph_.source().variable(node.outputs[i]).dtype.value_or(results[i].dtype()));

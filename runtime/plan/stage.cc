@@ -157,7 +157,9 @@ class StagePlanner {
   Value declared_result(const graph::Node& node, const ops::Values& results, std::size_t index) const try {
     const graph::Variable& variable = graph_.source().variable(node.outputs[index]);
     require(index < results.size(), "it has {} results, so there is none for '{}'", results.size(), variable.name);
-    return results[index] && node.opset == 0 && variable.dtype ? cast(results[index], *variable.dtype) : results[index];
+    return results[index] && node.dialect == graph::Dialect::kSameDiff && variable.dtype
+               ? cast(results[index], *variable.dtype)
+               : results[index];
   } catch (...) {
     rethrow_in(node.label());
   }

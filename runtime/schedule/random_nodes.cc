@@ -68,7 +68,9 @@ void RandomNodes::bind(const graph::Graph& graph, std::vector<const ops::Op*>& o
   std::vector<NodeId> gradients;
   for (NodeId id = 0; id < std::ssize(ops); ++id) {
     const graph::Node& node = graph.node(id);
-    if (node.opset > 0 || ops[id] == nullptr || node.outputs.empty() || node.outputs[0] == kNone) continue;
+    if (node.dialect != graph::Dialect::kSameDiff || ops[id] == nullptr || node.outputs.empty() ||
+        node.outputs[0] == kNone)
+      continue;
     const std::string_view name = ops[id]->names[0];
     if (name == "set_seed" && seeding_ == kNone) seeding_ = id;
     if (node.inputs.empty()) continue;

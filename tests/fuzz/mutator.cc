@@ -105,7 +105,7 @@ class Draft {
       const auto attribute = node.attributes.begin() + dice_.below(node.attributes.size());
       return dice_.one_in(12) ? void(node.attributes.erase(attribute)) : change_attribute(*attribute);
     }
-    if (node.opset > 0) return change_value();
+    if (node.dialect == graph::Dialect::kOnnx) return change_value();
     const auto chooses = [&](const auto& list) { return dice_.one_in(list.empty() ? 16 : 3); };
     if (node.scalar && dice_.one_in(3)) node.scalar = graph::store(dice_.change(node.scalar->load()));
     if (chooses(node.floats)) return dice_.change_list(node.floats);
@@ -168,12 +168,13 @@ class Draft {
     if (node.family != graph::OpFamily::kNamed) {
       node.op.clear();
       node.number = dice_.below(100);
-    } else if (node.opset > 0 && dice_.one_in(2)) {
+    } else if (node.dialect == graph::Dialect::kOnnx && dice_.one_in(2)) {
       node.opset = 1 + dice_.below(28);
     } else if (op != nullptr) {
       const Int index = op - all.data() + (dice_.one_in(4) ? dice_.below(all.size()) : dice_.below(9) - 4);
       node.op = all[(index + all.size()) % all.size()].names[0];
       node.opset = node.op.find('.') == std::string::npos ? 0 : std::max(node.opset, 1);
+      node.dialect = node.opset > 0 ? graph::Dialect::kOnnx : graph::Dialect::kSameDiff;
       node.number = 0;
     }
   }

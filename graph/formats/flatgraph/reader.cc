@@ -190,11 +190,13 @@ class Reader {
   }
 
   void add_node(const schema::FlatNode& flat, const schema::NodeExtension* extension) try {
+    const int opset = extension == nullptr ? 0 : extension->opset();
     Node node{.name = GetString(flat.name()),
               .op = GetString(flat.op()),
+              .dialect = opset > 0 ? Dialect::kOnnx : Dialect::kSameDiff,  // the file has no other mark
               .family = static_cast<OpFamily>(flat.family()),
               .number = flat.number(),
-              .opset = extension == nullptr ? 0 : extension->opset(),
+              .opset = opset,
               .ints = read_numbers(flat.ints()),
               .floats = read_numbers(flat.floats()),
               .bools = read_as<bool>(flat.bools()),
@@ -204,7 +206,7 @@ class Reader {
               .after_tensors = read_strings(flat.after_tensors()),
               .before = read_strings(flat.before())};
     for (const Key& key : input_keys(flat)) {
-      node.inputs.push_back(node.opset > 0 && key == Key{0, 0} ? kNone : tensor(key));
+      node.inputs.push_back(node.dialect == Dialect::kOnnx && key == Key{0, 0} ? kNone : tensor(key));
     }
     if (flat.output_names() != nullptr) node.outputs.resize(flat.output_names()->size(), kNone);
     for (auto it = tensors_.lower_bound({flat.id(), 0}); it != tensors_.end() && it->first.first == flat.id(); ++it) {

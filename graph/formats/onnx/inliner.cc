@@ -94,6 +94,7 @@ void Inliner::add_node(const flatrun_onnx_Node* source, const Scope& scope, cons
     if (called != functions_.end()) {
       return forward_results(add_call(called->second, node, arguments, scope, region), node, region);
     }
+    node.dialect = Dialect::kOnnx;
     node.opset = opset_of(domain, scope);
     const Subgraphs subgraphs = read_attributes(arguments, node);
     if (is_control_flow(node)) {

@@ -44,8 +44,8 @@ auto fields(const Variable& v) {
 }
 
 auto fields(const Node& n) {
-  return std::tie(n.name, n.op, n.family, n.number, n.opset, n.inputs, n.outputs, n.ints, n.floats, n.bools, n.dtypes,
-                  n.strings, n.axes, n.after_nodes, n.after_tensors, n.before);
+  return std::tie(n.name, n.op, n.dialect, n.family, n.number, n.opset, n.inputs, n.outputs, n.ints, n.floats, n.bools,
+                  n.dtypes, n.strings, n.axes, n.after_nodes, n.after_tensors, n.before);
 }
 
 auto fields(const Attribute& a) {
@@ -82,7 +82,12 @@ TEST_CASE("a round trip keeps every field") {
                      .value = store(f32({}, {3}))});
   const TensorId y = graph.add(Variable{.name = "y"});
   const TensorId z = graph.add(Variable{.name = "z", .dtype = DType::kBool});
-  graph.add(Node{.name = "imported", .op = "onnx.Op", .opset = 17, .inputs = {kNone, x}, .outputs = {kNone, y, kNone}});
+  graph.add(Node{.name = "imported",
+                 .op = "onnx.Op",
+                 .dialect = Dialect::kOnnx,
+                 .opset = 17,
+                 .inputs = {kNone, x},
+                 .outputs = {kNone, y, kNone}});
   graph.add(Node{.name = "numbered",
                  .op = "op",
                  .family = OpFamily::kScalar,
