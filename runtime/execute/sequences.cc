@@ -156,7 +156,7 @@ class SequenceOp {
     const Ints lengths = integers(1);
     require(std::accumulate(lengths.begin(), lengths.end(), Int{0}, checked_add) == whole.shape()[axis],
             "the lengths {} do not add up to axis {} of {}", lengths, axis, whole.shape());
-    return split(whole, axis, lengths, memory());
+    return flatrun::split(whole, axis, lengths, memory());
   }
 
   Slot trip_count() const {

@@ -117,7 +117,7 @@ class ListOp {
   }
 
   void split(std::size_t first_input, TensorList& target) const {
-    const std::vector<Tensor> pieces = split(slot(first_input).value(), 0, ints(first_input + 1), space_.memory());
+    const std::vector<Tensor> pieces = flatrun::split(slot(first_input).value(), 0, ints(first_input + 1), space_.memory());
     for (Int position = 0; const Tensor& piece : pieces) {
       const bool drops_axis = !is_from_java() && piece.shape()[0] == 1;
       store(target, position++, drops_axis ? piece.reshaped({piece.shape().begin() + 1, piece.shape().end()}) : piece);
