@@ -44,7 +44,7 @@ std::map<std::string, TensorType> input_types(const graph::Graph& graph, const s
   for (const auto& [name, shape] : shapes) {
     const graph::Variable& input = graph.variable(graph.id_of(name));
     try {
-      runtime::require_allowed_shape(input, shape);
+      graph::require_allowed_shape(input, shape);
     } catch (...) {
       rethrow_in(text("input '{}'", name));
     }

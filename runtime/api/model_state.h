@@ -39,7 +39,7 @@ struct Model::State {
   bool free_idle_executors();
 
   runtime::PlanCache plans_;
-  runtime::LruCache<runtime::Route, kMostRoutes> routes_;
+  LruCache<runtime::Route, kMostRoutes> routes_;
   Turn routing_;
   ForkSafeMutex idle_mutex_;
   std::vector<std::unique_ptr<runtime::Executor>> idle_;

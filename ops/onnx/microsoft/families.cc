@@ -1,6 +1,6 @@
 #include "ops/onnx/microsoft/families.h"
 
-namespace flatrun::ops::samediff {
+namespace flatrun::ops::onnx {
 
 // Not in the header, so that a new family recompiles no other.
 void add_group_query_attention(Ops& ops);
@@ -17,4 +17,4 @@ Ops microsoft_ops() {
   return ops;
 }
 
-}  // namespace flatrun::ops::samediff
+}  // namespace flatrun::ops::onnx

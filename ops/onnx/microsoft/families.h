@@ -2,9 +2,9 @@
 
 #include "ops/onnx/call.h"
 
-namespace flatrun::ops::samediff {
+namespace flatrun::ops::onnx {
 
 // The ops of the domain com.microsoft.
 Ops microsoft_ops();
 
-}  // namespace flatrun::ops::samediff
+}  // namespace flatrun::ops::onnx

@@ -1,6 +1,6 @@
 #include "ops/onnx/ml/families.h"
 
-namespace flatrun::ops::samediff {
+namespace flatrun::ops::onnx {
 
 // Not in the header, so that a new family recompiles no other.
 void add_ml_features(Ops& ops);
@@ -15,4 +15,4 @@ Ops ml_ops() {
   return ops;
 }
 
-}  // namespace flatrun::ops::samediff
+}  // namespace flatrun::ops::onnx
