@@ -17,7 +17,7 @@ from op_cases import COUNTING_LOOP, Case, Node, cases
 SECONDS_PER_TURN = 0.15
 WARM_UP_SECONDS = 0.1
 OPENMP_SPIN_SECONDS = 0.22
-LOOP_TRIPS = 100_000
+LOOP_ITERATIONS = 100_000
 
 
 def keep_freed_memory() -> None:
@@ -67,11 +67,11 @@ def time_both(harness: Harness, case: Case, model: Path, fed: Path, threads: int
 
 def time_loop(harness: Harness) -> bool:
     model, fed, count = build(
-        harness, COUNTING_LOOP, {"x": np.array(LOOP_TRIPS)}, {"zero": np.array(0), "one": np.array(1)}
+        harness, COUNTING_LOOP, {"x": np.array(LOOP_ITERATIONS)}, {"zero": np.array(0), "one": np.array(1)}
     )
     milliseconds = statistics.median(harness.bench(model, fed, 1, 3)["median_ms"] for _ in range(harness.rounds))
-    print(f"\nScalar while loop: {1000 * LOOP_TRIPS / milliseconds:,.0f} iterations a second")
-    return bool(count == LOOP_TRIPS)
+    print(f"\nScalar while loop: {1000 * LOOP_ITERATIONS / milliseconds:,.0f} iterations a second")
+    return bool(count == LOOP_ITERATIONS)
 
 
 def compare(harness: Harness, containing: str) -> list[str]:
@@ -79,17 +79,17 @@ def compare(harness: Harness, containing: str) -> list[str]:
     keep_freed_memory()
     torch.set_grad_enabled(False)
     print(f"\nPyTorch {torch.__version__}; float32; milliseconds\n")
-    print("| Op |" + "".join(f" flatrun, {n} | PyTorch, {n} | Ratio |" for n in harness.threads))
+    print("| Op |" + "".join(f" flatrun, {n} | PyTorch, {n} | Speed-up |" for n in harness.threads))
     print("|---|" + "--:|--:|--:|" * len(harness.threads))
     wrong = []
-    ratios: list[list[float]] = []
+    speed_ups: list[list[float]] = []
     for case in (case for case in cases() if containing in case.name):
         model, fed, result = build(harness, [case.node], case.inputs, case.constants)
         if not relative_error(result, case.peer(*map(torch.tensor, case.inputs.values())).numpy()) <= TOLERANCE:
             wrong.append(case.name)
         times = [time_both(harness, case, model, fed, threads) for threads in harness.threads]
-        ratios.append([ours / theirs for ours, theirs in times])
-        print(f"| {case.name} |" + "".join(f" {a:.2f} | {b:.2f} | {a / b:.2f} |" for a, b in times), flush=True)
-    means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
+        speed_ups.append([theirs / ours for ours, theirs in times])
+        print(f"| {case.name} |" + "".join(f" {a:.2f} | {b:.2f} | {b / a:.2f} |" for a, b in times), flush=True)
+    means = [statistics.geometric_mean(column) for column in zip(*speed_ups, strict=True)]
     print("| Geometric mean |" + "".join(f" | | {mean:.2f} |" for mean in means))
     return wrong if time_loop(harness) else [*wrong, "the while loop"]

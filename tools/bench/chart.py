@@ -20,13 +20,13 @@ def bar(x: float, y: float, length: float, series: int) -> str:
 
 
 def write_chart(path: Path, title: str, by_threads: dict[int, dict[str, float]]) -> None:
-    """A bar for each model and thread count, and a line where flatrun and the peer tie."""
+    """A bar for each model and thread count, and a line at a speed-up of 1."""
     models = list(next(iter(by_threads.values())))
     scale = (WIDTH - LEFT - RIGHT) / max(1, *(value for values in by_threads.values() for value in values.values()))
     group = BAR * len(by_threads) + GAP
     floor = TOP + group * len(models)
     tie = LEFT + scale
-    shapes = [text(LEFT, 16, title), text(tie, floor + 14, "1: a tie", "middle")]
+    shapes = [text(LEFT, 16, title), text(tie, floor + 14, "1: equal speed", "middle")]
     shapes += [text(LEFT - 8, TOP + group * (i + 0.5), model, "end") for i, model in enumerate(models)]
     for series, (threads, values) in enumerate(by_threads.items()):
         key = LEFT + 110 * series

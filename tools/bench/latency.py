@@ -77,7 +77,7 @@ def compare(harness: Harness, answers: Answers, models: list[Model], batches: li
     """Prints a table for each batch size and thread count. Returns the first batch size's speed-ups, by threads."""
     facts = {model: examine(model.file(harness.folder), model.feeds(1, LENGTH), harness.scratch) for model in models}
     peers = " and ".join(f"{name} {version(peer.PACKAGE)}" for name, peer in PEERS.items())
-    print(f"\n{peers}; float32. A speed-up is the faster peer's time over flatrun's.")
+    print(f"\n{peers}; float32. A speed-up is the faster one's time over flatrun's.")
     tables = [
         {threads: print_table(harness, answers, facts, batch, threads) for threads in harness.threads}
         for batch in batches

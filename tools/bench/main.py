@@ -53,7 +53,8 @@ def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
     if everything or (args.models is not None and args.scenarios is None):
         speed_ups = latency.compare(harness, answers, chosen or MODELS, args.batches)
         if args.chart:
-            write_chart(args.chart, f"flatrun's speed over the faster peer's, batch {args.batches[0]}", speed_ups)
+            title = f"Speed-up over the faster of ONNX Runtime and OpenVINO, batch size {args.batches[0]}"
+            write_chart(args.chart, title, speed_ups)
         if not args.quick:
             table("Other sizes on one loaded model, from ONNX and converted", "Model", "Error")
             for model in chosen or MODELS:

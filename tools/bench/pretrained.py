@@ -12,7 +12,7 @@ import numpy as np
 from harness import Feeds, Harness
 from latency import SECONDS_PER_TURN
 from models import LENGTH, MODELS, Model, download, token_and_cache, tokens, typed_tokens
-from report import Answers, row, table
+from report import Answers, row, speed_up, table
 from workers import FLATRUN, REFERENCE, Worker, in_turns, started
 
 OTHER_SIZE = (2, 37)  # batch and length, checked on the same loaded model
@@ -114,11 +114,11 @@ def measure(harness: Harness, answers: Answers, model: Model, threads: int) -> N
         times = in_turns(
             [*workers], harness.rounds, lambda name: workers[name].ask("time", seconds=SECONDS_PER_TURN).value
         )
-        row(model.name, *times.values(), f"{times[FLATRUN] / times[REFERENCE]:.2f}", error(inputs), error(other))
+        row(model.name, *times.values(), f"{speed_up(times):.2f}", error(inputs), error(other))
 
 
 def compare(harness: Harness, answers: Answers, models: list[Model]) -> None:
     for threads in harness.threads:
-        table(f"Batch 1, threads: {threads}", "Model", "flatrun ms", "ORT ms", "Ratio", "Error", "At another size")
+        table(f"Batch 1, threads: {threads}", "Model", "flatrun ms", "ORT ms", "Speed-up", "Error", "At another size")
         for model in models:
             measure(harness, answers, model, threads)

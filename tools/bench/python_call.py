@@ -10,7 +10,7 @@ from functools import partial
 from harness import Harness
 from models import LENGTH, MLP, Model
 from peers import OnnxRuntime
-from report import Answers, row, table
+from report import Answers, row, speed_up, table
 from workers import FLATRUN, REFERENCE, in_turns, worst_error
 
 SECONDS_PER_TURN = 0.1
@@ -26,7 +26,8 @@ def microseconds(timers: dict[str, timeit.Timer], engine: str) -> float:
 def python_call(harness: Harness, answers: Answers, models: list[Model]) -> None:
     sys.path.insert(0, str(harness.tools / "python/site"))
     flatrun = importlib.import_module("flatrun")
-    table("One call from Python; batch 1, 1 thread", "Model", *(f"{engine} µs" for engine in CALLS), "Ratio", "Error")
+    columns = [f"{engine} µs" for engine in CALLS]
+    table("One call from Python; batch 1, 1 thread", "Model", *columns, "Speed-up", "Error")
     for chosen in models or [MLP]:
         file, feeds = chosen.file(harness.folder), chosen.feeds(1, LENGTH)
         model, peer = flatrun.load(file, threads=1), OnnxRuntime(file, feeds, threads=1, fixed={"batch": 1})
@@ -36,4 +37,4 @@ def python_call(harness: Harness, answers: Answers, models: list[Model]) -> None
         timers = {engine: timeit.Timer(call, globals=names) for engine, call in CALLS.items()}
         times = in_turns([*CALLS], harness.rounds, partial(microseconds, timers))
         error = answers.check(f"{chosen.name} from Python", worst_error(model.run(feeds), expected))
-        row(chosen.name, *times.values(), f"{times[FLATRUN] / times[REFERENCE]:.2f}", f"{error:.0e}")
+        row(chosen.name, *times.values(), f"{speed_up(times):.2f}", f"{error:.0e}")

@@ -27,7 +27,7 @@ def table(title: str, *columns: str) -> None:
 
 
 def speed_up(times: dict[str, float]) -> float:
-    """How many times as fast flatrun is as the faster peer."""
+    """The fastest other engine's time over flatrun's. Every ratio in the tables is of this kind: higher is better."""
     return min(time for engine, time in times.items() if engine != FLATRUN) / times[FLATRUN]
 
 

@@ -26,7 +26,7 @@ def calls_per_second(worker: Worker, callers: int) -> float:
 
 
 def throughput(harness: Harness, answers: Answers, models: list[Model]) -> None:
-    table("Calls a second on one shared model; batch 1, a thread for each caller", "Model", "1 caller", "2", "Ratio")
+    table("Calls a second on one shared model; batch 1, a thread for each caller", "Model", "1 caller", "2", "Speed-up")
     for model in models or MODELS:
         inputs = harness.save("timed", model.feeds(1, LENGTH))
         with started(harness, [FLATRUN, REFERENCE], model.file(harness.folder), inputs, 1) as workers:
@@ -53,7 +53,7 @@ def small(harness: Harness, answers: Answers, models: list[Model]) -> None:
 
 def cold_start(harness: Harness, answers: Answers, models: list[Model]) -> None:
     threads = max(harness.threads)
-    columns = [cell for unit in ("ms", "MiB") for cell in (f"{FLATRUN} {unit}", f"{REFERENCE} {unit}", "Ratio")]
+    columns = f"{FLATRUN} ms", f"{REFERENCE} ms", "Speed-up", f"{FLATRUN} MiB", f"{REFERENCE} MiB"
     table(f"Loading and the first answer, and peak memory; batch 1, threads: {threads}", "Model", *columns)
     for model in models or MODELS:
         file, inputs = model.file(harness.folder), harness.save("timed", model.feeds(1, LENGTH))
@@ -67,9 +67,9 @@ def cold_start(harness: Harness, answers: Answers, models: list[Model]) -> None:
                 answers.compare(ours | theirs)
                 for engine, worker in (ours | theirs).items():
                     firsts[engine].append(worker.first)
-        times = [statistics.median(reply.value for reply in replies) for replies in firsts.values()]
+        times = {engine: statistics.median(reply.value for reply in replies) for engine, replies in firsts.items()}
         peaks = [statistics.median(reply.peak_mb for reply in replies) for replies in firsts.values()]
-        row(model.name, *times, f"{times[0] / times[1]:.2f}", *peaks, f"{peaks[0] / peaks[1]:.2f}")
+        row(model.name, *times.values(), f"{speed_up(times):.2f}", *peaks)
 
 
 def changing_shapes(harness: Harness, answers: Answers, models: list[Model]) -> None:
@@ -94,7 +94,7 @@ def changing_shapes(harness: Harness, answers: Answers, models: list[Model]) -> 
 
 
 def planning(harness: Harness, answers: Answers, _models: list[Model]) -> None:
-    table("Loading an ONNX file and running it once", "Graph", *(f"{n:,} nodes, ms" for n in NODE_COUNTS), "Ratio")
+    table("Loading an ONNX file and running it once", "Graph", *(f"{n:,} nodes, ms" for n in NODE_COUNTS))
     x = np.random.default_rng(0).standard_normal((1, WIDTH), np.float32)
     inputs = harness.save("timed", {"input": x})
     files = {nodes: harness.scratch / f"{nodes}_nodes.onnx" for nodes in NODE_COUNTS}
@@ -112,10 +112,9 @@ def planning(harness: Harness, answers: Answers, _models: list[Model]) -> None:
             graph, expected[nodes] = build(nodes, x)
             graph.save(file)
         try:
-            few, many = in_turns(NODE_COUNTS, harness.rounds, partial(load_and_run, shape)).values()
-            row(shape, few, many, f"{many / few:.1f}")
+            row(shape, *in_turns(NODE_COUNTS, harness.rounds, partial(load_and_run, shape)).values())
         except TimeoutError as error:
-            row(shape, "", error, "")
+            row(shape, "", error)
 
 
 # An empty list of models stands for the scenario's usual ones.

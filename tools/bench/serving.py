@@ -168,7 +168,7 @@ def overload(address: str, questions: list[Question], rate: float, errors: list[
 
 def serve(harness: Harness, answers: Answers, models: list[Model]) -> None:
     columns = "In process, a caller a core", "In process, one caller on all cores", f"Server, {CLIENTS} clients"
-    table("Calls a second; batch 1, binary tensors over HTTP", "Model", *columns, "Share of the better")
+    table("Calls a second; batch 1, binary tensors over HTTP", "Model", *columns, "Speed-up over the better")
     overloaded = {}
     for model in models or [model for model in MODELS if model.name == "minilm"]:
         file, questions = model.file(harness.folder), questions_for(harness, model)
@@ -176,7 +176,7 @@ def serve(harness: Harness, answers: Answers, models: list[Model]) -> None:
         errors: list[float] = []
         with serving(harness, file) as address:
             *direct, served = throughputs(harness, file, address, questions, inputs, errors)
-            row(model.name, *direct, served, f"{served / max(direct):.0%}")
+            row(model.name, *direct, served, f"{served / max(direct):.2f}")
             cells = overload(address, questions, OVERLOAD * served, errors)
         overloaded[model.name] = [*cells, f"{answers.check(f'{model.name}, served', float(np.max(errors))):.0e}"]
     title = f"Requests at {OVERLOAD} times that rate for {OVERLOAD_SECONDS} s, with a queue of {QUEUE}"
