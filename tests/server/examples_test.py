@@ -1,4 +1,4 @@
-"""Runs the examples of docs/serving.md in order, on free ports instead of the ones that they name."""
+"""Runs the examples of docs/serving.md and server-api.md in order, on free ports instead of those that they name."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from tests.server.server import PATIENCE
 def test_the_examples_print_what_their_comments_say(serve):
     for folder in ["examples", "schema"]:
         Path(folder).symlink_to(ROOT / folder)
-    start, *scripts = blocks("serving.md", "sh")
+    start, *scripts = blocks("serving.md", "sh") + blocks("server-api.md", "sh")
     token, arguments = re.fullmatch(r"FLATRUN_TOKEN=(\S+) flatrun serve (.*) --grpc-port 40123\n", start).groups()
     server = serve(*arguments.split(), token=token, with_grpc=True)
     path = f"{FLATRUN.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
@@ -27,15 +27,15 @@ def test_the_examples_print_what_their_comments_say(serve):
 
     for script in scripts:
         check("bash", "-ec", code=script)
-    for program in blocks("serving.md", "python"):
+    for program in blocks("serving.md", "python") + blocks("server-api.md", "python"):
         check(sys.executable, "-c", code=program)
 
 
 def test_the_pages_name_only_flags_that_exist():
     known = set(output("serve", "--help").split())
     manifests = "".join(blocks("kubernetes.md", "yaml"))
-    table = "".join(re.findall(r"^\| `--.*", (ROOT / "docs/serving.md").read_text(), re.MULTILINE))
-    for text in [manifests, table]:
+    page = " ".join(re.findall(r"`--[^`]*`", (ROOT / "docs/serving.md").read_text()))
+    for text in [manifests, page]:
         assert set() < set(re.findall(r"--[a-z][a-z-]+", text)) <= known
 
 

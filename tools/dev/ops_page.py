@@ -13,7 +13,7 @@ INTRODUCTION = """\
 <!-- Made from the registry by `./dev ops-page`. -->
 
 `flatrun ops` prints this list, and `flatrun inspect MODEL` marks any op that a model needs and flatrun lacks.
-[Notes on ops](op-notes.md) has the rules, what is left out, and where results differ from other engines'.
+Aliases are in parentheses. [Op rules](op-notes.md) says how ops behave, and what is not supported.
 """
 TITLES = {"onnx": "ONNX", "samediff": "SameDiff", "legacy": "SameDiff: numbered"}
 
