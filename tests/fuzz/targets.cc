@@ -121,7 +121,7 @@ bool read_tensor(Bytes bytes) {
 }
 
 bool read_image(Bytes bytes) {
-  return graph::is_image(bytes) && accepts([&] { graph::decode_image(bytes); });
+  return io::is_image(bytes) && accepts([&] { io::decode_image(bytes); });
 }
 
 // The length chooses the options, so that any file is a seed.
@@ -131,23 +131,22 @@ std::optional<DType> dtype_for(Bytes bytes) {
 }
 
 bool read_csv(Bytes bytes) {
-  graph::CsvOptions options;
+  io::CsvOptions options;
   if (bytes.size() % 7 == 0) options.skipped_lines = 1;
   if (bytes.size() % 11 < 2) options.decimal_mark = ".,"[bytes.size() % 11];
-  const graph::Field field{"a", dtype_for(bytes)};
-  const graph::Fields fields({field, {"b"}}, graph::Fields::OtherColumns::kIgnored);
+  const io::Field field{"a", dtype_for(bytes)};
+  const io::Fields fields({field, {"b"}}, io::Fields::OtherColumns::kIgnored);
   const auto fits = [&](const Shape& shape) { return bytes.size() % 3 == 0 && shape[1] == 1; };
-  const auto content = [&] { return graph::decode_text(graph::as_text(bytes), ""); };
-  const bool by_headings = accepts([&] { graph::read_table_fields(content(), fields, options); });
-  return accepts([&] { graph::read_table(content(), field, options, fits); }) || by_headings;
+  const auto content = [&] { return io::decode_text(graph::as_text(bytes), ""); };
+  const bool by_headings = accepts([&] { io::read_table_fields(content(), fields, options); });
+  return accepts([&] { io::read_table(content(), field, options, fits); }) || by_headings;
 }
 
 void read_json_table(Bytes bytes) {
   accepts([&] {
     const std::string_view content = graph::as_text(bytes);
-    const std::string json =
-        graph::is_json_lines(content, false) ? graph::join_json_lines(content) : std::string(content);
-    const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(graph::parse_json(json));
+    const std::string json = io::is_json_lines(content, false) ? io::join_json_lines(content) : std::string(content);
+    const std::optional<io::JsonFrame> frame = io::JsonFrame::find(io::parse_json(json));
     for (std::size_t column = 0; frame && column < frame->headings().size(); ++column)
       frame->read({&column, 1}, dtype_for(bytes));
   });
@@ -156,10 +155,10 @@ void read_json_table(Bytes bytes) {
 bool read_json(Bytes bytes) {
   read_json_table(bytes);
   return accepts([&] {
-    const Tensor tensor = graph::read_json_tensor(graph::parse_json(graph::as_text(bytes)), dtype_for(bytes));
+    const Tensor tensor = io::read_json_tensor(io::parse_json(graph::as_text(bytes)), dtype_for(bytes));
     std::string written;
-    graph::append_json_elements(tensor, graph::Nesting::kNested, written);
-    insist(graph::Json::accept(written), "what was written is not JSON");
+    io::append_json_elements(tensor, io::Nesting::kNested, written);
+    insist(io::Json::accept(written), "what was written is not JSON");
   });
 }
 

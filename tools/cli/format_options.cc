@@ -83,7 +83,7 @@ void add_image_options(CLI::App& command, ImageOptions& image) {
 }
 
 void add_text_options(CLI::App& command, TextOptions& options) {
-  graph::CsvOptions& csv = options.csv;
+  io::CsvOptions& csv = options.csv;
   add_flag(command, "TABLES", "--csv-skip", "N", "The data starts after N lines; default: after titles and headings",
            [&csv](const std::string& value) {
              const Shape count = parse_extents(value).value_or(Shape());
@@ -97,7 +97,7 @@ void add_text_options(CLI::App& command, TextOptions& options) {
            });
   add_flag(command, "TABLES", "--csv-separator", ",|;|tab|space|none", "Or another sign; default: what the file shows",
            [&csv](const std::string& value) {
-             const std::map<std::string, char> named{{"tab", '\t'}, {"space", ' '}, {"none", graph::kNoSeparator}};
+             const std::map<std::string, char> named{{"tab", '\t'}, {"space", ' '}, {"none", io::kNoSeparator}};
              csv.separator = named.contains(value) ? named.at(value) : value[0];
              return named.contains(value) || (value.size() == 1 && value.find_first_of("\"\r\n") != 0);
            });

@@ -108,7 +108,7 @@ Tensor laid_out(const Tensor& image, const std::string& layout) {
 
 }  // namespace
 
-Tensor prepare_image(const graph::Image& picture, const TensorInfo& target, const ImageOptions& options) {
+Tensor prepare_image(const io::Image& picture, const TensorInfo& target, const ImageOptions& options) {
   const std::string layout = options.layout.empty() ? usual_layout(target) : options.layout;
   const Int depth = layout.find('c') == std::string::npos ? 1 : declared_extent(target, layout, 'c');
   const char* usual_channels = depth == 1 ? "gray" : depth == 4 ? "rgba" : "rgb";

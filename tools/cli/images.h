@@ -22,6 +22,6 @@ struct ImageOptions {
 };
 
 // Resizes, crops, normalises and lays out RGBA pixels.
-Tensor prepare_image(const graph::Image& picture, const TensorInfo& target, const ImageOptions& options);
+Tensor prepare_image(const io::Image& picture, const TensorInfo& target, const ImageOptions& options);
 
 }  // namespace flatrun::cli

@@ -27,7 +27,7 @@ std::pair<std::string, std::string> split_input(const std::string& argument) {
   for (std::size_t at = first; at != std::string::npos; at = argument.find('=', at + 1)) {
     if (exists(argument.substr(at + 1))) return {argument.substr(0, at), argument.substr(at + 1)};
   }
-  if (first == std::string::npos || exists(argument) || graph::Json::accept(argument)) return {"", argument};
+  if (first == std::string::npos || exists(argument) || io::Json::accept(argument)) return {"", argument};
   return {argument.substr(0, first), argument.substr(first + 1)};
 }
 
@@ -37,7 +37,7 @@ Tensor read_file(const std::string& path, const TensorInfo& target, const InputO
   const std::string extension = extension_of(path);
   require_intact(!content.empty(), "the file is empty");
   refuse_workbook(extension);
-  if (graph::is_image(file->bytes())) return prepare_image(graph::decode_image(file->bytes()), target, options.image);
+  if (io::is_image(file->bytes())) return prepare_image(io::decode_image(file->bytes()), target, options.image);
   if (names_table(extension) && !(extension == ".txt" && opens_json(content, "[{"))) {
     return read_table(content, target, options.text);
   }
@@ -50,7 +50,7 @@ Tensor read_file(const std::string& path, const TensorInfo& target, const InputO
 }
 
 Tensor read_value(const std::string& value, const TensorInfo& target, const InputOptions& options) {
-  if (exists(value) || !(opens_json(value) || graph::Json::accept(value))) return read_file(value, target, options);
+  if (exists(value) || !(opens_json(value) || io::Json::accept(value))) return read_file(value, target, options);
   try {
     return read_json(value, ".json", target, {.in_batches = options.text.in_batches});
   } catch (...) {
@@ -59,12 +59,12 @@ Tensor read_value(const std::string& value, const TensorInfo& target, const Inpu
 }
 
 // A table feeds the inputs that nothing else does. Its other columns are no business of the model's.
-graph::Fields table_fields(const std::vector<TensorInfo>& needed, const NamedTensors& given) {
-  std::vector<graph::Field> fields;
+io::Fields table_fields(const std::vector<TensorInfo>& needed, const NamedTensors& given) {
+  std::vector<io::Field> fields;
   for (const TensorInfo& input : needed) {
     if (!given.contains(input.name)) fields.push_back({input.name, input.dtype, !input.has_value});
   }
-  return {std::move(fields), graph::Fields::OtherColumns::kIgnored};
+  return {std::move(fields), io::Fields::OtherColumns::kIgnored};
 }
 
 }  // namespace

@@ -15,18 +15,18 @@ namespace {
 
 using Labels = std::vector<std::string>;
 
-Labels from_json(graph::JsonView json) {
+Labels from_json(io::JsonView json) {
   Labels labels;
-  const auto add = [&](graph::JsonView label) {
-    require_intact(label.kind() == graph::JsonView::Kind::kString, "label {} is {:.40}, which is not a string",
+  const auto add = [&](io::JsonView label) {
+    require_intact(label.kind() == io::JsonView::Kind::kString, "label {} is {:.40}, which is not a string",
                    labels.size(), label.text());
     labels.push_back(label.string());
   };
   if (json.is_array()) {
-    for (const graph::JsonView label : json) add(label);
+    for (const io::JsonView label : json) add(label);
   }
-  const graph::JsonView::Members members = json.members();
-  const std::map<std::string, graph::JsonView> by_number(members.begin(), members.end());
+  const io::JsonView::Members members = json.members();
+  const std::map<std::string, io::JsonView> by_number(members.begin(), members.end());
   for (std::size_t number = 0; number < by_number.size(); ++number) {
     const auto found = by_number.find(std::to_string(number));
     require_intact(found != by_number.end(), "the keys must be the numbers of the classes, and {} is missing", number);
@@ -36,7 +36,7 @@ Labels from_json(graph::JsonView json) {
 }
 
 Labels from_numbered_rows(std::string_view content) {
-  const Tensor table = graph::read_table(content, {"labels", DType::kString}, {}, nullptr);
+  const Tensor table = io::read_table(content, {"labels", DType::kString}, {}, nullptr);
   require_intact(table.shape()[1] == 1, "expected one column of labels, found {}", table.shape()[1]);
   return {table.values<std::string>().begin(), table.values<std::string>().end()};
 }
@@ -46,10 +46,10 @@ Labels from_lines(std::string_view content, bool has_quotes) {
   Labels labels;
   while (!content.empty()) {
     const std::size_t number = labels.size() + 1;
-    const std::string_view line = graph::trimmed(graph::take_line(content));
-    graph::require_utf8(line, number);
-    graph::CsvRecord record;
-    const bool is_cell = has_quotes && graph::CsvRecords(line, graph::kNoSeparator, number).next(record);
+    const std::string_view line = io::trimmed(io::take_line(content));
+    io::require_utf8(line, number);
+    io::CsvRecord record;
+    const bool is_cell = has_quotes && io::CsvRecords(line, io::kNoSeparator, number).next(record);
     labels.push_back(is_cell ? record.cells[0].string() : std::string(line));
   }
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
@@ -59,11 +59,11 @@ Labels from_lines(std::string_view content, bool has_quotes) {
 }  // namespace
 
 Labels load_labels(const std::string& path, const std::string& encoding) try {
-  const std::string content = graph::decode_text(graph::as_text(graph::FileContent(path).bytes()), encoding);
+  const std::string content = io::decode_text(graph::as_text(graph::FileContent(path).bytes()), encoding);
   const std::string extension = extension_of(path);
   const bool is_csv = extension == ".csv";
   const bool numbers_rows = is_csv && (content.starts_with(',') || content.starts_with(R"("",)"));
-  const Labels labels = extension == ".json" ? from_json(graph::parse_json(content))
+  const Labels labels = extension == ".json" ? from_json(io::parse_json(content))
                         : numbers_rows       ? from_numbered_rows(content)
                                              : from_lines(content, is_csv);
   require_intact(!labels.empty(), "it has no label");

@@ -23,9 +23,9 @@ std::string as_text(const Results& results) {
 std::string as_json(const Results& results) {
   std::string json;
   for (const auto& [name, tensor] : results) {
-    json += text(R"({}  {}: {{"dtype": "{}", "shape": {}, "data": )", json.empty() ? "{\n" : ",\n",
-                 graph::to_text(name), tensor.dtype(), tensor.shape());
-    graph::append_json_elements(tensor, graph::Nesting::kNested, json);
+    json += text(R"({}  {}: {{"dtype": "{}", "shape": {}, "data": )", json.empty() ? "{\n" : ",\n", io::to_text(name),
+                 tensor.dtype(), tensor.shape());
+    io::append_json_elements(tensor, io::Nesting::kNested, json);
     json += '}';
   }
   return json + "\n}\n";
@@ -33,14 +33,14 @@ std::string as_json(const Results& results) {
 
 // A lone name that looks like a value, as the numbers that PyTorch gives do, would read back as data.
 std::string heading(const std::string& name, std::size_t column, std::size_t columns) {
-  const bool is_plain = columns == 1 && graph::is_heading(name) && !graph::is_number(name);
-  return graph::text_cell(printable(is_plain ? name : text("{}[{}]", name, column)));
+  const bool is_plain = columns == 1 && io::is_heading(name) && !io::is_number(name);
+  return io::text_cell(printable(is_plain ? name : text("{}[{}]", name, column)));
 }
 
 std::string cell(const Tensor& tensor, std::size_t index, bool on_terminal) {
   if (tensor.dtype() != DType::kString) return format_exactly(tensor, index);
   const std::string& content = tensor.values<std::string>()[index];
-  return graph::text_cell(on_terminal ? printable(content) : content);
+  return io::text_cell(on_terminal ? printable(content) : content);
 }
 
 // A line for each row of the outputs, which stand side by side.

@@ -74,9 +74,9 @@ class Trial {
         for (const TensorInfo& info : tensors) names.insert(info.name);
       }
       names.erase("");
-      std::vector<graph::Field> all;
+      std::vector<io::Field> all;
       for (const std::string& name : names) all.push_back({name, declared.of(name).dtype});
-      return graph::Fields(std::move(all), graph::Fields::OtherColumns::kRefused);
+      return io::Fields(std::move(all), io::Fields::OtherColumns::kRefused);
     };
     return load_archive(command_.expect, declared, fields, job_.inputs.text);
   }

@@ -49,21 +49,21 @@ Tensor fitted(const Tensor& table, const TensorInfo& target, const TextOptions& 
 }
 
 std::string json_text(std::string_view content, std::string_view extension, const TextOptions& options) {
-  std::string json = graph::decode_text(content, options.encoding);
-  const bool has_lines = graph::is_json_lines(json, /*named_so=*/extension == ".jsonl" || extension == ".ndjson");
-  return has_lines ? graph::join_json_lines(json) : std::move(json);
+  std::string json = io::decode_text(content, options.encoding);
+  const bool has_lines = io::is_json_lines(json, /*named_so=*/extension == ".jsonl" || extension == ".ndjson");
+  return has_lines ? io::join_json_lines(json) : std::move(json);
 }
 
-NamedTensors read_csv_fields(std::string_view content, const Declarations& declared, const graph::Fields& fields,
+NamedTensors read_csv_fields(std::string_view content, const Declarations& declared, const io::Fields& fields,
                              const TextOptions& options) {
-  NamedTensors tensors = graph::read_table_fields(graph::decode_text(content, options.encoding), fields, options.csv);
+  NamedTensors tensors = io::read_table_fields(io::decode_text(content, options.encoding), fields, options.csv);
   for (auto& [name, table] : tensors) {
     table = fitted(table.shape()[1] == 1 ? table.reshaped({table.shape()[0]}) : table, declared.of(name), options);
   }
   return tensors;
 }
 
-NamedTensors read_frame_fields(const graph::JsonFrame& frame, const Declarations& declared, const graph::Fields& fields,
+NamedTensors read_frame_fields(const io::JsonFrame& frame, const Declarations& declared, const io::Fields& fields,
                                const TextOptions& options) {
   NamedTensors tensors;
   for (const auto& [name, dtype, columns] : fields.columns(frame.headings())) {
@@ -72,13 +72,13 @@ NamedTensors read_frame_fields(const graph::JsonFrame& frame, const Declarations
   return tensors;
 }
 
-NamedTensors read_members(graph::JsonView json, const Declarations& declared) {
+NamedTensors read_members(io::JsonView json, const Declarations& declared) {
   require_intact(json.is_object(), "expected an object with a member for each tensor, or an array of such objects");
   NamedTensors tensors;
   for (const auto& [name, value] : json.members()) {
     const TensorInfo target = declared.of(name);
     try {
-      Tensor& tensor = tensors[name] = narrowed(graph::read_json_tensor(value, target.dtype), target);
+      Tensor& tensor = tensors[name] = narrowed(io::read_json_tensor(value, target.dtype), target);
       const bool is_column = tensor.shape().size() == 1 && target.shape == Shape{-1, 1};
       if (is_column) tensor = tensor.reshaped({tensor.shape()[0], 1});
     } catch (...) {
@@ -106,24 +106,24 @@ Tensor read_table(std::string_view content, const TensorInfo& target, const Text
   const auto fits = [&](const Shape& table) {
     return target.shape && table_shape(table, *target.shape, options.in_batches);
   };
-  const std::string letters = graph::decode_text(content, options.encoding);
-  return fitted(graph::read_table(letters, {target.name, target.dtype}, options.csv, fits), target, options);
+  const std::string letters = io::decode_text(content, options.encoding);
+  return fitted(io::read_table(letters, {target.name, target.dtype}, options.csv, fits), target, options);
 }
 
 Tensor read_json(std::string_view content, std::string_view extension, const TensorInfo& target,
                  const TextOptions& options) {
   const std::string letters = json_text(content, extension, options);
-  const graph::JsonView json = graph::parse_json(letters);
-  const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(json);
-  if (!frame) return narrowed(graph::read_json_tensor(json, target.dtype), target);
+  const io::JsonView json = io::parse_json(letters);
+  const std::optional<io::JsonFrame> frame = io::JsonFrame::find(json);
+  if (!frame) return narrowed(io::read_json_tensor(json, target.dtype), target);
   std::vector<std::size_t> all(frame->headings().size());
   std::iota(all.begin(), all.end(), 0);
   const Tensor table = frame->read(all, target.dtype);
   return fitted(table.shape().size() == 1 ? table.reshaped({table.shape()[0], 1}) : table, target, options);
 }
 
-Archive load_archive(const std::string& path, const Declarations& declared,
-                     const std::function<graph::Fields()>& fields, const TextOptions& options) try {
+Archive load_archive(const std::string& path, const Declarations& declared, const std::function<io::Fields()>& fields,
+                     const TextOptions& options) try {
   const std::string extension = extension_of(path);
   refuse_workbook(extension);
   const graph::FileContent file(path);
@@ -134,15 +134,15 @@ Archive load_archive(const std::string& path, const Declarations& declared,
   }
   if (!names_json(extension)) return {graph::decode_npz(file.bytes())};
   const std::string letters = json_text(content, extension, options);
-  const graph::JsonView json = graph::parse_json(letters);
+  const io::JsonView json = io::parse_json(letters);
   // A model's own tensor of that name is not the list of headings that pandas writes.
-  const bool feeds_columns = declared.contains("columns") && graph::find_member(json.members(), "columns");
+  const bool feeds_columns = declared.contains("columns") && io::find_member(json.members(), "columns");
   if (feeds_columns) return {read_members(json, declared)};
-  std::optional<graph::Fields> wanted;
+  std::optional<io::Fields> wanted;
   const auto is_heading = [&](const std::string& key) {
     return (wanted ? *wanted : wanted.emplace(fields())).has(key);
   };
-  const std::optional<graph::JsonFrame> frame = graph::JsonFrame::find(json, is_heading);
+  const std::optional<io::JsonFrame> frame = io::JsonFrame::find(json, is_heading);
   if (frame) return {read_frame_fields(*frame, declared, fields(), options), true};
   return {read_members(json, declared)};
 } catch (...) {

@@ -8,7 +8,7 @@
 
 #include "graph/base/check.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 std::string to_utf8(std::string_view content, const std::string& encoding) {
@@ -45,4 +45,4 @@ void require_utf8(std::string_view content, std::size_t line) {
                  content);
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

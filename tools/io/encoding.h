@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // `encoding` is one of iconv's names. Without one, a byte order mark names UTF-16, and all else is left as it is, since
 // numbers read alike in most encodings. The result has no byte order mark.
@@ -14,4 +14,4 @@ std::string decode_text(std::string_view content, const std::string& encoding);
 // For the parts that are used as text.
 void require_utf8(std::string_view content, std::size_t line);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

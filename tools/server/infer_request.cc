@@ -46,9 +46,9 @@ Tensor read_input(const JsonObject& input, const std::string& name, std::string_
   const std::optional<JsonView> data = input.find("data");
   const std::optional<std::uint64_t> size = tensor_parameters(input).count("binary_data_size");
   if (data && !size) {
-    graph::require_json_shape(*data, type.shape);
+    io::require_json_shape(*data, type.shape);
     share.add(memory_for(type, data->text()));
-    return graph::read_json_elements(*data, type, datatype_name(type.dtype));
+    return io::read_json_elements(*data, type, datatype_name(type.dtype));
   }
   if (data || !size) refuse(Cause::kBadRequest, "it needs either 'data' or the parameter 'binary_data_size'");
   expect(*size <= binary.size(), "'binary_data_size' is {}, and {} bytes are left in the body", *size, binary.size());

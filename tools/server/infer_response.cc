@@ -35,7 +35,7 @@ struct Answer {
         json += fmt::format(R"("parameters":{{"binary_data_size":{}}})", binary_size(tensor));
       } else {
         json += R"("data":)";
-        graph::append_json_elements(tensor, graph::Nesting::kFlat, json, pass_on);
+        io::append_json_elements(tensor, io::Nesting::kFlat, json, pass_on);
       }
       json += '}';
     }
@@ -55,7 +55,7 @@ struct Answer {
 };
 
 // A stream cannot take its status back.
-void require_fits_json(const Tensor& result) try { graph::require_fits_json(result); } catch (const Error& error) {
+void require_fits_json(const Tensor& result) try { io::require_fits_json(result); } catch (const Error& error) {
   refuse(Cause::kBadRequest, "{}; ask for binary_data", error.what());
 }
 

@@ -20,7 +20,7 @@ JsonObject::JsonObject(JsonView json) : members_(json.members()) {
 }
 
 std::optional<JsonView> JsonObject::find(std::string_view key) const {
-  const std::optional<JsonView> member = graph::find_member(members_, key);
+  const std::optional<JsonView> member = io::find_member(members_, key);
   return member && member->kind() != Kind::kNull ? member : std::nullopt;
 }
 
@@ -31,7 +31,7 @@ std::optional<JsonView> JsonObject::find(std::string_view key, Kind kind, std::s
 }
 
 JsonView JsonObject::array(std::string_view key) const {
-  return find(key, Kind::kArray, "an array").value_or(graph::parse_json("[]"));
+  return find(key, Kind::kArray, "an array").value_or(io::parse_json("[]"));
 }
 
 JsonObject JsonObject::object(std::string_view key) const {
@@ -62,7 +62,7 @@ std::string JsonObject::required_string(std::string_view key) const {
 }
 
 JsonObject parse_object(std::string_view text) {
-  const JsonView json = graph::parse_json(text, kMostMembers);
+  const JsonView json = io::parse_json(text, kMostMembers);
   expect(json.is_object(), "the body must be a JSON object");
   return JsonObject(json);
 }

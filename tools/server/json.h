@@ -11,10 +11,10 @@
 
 namespace flatrun::server {
 
-using graph::as_utf8;
-using graph::Json;
-using graph::JsonView;
-using graph::to_text;
+using io::as_utf8;
+using io::Json;
+using io::JsonView;
+using io::to_text;
 
 // It points into the request's text. Reading a member throws if it is of another kind. A null is missing.
 class JsonObject {

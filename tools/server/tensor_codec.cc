@@ -64,7 +64,7 @@ TensorType read_type(const JsonObject& tensor) {
   expect(datatype != kDatatypes.end(), "unknown datatype '{}'", name);
   const std::optional<JsonView> shape = tensor.find("shape");
   if (!shape) refuse(Cause::kBadRequest, "'shape' is missing");
-  return {datatype->dtype, graph::read_json_shape(*shape)};
+  return {datatype->dtype, io::read_json_shape(*shape)};
 }
 
 void require_binary_size(const TensorType& type, std::string_view bytes) {

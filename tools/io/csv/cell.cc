@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -102,4 +102,4 @@ std::string unguarded(std::string content) {
   return content;
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

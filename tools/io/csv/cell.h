@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 struct CsvNumber {
   long double value = 0;  // exact for any 64-bit integer
@@ -47,4 +47,4 @@ std::string text_cell(std::string_view content);
 // Takes that ' off again.
 std::string unguarded(std::string content);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

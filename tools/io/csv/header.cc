@@ -6,7 +6,7 @@
 
 #include "graph/base/check.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 struct Candidate {
@@ -67,4 +67,4 @@ Header find_header(const Sheet& sheet, const Fields& fields) {
   return {best->header, skips ? sheet.records(separator) : best->rows.separated_by(separator)};
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -4,7 +4,7 @@
 #include "tools/io/csv/headings.h"
 #include "tools/io/csv/sheet.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 struct Header {
   CsvRecord record;
@@ -14,4 +14,4 @@ struct Header {
 // The line that names the most fields, with the separator that makes it so.
 Header find_header(const Sheet& sheet, const Fields& fields);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -11,7 +11,7 @@
 #include "graph/base/spelling.h"
 #include "tools/io/csv/cell.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 std::wstring lower_case(const std::string& name) {
@@ -27,7 +27,7 @@ std::wstring lower_case(const std::string& name) {
 
 [[noreturn]] void refuse_missing(const Field& field, std::span<const std::string> headings) {
   constexpr std::size_t kMostListed = 12;
-  Speller speller(field.name);
+  graph::Speller speller(field.name);
   std::string listed;
   for (std::size_t column = 0; column < headings.size(); ++column) {
     speller.consider(headings[column]);
@@ -102,4 +102,4 @@ std::vector<ColumnGroup> Fields::columns(std::span<const std::string> headings) 
   return groups;
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -11,7 +11,7 @@
 
 #include "flatrun/tensor.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // A tensor that a table may hold: in the column headed NAME, or in those headed NAME[0], NAME[1] and so on.
 struct Field {
@@ -54,4 +54,4 @@ class Fields {
   std::unordered_multimap<std::wstring, std::size_t> by_lower_case_;
 };
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -7,7 +7,7 @@
 #include "tools/io/csv/cell.h"
 #include "tools/io/csv/header.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 using Records = std::vector<CsvRecord>;
@@ -163,4 +163,4 @@ TableLayout layout_of_fields(const Sheet& sheet, const Fields& fields) {
   return {rows, first, header, 0, header.end};
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

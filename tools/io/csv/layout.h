@@ -9,7 +9,7 @@
 #include "tools/io/csv/headings.h"
 #include "tools/io/csv/sheet.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 inline constexpr std::string_view kSkipHint = "; if the data starts below it, use --csv-skip";
 
@@ -34,4 +34,4 @@ TableLayout layout_of_text(const Sheet& sheet, char separator, const std::string
 // The data starts below the line that names the fields.
 TableLayout layout_of_fields(const Sheet& sheet, const Fields& fields);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

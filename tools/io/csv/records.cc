@@ -4,7 +4,7 @@
 
 #include "graph/base/check.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 std::string_view take(std::string_view& content, std::size_t size) {
@@ -91,4 +91,4 @@ bool CsvRecords::take_separator() {
   return separator_ != ' ' || (!rest_.empty() && !ends_line(rest_[0]));
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // Makes each line one cell.
 inline constexpr char kNoSeparator = '\0';
@@ -66,4 +66,4 @@ std::string_view take_line(std::string_view& content);
 // Without the spaces and tabs at both ends.
 std::string_view trimmed(std::string_view cell);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

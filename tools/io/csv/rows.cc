@@ -5,7 +5,7 @@
 #include "graph/base/check.h"
 #include "tools/io/csv/values.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 class RowReader {
@@ -96,4 +96,4 @@ std::vector<Tensor> read_rows(const TableLayout& layout, std::span<const ColumnG
   return RowReader(layout, groups, options).read();
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

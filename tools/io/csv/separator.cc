@@ -8,7 +8,7 @@
 #include "tools/io/csv/cell.h"
 #include "tools/io/csv/layout.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 // Of the first rows.
@@ -123,4 +123,4 @@ char separator_of_text(const Sheet& sheet) {
   return best;
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -6,7 +6,7 @@
 #include "flatrun/tensor.h"
 #include "tools/io/csv/sheet.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // Whether the model takes a table of this many rows and columns.
 using Fits = std::function<bool(const Shape&)>;
@@ -17,4 +17,4 @@ char separator_of_numbers(const Sheet& sheet, const Fits& fits);
 // The one that the first line has most often.
 char separator_of_text(const Sheet& sheet);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

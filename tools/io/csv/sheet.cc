@@ -5,7 +5,7 @@
 #include "graph/base/check.h"
 #include "tools/io/csv/cell.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 Sheet::Sheet(std::string_view content, const CsvOptions& given) : options(given), body(content) {
   if (const std::size_t zero = content.find('\0'); zero != std::string_view::npos) {
@@ -27,4 +27,4 @@ std::vector<std::string> headings_of(const CsvRecord& header) {
 
 bool has_number(const CsvRecord& record) { return std::ranges::any_of(record.cells, is_number, &CsvCell::text); }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

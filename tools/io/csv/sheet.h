@@ -9,7 +9,7 @@
 
 #include "tools/io/csv/records.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // What is left unset is inferred.
 struct CsvOptions {
@@ -34,4 +34,4 @@ std::vector<std::string> headings_of(const CsvRecord& header);
 
 bool has_number(const CsvRecord& record);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

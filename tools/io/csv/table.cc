@@ -8,7 +8,7 @@
 #include "tools/io/csv/layout.h"
 #include "tools/io/csv/rows.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 bool counts_from(const CsvRecord& row, long double start) {
@@ -86,4 +86,4 @@ NamedTensors read_table_fields(std::string_view content, const Fields& fields, c
   return tensors;
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

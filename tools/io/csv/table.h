@@ -8,7 +8,7 @@
 #include "tools/io/csv/separator.h"
 #include "tools/io/csv/sheet.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // All columns in order, but for those that label the rows, as [rows, columns]. Without a dtype it is int64 if all
 // cells are integers, else float64.
@@ -17,4 +17,4 @@ Tensor read_table(std::string_view content, const Field& field, const CsvOptions
 // The fields that the header names, each as [rows, columns]. One without a dtype is text if its first cell is.
 NamedTensors read_table_fields(std::string_view content, const Fields& fields, const CsvOptions& options);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -8,7 +8,7 @@
 #include "graph/tensor/dtype.h"
 #include "tools/io/encoding.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 void DecimalMarks::note(std::size_t line, const CsvCell& cell, const CsvNumber& number) {
   require_intact(given_ == 0 || number.mark == given_,
@@ -80,4 +80,4 @@ void CsvValues::refuse_value(std::size_t index, std::span<const std::size_t> lin
        dtype_.value_or(DType::kInt64), numbers_[index]);
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -12,7 +12,7 @@
 #include "tools/io/csv/cell.h"
 #include "tools/io/csv/records.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // Sees that all numbers of a table have one decimal mark, and that it does not set off thousands.
 class DecimalMarks {
@@ -60,4 +60,4 @@ class CsvValues {
   bool has_fractions_ = false;  // cells that are not written as integers
 };
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

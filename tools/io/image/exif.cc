@@ -5,7 +5,7 @@
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/shape.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 using namespace std::string_view_literals;
@@ -73,4 +73,4 @@ Tensor upright(const Tensor& pixels, std::string_view exif) {
   return Tensor::from_strided(pixels.dtype(), shape, strides, start);
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -5,7 +5,7 @@
 
 #include "flatrun/tensor.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // The TIFF structure in a JPEG file's Exif segment, or nothing.
 std::string_view exif_of_jpeg(std::string_view file);
@@ -13,4 +13,4 @@ std::string_view exif_of_jpeg(std::string_view file);
 // Takes [height, width, channels].
 Tensor upright(const Tensor& pixels, std::string_view exif);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -3,16 +3,16 @@
 #include "graph/base/check.h"
 #include "tools/io/image/codecs.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
-bool is_png(Bytes bytes) { return as_text(bytes).starts_with("\x89PNG"); }
+bool is_png(graph::Bytes bytes) { return graph::as_text(bytes).starts_with("\x89PNG"); }
 
 }  // namespace
 
-bool is_image(Bytes bytes) { return is_png(bytes) || as_text(bytes).starts_with("\xFF\xD8\xFF"); }
+bool is_image(graph::Bytes bytes) { return is_png(bytes) || graph::as_text(bytes).starts_with("\xFF\xD8\xFF"); }
 
-Image decode_image(Bytes bytes) { return is_png(bytes) ? decode_png(bytes) : decode_jpeg(bytes); }
+Image decode_image(graph::Bytes bytes) { return is_png(bytes) ? decode_png(bytes) : decode_jpeg(bytes); }
 
 Image make_image(Int height, Int width, int bits, std::size_t file_size) {
   constexpr Int kMostPixels = Int{1} << 27;
@@ -23,4 +23,4 @@ Image make_image(Int height, Int width, int bits, std::size_t file_size) {
   return {Tensor(bits <= 8 ? DType::kUInt8 : DType::kUInt16, {height, width, 4}), (1 << bits) - 1};
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

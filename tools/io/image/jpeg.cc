@@ -8,7 +8,7 @@
 #include "tools/io/image/codecs.h"
 #include "tools/io/image/exif.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 // In place. The library converts neither inks nor the grey of a lossless file.
@@ -27,7 +27,7 @@ void convert_to_rgba(std::span<Sample> samples, TJPF format, unsigned white) {
 
 }  // namespace
 
-Image decode_jpeg(Bytes bytes) {
+Image decode_jpeg(graph::Bytes bytes) {
   const std::unique_ptr<void, void (*)(tjhandle)> owner(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   tjhandle decoder = owner.get();
   if (decoder == nullptr) throw std::bad_alloc();
@@ -57,8 +57,8 @@ Image decode_jpeg(Bytes bytes) {
               : tj3Decompress16(decoder, content, bytes.size(), static_cast<std::uint16_t*>(samples), 0, format));
     if (has_inks || is_lossless) convert_to_rgba(image.pixels.values<std::uint16_t>(), format, image.white);
   }
-  image.pixels = upright(image.pixels, exif_of_jpeg(as_text(bytes)));
+  image.pixels = upright(image.pixels, exif_of_jpeg(graph::as_text(bytes)));
   return image;
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

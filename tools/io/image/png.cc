@@ -12,12 +12,12 @@
 #include "tools/io/image/codecs.h"
 #include "tools/io/image/exif.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 class PngReader {
  public:
-  explicit PngReader(Bytes bytes)
+  explicit PngReader(graph::Bytes bytes)
       : rest_(bytes),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up, ignore)),
         info_(png_create_info_struct(png_)) {}
@@ -78,13 +78,13 @@ class PngReader {
   static void ignore(png_structp /*png*/, png_const_charp /*warning*/) {}
 
   static void supply(png_structp png, png_bytep to, std::size_t size) {
-    Bytes& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
+    graph::Bytes& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
     if (size > rest.size()) png_error(png, "it ends early");
     std::memcpy(to, rest.data(), size);
     rest = rest.subspan(size);
   }
 
-  Bytes rest_;
+  graph::Bytes rest_;
   std::string failure_;
   png_structp png_;
   png_infop info_;
@@ -92,6 +92,6 @@ class PngReader {
 
 }  // namespace
 
-Image decode_png(Bytes bytes) { return PngReader(bytes).read(); }
+Image decode_png(graph::Bytes bytes) { return PngReader(bytes).read(); }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 using Json = nlohmann::json;
 
@@ -13,4 +13,4 @@ using Json = nlohmann::json;
 std::string to_text(const Json& json);
 std::string as_utf8(std::string_view content);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

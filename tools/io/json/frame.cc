@@ -6,7 +6,7 @@
 #include "graph/base/check.h"
 #include "tools/io/json/tensor.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n";
@@ -144,4 +144,4 @@ Tensor JsonFrame::read(std::span<const std::size_t> columns, std::optional<DType
   }
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

@@ -13,7 +13,7 @@
 #include "flatrun/tensor.h"
 #include "tools/io/json/view.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // Whether an object follows that of the first line or, in a file that is named so, it is anything but an array of them.
 bool is_json_lines(std::string_view content, bool named_so);
@@ -47,4 +47,4 @@ class JsonFrame {
   std::size_t rows_ = 0;
 };
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

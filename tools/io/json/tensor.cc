@@ -14,7 +14,7 @@
 #include "graph/tensor/convert_element.h"
 #include "graph/tensor/dtype.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 using Kind = JsonView::Kind;
@@ -225,4 +225,4 @@ void append_json_elements(const Tensor& tensor, Nesting nesting, std::string& js
   });
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

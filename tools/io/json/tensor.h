@@ -10,7 +10,7 @@
 #include "tools/io/json/document.h"
 #include "tools/io/json/view.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 Shape read_json_shape(JsonView extents);
 
@@ -33,4 +33,4 @@ enum class Nesting : bool { kFlat, kNested };
 void append_json_elements(const Tensor& tensor, Nesting nesting, std::string& json,
                           const std::function<void()>& pass_on = nullptr);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

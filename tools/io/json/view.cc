@@ -5,7 +5,7 @@
 #include "graph/base/check.h"
 #include "tools/io/json/document.h"
 
-namespace flatrun::graph {
+namespace flatrun::io {
 namespace {
 
 constexpr int kDeepest = 64;  // twice the highest rank
@@ -209,4 +209,4 @@ std::optional<JsonView> find_member(const JsonView::Members& members, std::strin
   return found == members.end() ? std::nullopt : std::optional(found->second);
 }
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io

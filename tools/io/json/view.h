@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace flatrun::graph {
+namespace flatrun::io {
 
 // A value within a text that has been checked, and that must outlive it.
 class JsonView {
@@ -63,4 +63,4 @@ JsonView parse_json(std::string_view content, std::size_t most_members = SIZE_MA
 // Nothing if there is no such member.
 std::optional<JsonView> find_member(const JsonView::Members& members, std::string_view key);
 
-}  // namespace flatrun::graph
+}  // namespace flatrun::io
