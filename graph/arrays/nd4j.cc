@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "graph/base/check.h"
-#include "graph/formats/flatgraph/layout.h"
+#include "graph/formats/flatgraph/shape_info.h"
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/encoded_tensor.h"
 

@@ -8,7 +8,7 @@
 
 #include "graph/base/check.h"
 #include "graph/formats/flatgraph/reader.h"
-#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/protobuf.h"
 #include "graph/formats/onnx/reader.h"
 
 namespace flatrun::graph {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/expr/blocks.h"
+#include "ops/expr/space_to_depth.h"
 #include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {

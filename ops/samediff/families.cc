@@ -17,7 +17,6 @@ void add_convolution(Ops& ops);
 void add_creation(Ops& ops);
 void add_diagonals(Ops& ops);
 void add_distributions(Ops& ops);
-void add_embeddings(Ops& ops);
 void add_fake_quantization(Ops& ops);
 void add_gathering(Ops& ops);
 void add_joining(Ops& ops);
@@ -26,7 +25,6 @@ void add_losses(Ops& ops);
 void add_lstm(Ops& ops);
 void add_lstm_layer(Ops& ops);
 void add_merging(Ops& ops);
-void add_neighbours(Ops& ops);
 void add_normalization(Ops& ops);
 void add_padding(Ops& ops);
 void add_patches(Ops& ops);
@@ -47,8 +45,10 @@ void add_special_functions(Ops& ops);
 void add_sru(Ops& ops);
 void add_statistics(Ops& ops);
 void add_strings(Ops& ops);
+void add_tsne(Ops& ops);
 void add_unreduced_losses(Ops& ops);
 void add_updaters(Ops& ops);
+void add_word2vec(Ops& ops);
 
 Ops named_ops() {
   Ops ops;
@@ -66,7 +66,6 @@ Ops named_ops() {
   add_creation(ops);
   add_diagonals(ops);
   add_distributions(ops);
-  add_embeddings(ops);
   add_fake_quantization(ops);
   add_gathering(ops);
   add_joining(ops);
@@ -75,7 +74,6 @@ Ops named_ops() {
   add_lstm(ops);
   add_lstm_layer(ops);
   add_merging(ops);
-  add_neighbours(ops);
   add_normalization(ops);
   add_padding(ops);
   add_patches(ops);
@@ -96,8 +94,10 @@ Ops named_ops() {
   add_sru(ops);
   add_statistics(ops);
   add_strings(ops);
+  add_tsne(ops);
   add_unreduced_losses(ops);
   add_updaters(ops);
+  add_word2vec(ops);
   return ops;
 }
 

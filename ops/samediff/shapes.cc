@@ -1,7 +1,7 @@
 // Ops that rearrange or repeat the elements of one tensor.
 #include <algorithm>
 
-#include "ops/expr/blocks.h"
+#include "ops/expr/space_to_depth.h"
 #include "ops/expr/windows.h"
 #include "ops/primitives/searching.h"
 #include "ops/samediff/broadcasting.h"

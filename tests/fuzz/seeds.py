@@ -2,7 +2,6 @@
 
 import io
 import json
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from PIL import Image
 
 from tests.cli import nd4j
 from tests.onnx.graphs import parse, with_defaults
-from tests.ops.onnx.case import model_of, values
+from tests.ops.onnx.case import all_cases, model_of, values
 from tests.server import flat
 
 TESTS = Path(__file__).parents[1]
@@ -81,10 +80,9 @@ def network(source):
 
 def onnx_models():
     yield from (network(source) for source in NETWORKS)
-    for table in sorted(TESTS.glob("ops/onnx/*_cases.py")):
-        for case in import_module(f"tests.ops.onnx.{table.stem}").CASES:
-            if not case.error and sum(value.size for value in values(case, "x").values()) < 600:
-                yield with_defaults(model_of(case), values(case, "x"))
+    for case in all_cases():
+        if not case.error and sum(value.size for value in values(case, "x").values()) < 600:
+            yield with_defaults(model_of(case), values(case, "x"))
 
 
 def flatgraphs():

@@ -5,7 +5,7 @@
 
 #include "graph/base/check.h"
 #include "graph/formats/onnx/codes.h"
-#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
 

@@ -4,8 +4,8 @@
 
 #include "graph/base/check.h"
 #include "graph/formats/onnx/inliner.h"
-#include "graph/formats/onnx/messages.h"
 #include "graph/formats/onnx/metadata.h"
+#include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
 namespace {

@@ -1,7 +1,7 @@
 #include "graph/formats/onnx/scope.h"
 
 #include "graph/base/check.h"
-#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
 

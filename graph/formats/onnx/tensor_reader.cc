@@ -5,7 +5,7 @@
 
 #include "graph/base/check.h"
 #include "graph/formats/onnx/codes.h"
-#include "graph/formats/onnx/messages.h"
+#include "graph/formats/onnx/protobuf.h"
 #include "graph/tensor/dtype.h"
 
 namespace flatrun::graph {

@@ -1,5 +1,8 @@
 """What the tables of cases are written with, and the model that a case stands for."""
 
+from importlib import import_module
+from pathlib import Path
+
 import numpy as np
 from onnx import defs, helper
 
@@ -111,3 +114,10 @@ def i32(values):
 
 def i64(values):
     return np.array(values, np.int64)
+
+
+def all_cases():
+    """The CASES of every *_cases.py in this folder and below it."""
+    folder = Path(__file__).parent
+    tables = [".".join(path.relative_to(folder).with_suffix("").parts) for path in sorted(folder.rglob("*_cases.py"))]
+    return [case for table in tables for case in import_module(f"{__package__}.{table}").CASES]

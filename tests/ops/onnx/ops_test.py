@@ -1,8 +1,6 @@
 """Runs the tables of cases, which are laid out like ops/onnx."""
 
 import re
-from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +8,9 @@ from onnx import AttributeProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from tests.harness.program import assert_same, failure, feed, output, run, save
-from tests.ops.onnx.case import Case, f32, model_of, output_names, values
+from tests.ops.onnx.case import Case, all_cases, f32, model_of, output_names, values
 
-TABLES = sorted(Path(__file__).parent.glob("*_cases.py"))
-CASES = [case for table in TABLES for case in import_module(f"tests.ops.onnx.{table.stem}").CASES]
+CASES = all_cases()
 TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 2e-5, np.dtype(np.float64): 1e-7}
 
 

@@ -91,7 +91,7 @@ Values skipgram(const Call& op) {
 
 }  // namespace
 
-void add_embeddings(Ops& ops) {
+void add_word2vec(Ops& ops) {
   ops.add("cbow", cbow);
   ops.add("skipgram", skipgram);
 }

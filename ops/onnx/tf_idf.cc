@@ -93,6 +93,6 @@ Value tf_idf(const Call& op) {
 
 }  // namespace
 
-void add_ngrams(Ops& ops) { ops.add("TfIdfVectorizer", tf_idf); }
+void add_tf_idf(Ops& ops) { ops.add("TfIdfVectorizer", tf_idf); }
 
 }  // namespace flatrun::ops::onnx

@@ -120,7 +120,7 @@ Value knn_mindistance(const Call& op) {
 
 }  // namespace
 
-void add_neighbours(Ops& ops) {
+void add_tsne(Ops& ops) {
   ops.add("barnes_symmetrized", barnes_symmetrized);
   ops.add("barnes_edge_forces", barnes_edge_forces);
   ops.add("barnes_gains", barnes_gains);

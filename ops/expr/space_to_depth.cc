@@ -1,4 +1,4 @@
-#include "ops/expr/blocks.h"
+#include "ops/expr/space_to_depth.h"
 
 #include <cstdint>
 

@@ -129,7 +129,7 @@ Value deformable_convolution(const Call& op) {
 
 }  // namespace
 
-void add_warping(Ops& ops) {
+void add_grid_sampling(Ops& ops) {
   ops.add("AffineGrid", affine_grid);
   ops.add("DeformConv", deformable_convolution);
   ops.add("GridSample", grid_sample);

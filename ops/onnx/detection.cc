@@ -78,7 +78,7 @@ Value non_max_suppression(const Call& op) {
 
 }  // namespace
 
-void add_regions(Ops& ops) {
+void add_detection(Ops& ops) {
   ops.add("MaxRoiPool", max_roi_pool);
   ops.add("NonMaxSuppression", non_max_suppression);
   ops.add("RoiAlign", roi_align);

@@ -1,4 +1,4 @@
-#include "graph/formats/flatgraph/layout.h"
+#include "graph/formats/flatgraph/shape_info.h"
 
 #include "graph/base/check.h"
 #include "graph/formats/flatgraph/codes.h"
