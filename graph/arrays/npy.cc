@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/nowide/utf/utf.hpp>
 #include <charconv>
 #include <cstring>
 #include <functional>
+#include <iterator>
 #include <utility>
 
 #include "graph/base/check.h"
 #include "graph/base/memory.h"
-#include "graph/base/utf8.h"
 #include "graph/tensor/encoded_tensor.h"
 
 namespace flatrun::graph {
@@ -55,9 +56,9 @@ Shape parse_shape(std::string_view tuple) {
 }
 
 std::string with_header(std::string_view code, const Shape& shape, std::string_view elements) {
-  std::string extents;
-  for (const Int extent : shape) extents += text("{},", extent);
-  std::string header = text("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", code, extents);
+  std::string sizes;
+  for (const Int size : shape) sizes += text("{},", size);
+  std::string header = text("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", code, sizes);
   constexpr std::size_t kPreamble = kMagic.size() + 4;
   header.resize(round_up(kPreamble + header.size() + 1, kAlignment) - kPreamble, ' ');
   header.back() = '\n';
@@ -90,7 +91,8 @@ Tensor decode_strings(std::string_view kind, const Shape& shape,
   for (std::size_t start = 0; std::string& string : strings.values<std::string>()) {
     for (const std::uint32_t letter : letters.values<std::uint32_t>().subspan(start, width)) {
       if (kind[0] == 'U') {
-        append_utf8(string, letter);
+        require_intact(letter <= 0x10FFFF, "{:#x} is not a Unicode character", letter);
+        boost::nowide::utf::utf_traits<char>::encode(letter, std::back_inserter(string));
       } else {
         string += static_cast<char>(letter);
       }
@@ -146,7 +148,7 @@ Tensor decode_npy(Bytes bytes) {
   if (kind.starts_with('S') || kind.starts_with('U')) return decode_strings(kind, shape, numbers);
   const auto* found = std::ranges::find(kCodes, kind, &Code::first);
   require_supported(found != kCodes.end(),
-                    "the NumPy dtype '{}' is not supported; use bool, integers, floats or strings", code);
+                    "the NumPy dtype '{:.40}' is not supported; use bool, integers, floats or strings", code);
   return numbers(found->second, 1);
 }
 
