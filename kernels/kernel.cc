@@ -14,10 +14,8 @@ std::vector<int> Request::full_size_inputs() const {
 }
 
 std::optional<Kernel> KernelTable::find(const ops::Primitive& primitive, const Request& request) const {
-  if (const auto found = factories_.find(primitive.name()); found != factories_.end()) {
-    for (const Factory& factory : found->second) {
-      if (std::optional<Kernel> kernel = factory(primitive, request)) return kernel;
-    }
+  for (const Factory& factory : factories(primitive.name())) {
+    if (std::optional<Kernel> kernel = factory(primitive, request)) return kernel;
   }
   return std::nullopt;
 }
@@ -34,8 +32,13 @@ std::vector<std::string_view> KernelTable::primitives() const {
   return names;
 }
 
+std::span<const KernelTable::Factory> KernelTable::factories(std::string_view primitive) const {
+  const auto found = factories_.find(primitive);
+  return found == factories_.end() ? std::span<const Factory>() : found->second;
+}
+
 void fail_on_index(Int index, Int extent) {
-  fail(ErrorKind::kInvalidArgument, "index {} is out of range for an axis of extent {}", index, extent);
+  fail(ErrorKind::kInvalidArgument, "index {} is out of range for an axis of size {}", index, extent);
 }
 
 void fail_on_division() { fail(ErrorKind::kInvalidArgument, "an integer is divided by zero"); }

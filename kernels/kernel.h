@@ -87,6 +87,8 @@ struct Request {
 // The factories of a back end, in order of preference.
 class KernelTable {
  public:
+  using Factory = std::function<std::optional<Kernel>(const ops::Primitive&, const Request&)>;
+
   // A factory returns a Kernel or, if it may decline, an optional one.
   template <class P, class Result>
   void add(Result (*factory)(const P&, const Request&)) {
@@ -102,10 +104,9 @@ class KernelTable {
 
   // The names of those that have a factory.
   std::vector<std::string_view> primitives() const;
+  std::span<const Factory> factories(std::string_view primitive) const;
 
  private:
-  using Factory = std::function<std::optional<Kernel>(const ops::Primitive&, const Request&)>;
-
   std::unordered_map<std::string_view, std::vector<Factory>> factories_;
 };
 
