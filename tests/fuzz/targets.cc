@@ -13,7 +13,7 @@
 #include "graph/formats/graph_server_messages.h"
 #include "graph/formats/model_file.h"
 #include "schema/flatgraph_generated.h"
-#include "tools/io/csv/table.h"
+#include "tools/io/csv/read_table.h"
 #include "tools/io/encoding.h"
 #include "tools/io/image/image.h"
 #include "tools/io/json/frame.h"

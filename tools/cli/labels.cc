@@ -5,8 +5,8 @@
 #include "graph/base/check.h"
 #include "graph/base/file.h"
 #include "tools/cli/text.h"
+#include "tools/io/csv/read_table.h"
 #include "tools/io/csv/records.h"
-#include "tools/io/csv/table.h"
 #include "tools/io/encoding.h"
 #include "tools/io/json/view.h"
 

@@ -8,7 +8,7 @@
 #include "graph/base/file.h"
 #include "graph/tensor/shape.h"
 #include "tools/cli/text.h"
-#include "tools/io/csv/table.h"
+#include "tools/io/csv/read_table.h"
 #include "tools/io/encoding.h"
 #include "tools/io/json/frame.h"
 #include "tools/io/json/tensor.h"
@@ -28,7 +28,7 @@ std::optional<Shape> table_shape(const Shape& table, const Shape& declared, bool
   Shape pattern = declared;
   if (in_batches && !pattern.empty()) pattern[0] = -1;
   for (const Shape& shape : candidates) {
-    const auto allows = [](Int wanted, Int extent) { return extent >= 0 && (wanted < 0 || wanted == extent); };
+    const auto allows = [](Int wanted, Int size) { return size >= 0 && (wanted < 0 || wanted == size); };
     if (std::ranges::equal(pattern, shape, allows) && element_count(shape) == element_count(table)) return shape;
   }
   return std::nullopt;

@@ -7,15 +7,15 @@
 
 #include "flatrun/model.h"
 #include "tools/cli/declarations.h"
-#include "tools/io/csv/headings.h"
-#include "tools/io/csv/sheet.h"
+#include "tools/io/csv/named_columns.h"
+#include "tools/io/csv/records.h"
 
 namespace flatrun::cli {
 
 struct TextOptions {
   std::string encoding;  // iconv's name, or ""
   io::CsvOptions csv;
-  bool in_batches = false;  // so a declared first extent says nothing of a file's
+  bool in_batches = false;  // so a declared first dimension says nothing of a file's
 };
 
 // Each takes an extension as extension_of gives it.

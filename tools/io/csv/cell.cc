@@ -91,15 +91,20 @@ std::string text_cell(std::string_view content) {
   std::string cell = (needs_guard(content) ? "'" : "") + std::string(content);
   const bool is_plain = !cell.empty() && cell.find_first_of(",;\"\t\r\n") == std::string::npos &&
                         cell.find_first_of("# ") != 0 && !cell.ends_with(' ') && !is_total(cell);
-  if (is_plain) return cell;
-  std::string quoted = "\"";
-  for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return is_plain ? cell : in_quotes(cell);
 }
 
 std::string unguarded(std::string content) {
   if (content.starts_with('\'') && needs_guard(std::string_view(content).substr(1))) content.erase(0, 1);
   return content;
 }
+
+std::vector<std::string> headings_of(const CsvRecord& header) {
+  std::vector<std::string> headings;
+  for (const CsvCell& cell : header.cells) headings.emplace_back(trimmed(unguarded(cell.string())));
+  return headings;
+}
+
+bool has_number(const CsvRecord& record) { return std::ranges::any_of(record.cells, is_number, &CsvCell::text); }
 
 }  // namespace flatrun::io

@@ -1,9 +1,12 @@
-// What one cell of a spreadsheet says.
+// What the text of a cell means: a number, a heading, a title or a label.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "tools/io/csv/records.h"
 
 namespace flatrun::io {
 
@@ -46,5 +49,9 @@ std::string text_cell(std::string_view content);
 
 // Takes that ' off again.
 std::string unguarded(std::string content);
+
+std::vector<std::string> headings_of(const CsvRecord& header);
+
+bool has_number(const CsvRecord& record);
 
 }  // namespace flatrun::io

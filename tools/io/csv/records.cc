@@ -91,4 +91,22 @@ bool CsvRecords::take_separator() {
   return separator_ != ' ' || (!rest_.empty() && !ends_line(rest_[0]));
 }
 
+CsvText::CsvText(std::string_view content, const CsvOptions& given) : options(given), body(content) {
+  if (const std::size_t zero = content.find('\0'); zero != std::string_view::npos) {
+    fail(ErrorKind::kInvalidFile, "line {} has a zero byte; if the file is text, name its --encoding",
+         std::ranges::count(content.substr(0, zero), '\n') + 1);
+  }
+  std::string_view rest = content;
+  const bool names_separator = content.starts_with("sep=") && take_line(rest).size() == 5;
+  if (names_separator && !options.separator) options.separator = content[4];
+  for (; line <= options.skipped_lines.value_or(names_separator ? 1 : 0) && !body.empty(); ++line) take_line(body);
+  skipped = content.substr(0, content.size() - body.size());
+}
+
+std::string in_quotes(const std::string& content) {
+  std::string quoted = "\"";
+  for (const char letter : content) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
 }  // namespace flatrun::io

@@ -1,4 +1,4 @@
-// CSV as text: lines, quotes and separators, with no meaning attached.
+// Splitting CSV into records and cells, with no meaning attached.
 #pragma once
 
 #include <cstddef>
@@ -60,10 +60,32 @@ class CsvRecords {
   std::size_t line_;
 };
 
+// What the user says of a table. What is left unset is inferred.
+struct CsvOptions {
+  std::optional<std::size_t> skipped_lines;  // all that follows them is data
+  std::optional<char> separator;
+  char decimal_mark = 0;  // '.' or ','
+};
+
+// A file's text, cut where the options say that the data starts.
+struct CsvText {
+  CsvText(std::string_view content, const CsvOptions& given);
+
+  CsvRecords records(char separator) const { return {body, separator, line}; }
+
+  CsvOptions options;  // with the separator of Excel's "sep=" line
+  std::string_view skipped;
+  std::string_view body;
+  std::size_t line = 1;  // the body's first
+};
+
 // Takes a line from the front of `content`. Lines end with LF, CR or both.
 std::string_view take_line(std::string_view& content);
 
 // Without the spaces and tabs at both ends.
 std::string_view trimmed(std::string_view cell);
+
+// As a cell, with each quote in it doubled.
+std::string in_quotes(const std::string& content);
 
 }  // namespace flatrun::io

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "flatrun/tensor.h"
-#include "tools/io/csv/sheet.h"
+#include "tools/io/csv/records.h"
 
 namespace flatrun::io {
 
@@ -12,9 +12,9 @@ namespace flatrun::io {
 using Fits = std::function<bool(const Shape&)>;
 
 // The one that gives the most rows of numbers. Throws if it may as well be part of the numbers, unless `fits` decides.
-char separator_of_numbers(const Sheet& sheet, const Fits& fits);
+char guess_separator_of_numbers(const CsvText& csv, const Fits& fits);
 
 // The one that the first line has most often.
-char separator_of_text(const Sheet& sheet);
+char guess_separator_of_text(const CsvText& csv);
 
 }  // namespace flatrun::io

@@ -1,4 +1,4 @@
-// Which columns of a table belong to which tensor.
+// Finding tensors in a table by their names: which line is the header, and which columns belong to which tensor.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "flatrun/tensor.h"
+#include "tools/io/csv/records.h"
 
 namespace flatrun::io {
 
@@ -53,5 +54,13 @@ class Fields {
   OtherColumns others_;
   std::unordered_multimap<std::wstring, std::size_t> by_lower_case_;
 };
+
+struct Header {
+  CsvRecord record;
+  CsvRecords rows;  // where the data starts
+};
+
+// The line that names the most fields, with the separator that makes it so.
+Header find_header(const CsvText& csv, const Fields& fields);
 
 }  // namespace flatrun::io

@@ -4,9 +4,8 @@
 #include <string_view>
 
 #include "flatrun/tensor_io.h"
-#include "tools/io/csv/headings.h"
-#include "tools/io/csv/separator.h"
-#include "tools/io/csv/sheet.h"
+#include "tools/io/csv/guess_separator.h"
+#include "tools/io/csv/named_columns.h"
 
 namespace flatrun::io {
 

@@ -6,14 +6,14 @@
 #include <string>
 #include <string_view>
 
-#include "tools/io/csv/headings.h"
-#include "tools/io/csv/sheet.h"
+#include "tools/io/csv/named_columns.h"
+#include "tools/io/csv/records.h"
 
 namespace flatrun::io {
 
 inline constexpr std::string_view kSkipHint = "; if the data starts below it, use --csv-skip";
 
-struct TableLayout {
+struct Table {
   CsvRecords rows;  // at the first, which may be an empty one
   CsvRecord first;  // that is not empty
   std::optional<CsvRecord> header;
@@ -26,12 +26,15 @@ struct TableLayout {
 // Each throws if the top of the table could be read in two ways.
 
 // The data starts at the first row with a number.
-TableLayout layout_of_numbers(const Sheet& sheet, char separator);
+Table find_table_of_numbers(const CsvText& csv, char separator);
 
 // A header must look unlike text: it has the input's name, names such as y[0], or none above the labels of the rows.
-TableLayout layout_of_text(const Sheet& sheet, char separator, const std::string& name);
+Table find_table_of_text(const CsvText& csv, char separator, const std::string& name);
 
 // The data starts below the line that names the fields.
-TableLayout layout_of_fields(const Sheet& sheet, const Fields& fields);
+Table find_table_of_fields(const CsvText& csv, const Fields& fields);
+
+// Throws if the header of a table of numbers may as well be data, or its first row a header.
+void require_certain_header(const Table& table);
 
 }  // namespace flatrun::io

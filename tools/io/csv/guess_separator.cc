@@ -1,4 +1,4 @@
-#include "tools/io/csv/separator.h"
+#include "tools/io/csv/guess_separator.h"
 
 #include <algorithm>
 #include <tuple>
@@ -6,7 +6,7 @@
 #include "graph/base/check.h"
 #include "graph/tensor/shape.h"
 #include "tools/io/csv/cell.h"
-#include "tools/io/csv/layout.h"
+#include "tools/io/csv/find_table.h"
 
 namespace flatrun::io {
 namespace {
@@ -42,17 +42,17 @@ Score score(CsvRecords records) try {
   return {};  // reading the table reports it
 }
 
-std::optional<TableLayout> try_layout(const Sheet& sheet, char separator) try {
-  return layout_of_numbers(sheet, separator);
+std::optional<Table> try_table(const CsvText& csv, char separator) try {
+  return find_table_of_numbers(csv, separator);
 } catch (const Error&) {
   return std::nullopt;
 }
 
 // A single column has no separator to tell its decimal commas by. Its header or the model's shape may.
-bool has_decimal_commas(const Sheet& sheet, const Fits& fits) {
-  const std::optional<TableLayout> split = try_layout(sheet, ',');
+bool has_decimal_commas(const CsvText& csv, const Fits& fits) {
+  const std::optional<Table> split = try_table(csv, ',');
   if (split && (split->first.cells.size() > 2 || (split->header && split->end == 2))) return false;
-  std::optional<TableLayout> column = try_layout(sheet, kNoSeparator);
+  std::optional<Table> column = try_table(csv, kNoSeparator);
   if (!column) return false;
   Int rows = 0;
   Int commas = 0;
@@ -79,45 +79,44 @@ bool may_be_one_number(const CsvRecord& row) {
          std::all_of(row.cells.begin() + 1, row.cells.end(), is_group);
 }
 
-void require_spaces_separate(const Sheet& sheet, const Fits& fits) {
-  TableLayout layout = layout_of_numbers(sheet, ' ');
+void require_spaces_separate(const CsvText& csv, const Fits& fits) {
+  Table table = find_table_of_numbers(csv, ' ');
   Int rows = 0;
-  for (CsvRecord row; layout.rows.next_filled(row); ++rows) {
+  for (CsvRecord row; table.rows.next_filled(row); ++rows) {
     if (!may_be_one_number(row)) return;
   }
-  require_intact(fits({rows, static_cast<Int>(layout.end)}) && !fits({rows, 1}),
+  require_intact(fits({rows, static_cast<Int>(table.end)}) && !fits({rows, 1}),
                  "line {}: the spaces may separate cells or thousands; use --csv-separator space, or save the numbers "
                  "without thousands separators",
-                 layout.first.line);
+                 table.first.line);
 }
 
 }  // namespace
 
-char separator_of_numbers(const Sheet& sheet, const Fits& fits) {
-  if (sheet.options.separator) return *sheet.options.separator;
-  const bool commas_are_marks = sheet.options.decimal_mark == ',';
+char guess_separator_of_numbers(const CsvText& csv, const Fits& fits) {
+  if (csv.options.separator) return *csv.options.separator;
+  const bool commas_are_marks = csv.options.decimal_mark == ',';
   char best = commas_are_marks ? ';' : ',';
-  Score highest = score(sheet.records(best));
+  Score highest = score(csv.records(best));
   for (const char other : {';', '\t', '|', ' ', ','}) {
-    Score rows = other == best ? highest : score(sheet.records(other));
+    Score rows = other == best ? highest : score(csv.records(other));
     if (other == ',' && commas_are_marks) rows = {.numeric = rows.numeric};
     if (rows.rank() > highest.rank()) std::tie(best, highest) = std::tuple(other, rows);
   }
-  if (best == ' ') require_spaces_separate(sheet, fits);
-  return best == ',' && sheet.options.decimal_mark == 0 && has_decimal_commas(sheet, fits) ? kNoSeparator : best;
+  if (best == ' ') require_spaces_separate(csv, fits);
+  return best == ',' && csv.options.decimal_mark == 0 && has_decimal_commas(csv, fits) ? kNoSeparator : best;
 }
 
-char separator_of_text(const Sheet& sheet) {
-  if (sheet.options.separator) return *sheet.options.separator;
+char guess_separator_of_text(const CsvText& csv) {
+  if (csv.options.separator) return *csv.options.separator;
   // The last skipped line is the header, if there is one.
   std::string_view header;
-  for (std::string_view rest = sheet.options.skipped_lines ? sheet.skipped : ""; !rest.empty();)
-    header = take_line(rest);
+  for (std::string_view rest = csv.options.skipped_lines ? csv.skipped : ""; !rest.empty();) header = take_line(rest);
   char best = kNoSeparator;
   std::size_t most = 1;
   for (const char other : {',', ';', '\t'}) {
     CsvRecord first;
-    (header.empty() ? sheet.records(other) : CsvRecords(header, other, sheet.line - 1)).next_filled(first);
+    (header.empty() ? csv.records(other) : CsvRecords(header, other, csv.line - 1)).next_filled(first);
     if (first.cells.size() > most) std::tie(best, most) = std::tuple(other, first.cells.size());
   }
   return best;
