@@ -1,48 +1,77 @@
 #include "tools/io/csv/records.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/spirit/home/x3.hpp>
 
 #include "graph/base/check.h"
 
 namespace flatrun::io {
 namespace {
 
-std::string_view take(std::string_view& content, std::size_t size) {
-  const std::string_view front = content.substr(0, size);
-  content.remove_prefix(front.size());
-  return front;
-}
+namespace x3 = boost::spirit::x3;
 
-bool ends_line(char letter) { return letter == '\r' || letter == '\n'; }
+// What the grammar below needs and fills.
+struct Reading {
+  void add_plain(std::string_view written) {
+    if (written.starts_with('"')) line += std::ranges::count(written, '\n');
+    cells.emplace_back(trimmed(written));
+  }
+
+  void add_quoted(std::string_view written) {
+    line += std::ranges::count(written, '\n');
+    const std::string_view inside = written.substr(1, written.rfind('"') - 1);
+    cells.emplace_back(trimmed(inside), inside);
+  }
+
+  char separator;
+  std::vector<CsvCell>& cells;
+  std::size_t& line;
+};
+
+Reading& reading(const auto& context) { return x3::get<Reading>(context); }
+std::string_view matched(const auto& context) { return {_attr(context).begin(), _attr(context).end()}; }
+
+constexpr auto kAddPlain = [](auto& context) { reading(context).add_plain(matched(context)); };
+constexpr auto kAddQuoted = [](auto& context) { reading(context).add_quoted(matched(context)); };
+constexpr auto kIfSeparator = [](auto& context) { _pass(context) = _attr(context) == reading(context).separator; };
+
+// RFC 4180, with what people add to it: spaces may surround a cell, and quotes are text unless they enclose all of it.
+// On Windows, Python's csv module doubles the CR unless it is told not to.
+constexpr auto kLineEnd = "\r\r\n" | x3::eol | x3::eoi;
+constexpr auto kSpaces = *x3::lit(' ');
+constexpr auto kSeparator = x3::omit[x3::char_[kIfSeparator]];
+constexpr auto kCellEnd = kSeparator | '\n' | '\r' | x3::eoi;
+constexpr auto kQuotes = '"' >> *(~x3::lit('"') | R"("")") >> '"';
+constexpr auto kQuotedCell = kQuotes >> *((x3::lit(' ') | '\t') - kCellEnd) >> &kCellEnd;
+constexpr auto kPlainCell = (kQuotes | !x3::lit('"')) >> *(x3::char_ - kCellEnd);
+constexpr auto kCell = kSpaces >> (x3::raw[kQuotedCell][kAddQuoted] | x3::raw[kPlainCell][kAddPlain]);
+constexpr auto kRecordEnd = kSpaces >> kLineEnd;
+constexpr auto kRecord = kCell % (kSeparator - kRecordEnd) >> kRecordEnd;
+
+// Takes what matches from the front of `content`.
+bool take(std::string_view& content, const auto& parser) {
+  const char* next = content.begin();
+  const bool matches = x3::parse(next, content.end(), parser);
+  content = {next, content.end()};
+  return matches;
+}
 
 }  // namespace
 
-std::string_view trimmed(std::string_view cell) {
-  while (cell.starts_with(' ') || cell.starts_with('\t')) cell.remove_prefix(1);
-  while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
-  return cell;
-}
-
-std::string_view take_line(std::string_view& content) {
-  const std::string_view line = take(content, std::ranges::find_if(content, ends_line) - content.begin());
-  // On Windows, Python's csv module doubles the CR unless it is told not to.
-  take(content, content.starts_with("\r\r\n") ? 3 : content.starts_with("\r\n") ? 2 : 1);
-  return line;
-}
-
 std::string CsvCell::string() const {
-  if (!quoted) return std::string(text);
-  std::string content;
-  for (std::size_t at = 0; at < quoted->size(); at += (*quoted)[at] == '"' ? 2 : 1) content += (*quoted)[at];
+  std::string content(quoted.value_or(text));
+  if (quoted) boost::replace_all(content, R"("")", R"(")");
   return content;
 }
 
-bool CsvRecords::next(CsvRecord& record) {
+// Flattened, since Spirit's parsers are fast only once they are inlined.
+[[gnu::flatten]] bool CsvRecords::next(CsvRecord& record) {
   if (rest_.empty()) return false;
   record.line = line_;
-  record.cells.assign(1, take_cell());
-  while (take_separator()) record.cells.push_back(take_cell());
-  take_line(rest_);
+  record.cells.clear();
+  const bool is_whole = take(rest_, x3::with<Reading>(Reading{separator_, record.cells, line_})[kRecord]);
+  require_intact(is_whole, "line {}: a quote is not closed", line_);
   ++line_;
   record.begin = 0;
   record.end = record.cells.size();
@@ -60,35 +89,9 @@ bool CsvRecords::next_filled(CsvRecord& record) {
 }
 
 std::optional<std::string_view> CsvRecords::take_comment() {
-  if (!rest_.starts_with('#') || (rest_.size() > 1 && rest_[1] != ' ' && !ends_line(rest_[1]))) return std::nullopt;
+  if (!take(rest_, '#' >> &(' ' | kLineEnd))) return std::nullopt;
   ++line_;
-  return take_line(rest_).substr(1);
-}
-
-CsvCell CsvRecords::take_cell() {
-  take(rest_, rest_.find_first_not_of(' '));
-  const std::string_view start = rest_;
-  const std::optional<std::string_view> quoted = take_quoted();
-  const auto ends_cell = [this](char letter) { return letter == separator_ || ends_line(letter); };
-  const std::string_view plain = take(rest_, std::ranges::find_if(rest_, ends_cell) - rest_.begin());
-  if (quoted && trimmed(plain).empty()) return {trimmed(*quoted), quoted};
-  return {trimmed(start.substr(0, start.size() - rest_.size()))};  // text after the closing quote keeps the quotes
-}
-
-std::optional<std::string_view> CsvRecords::take_quoted() {
-  if (!rest_.starts_with('"')) return std::nullopt;
-  std::size_t close = rest_.find('"', 1);
-  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) close = rest_.find('"', close + 2);
-  require_intact(close != std::string_view::npos, "line {}: a quote is not closed", line_);
-  const std::string_view inside = take(rest_, close + 1).substr(1, close - 1);
-  line_ += std::ranges::count(inside, '\n');
-  return inside;
-}
-
-bool CsvRecords::take_separator() {
-  if (!rest_.starts_with(separator_)) return false;
-  take(rest_, separator_ == ' ' ? rest_.find_first_not_of(' ') : 1);
-  return separator_ != ' ' || (!rest_.empty() && !ends_line(rest_[0]));
+  return take_line(rest_);
 }
 
 CsvText::CsvText(std::string_view content, const CsvOptions& given) : options(given), body(content) {
@@ -103,10 +106,20 @@ CsvText::CsvText(std::string_view content, const CsvOptions& given) : options(gi
   skipped = content.substr(0, content.size() - body.size());
 }
 
+std::string_view take_line(std::string_view& content) {
+  std::string_view line;
+  take(content, x3::raw[*(x3::char_ - x3::eol)][([&](auto& context) { line = matched(context); })] >> kLineEnd);
+  return line;
+}
+
+std::string_view trimmed(std::string_view cell) {
+  while (cell.starts_with(' ') || cell.starts_with('\t')) cell.remove_prefix(1);
+  while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
+  return cell;
+}
+
 std::string in_quotes(const std::string& content) {
-  std::string quoted = "\"";
-  for (const char letter : content) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return '"' + boost::replace_all_copy(content, R"(")", R"("")") + '"';
 }
 
 }  // namespace flatrun::io

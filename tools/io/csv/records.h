@@ -51,10 +51,6 @@ class CsvRecords {
   std::size_t line() const { return line_; }
 
  private:
-  CsvCell take_cell();
-  std::optional<std::string_view> take_quoted();
-  bool take_separator();
-
   std::string_view rest_;
   char separator_;
   std::size_t line_;
