@@ -1,5 +1,7 @@
 """How the CPU kernels are compiled."""
 
+load("//tools/dev:rules.bzl", "flatrun_library")
+
 # GCC's -O2 vectorises only the loops whose length is known.
 VECTORISE = select({
     "//kernels/cpu:clang": [],
@@ -11,10 +13,8 @@ _INSTRUCTION_SETS = ["HWY_SSE2", "HWY_AVX2", "HWY_AVX3", "HWY_NEON_WITHOUT_AES",
 
 def simd_library(name, more_instruction_sets = [], **kwargs):
     """A folder of Highway code, in which each source includes itself once for every instruction set."""
-    native.cc_library(
+    flatrun_library(
         name = name,
-        srcs = native.glob(["*.cc"]),
-        hdrs = native.glob(["*.h"], allow_empty = True),
         textual_hdrs = native.glob(["*.cc"]),
         implementation_deps = ["@env//:highway"],
         local_defines = ["HWY_DISABLED_TARGETS='(~({}))'".format("|".join(_INSTRUCTION_SETS + more_instruction_sets))],

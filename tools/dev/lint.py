@@ -30,6 +30,7 @@ COMPILE_FLAGS = [
 GENERATED = {
     "//schema:all": ["schema/onnx.upb.h", "schema/flatgraph_generated.h", "schema/messages_generated.h"],
     "//kernels/gpu:interface_digest": ["kernels/gpu/interface_digest.h"],
+    "//tests:precompiled": ["tests/precompiled.h"],
 }
 
 
@@ -95,7 +96,7 @@ def tidy_all(sources: list[str]) -> bool:
     PASSED.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         precompiled = f"{folder}/headers.pch"
-        precompile("tests/support/precompiled.h", precompiled)
+        precompile("bazel-bin/tests/precompiled.h", precompiled)
         return all(list(pool.map(lambda name: tidy(name, flags[name], precompiled), flags)))
 
 
