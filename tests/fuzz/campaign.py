@@ -24,7 +24,7 @@ def prepare():
     where = [f"--test_env=FUZZ_SEEDS={GRAPHS_OF_TESTS}", f"--sandbox_writable_path={GRAPHS_OF_TESTS}"]
     if not any(GRAPHS_OF_TESTS.iterdir()):
         subprocess.run(["bazel", "test", "--nocache_test_results", *where, "//tests:all", "//tests/onnx"], check=True)
-    subprocess.run(["bazel", "build", "--config=asan", "//tests/fuzz:fuzzer"], check=True)
+    subprocess.run(["bazel", "build", "--config=fuzz", "//tests/fuzz:fuzzer"], check=True)
     FUZZER.unlink(missing_ok=True)
     shutil.copy("bazel-bin/tests/fuzz/fuzzer", FUZZER)
 

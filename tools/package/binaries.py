@@ -11,7 +11,8 @@ from pathlib import Path
 from . import elf, promise
 from .project import output_of
 
-PROGRAMS = ["//tools:flatrun", "//tools:flatrun-serve"]
+SERVER = "//tools:flatrun-serve"
+PROGRAMS = ["//tools:flatrun", SERVER]
 LIBRARY = "//:libflatrun.so.1"
 TARGETS = [*PROGRAMS, LIBRARY]
 
@@ -31,7 +32,7 @@ def private_name(library: str, owner: str = "flatrun") -> str:
 def built_files() -> dict[str, Path]:
     """The files of TARGETS, by their place in a package."""
     programs = [output_of(target) for target in PROGRAMS]
-    back_ends = Path(f"{programs[0]}.runfiles").glob("*/tools/libflatrun_cuda.so")  # none without a CUDA toolkit
+    back_ends = Path(f"{output_of(SERVER)}.runfiles").glob("*/tools/libflatrun_cuda.so")  # none without a CUDA toolkit
     libraries = [output_of(LIBRARY), *back_ends]
     return {f"bin/{file.name}": file for file in programs} | {f"lib/{file.name}": file for file in libraries}
 
