@@ -18,7 +18,7 @@
 #include "tools/io/image/image.h"
 #include "tools/io/json/frame.h"
 #include "tools/io/json/tensor.h"
-#include "tools/server/infer_response.h"
+#include "tools/server/protocols/kserve/infer_response.h"
 
 namespace flatrun::fuzz {
 namespace {

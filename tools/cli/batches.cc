@@ -7,7 +7,7 @@
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/shape.h"
 #include "tools/cli/comparison.h"
-#include "tools/cli/declarations.h"
+#include "tools/cli/declared_tensors.h"
 #include "tools/cli/progress.h"
 
 namespace flatrun::cli {

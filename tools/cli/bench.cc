@@ -8,9 +8,9 @@
 #include <random>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/overwriting.h"
+#include "tools/cli/overwrite_check.h"
 #include "tools/cli/profile.h"
-#include "tools/cli/text.h"
+#include "tools/cli/terminal.h"
 #include "tools/cli/watchdog.h"
 
 namespace flatrun::cli {
@@ -63,17 +63,17 @@ Tensor random_input(const TensorInfo& info, std::mt19937& random) {
 // A runner with its tensors.
 class Workload {
  public:
-  Workload(const Model& model, const Job& job) : options_(job.run_options) {
-    NamedTensors given = load_inputs(job.inputs, model, job.outputs);
+  Workload(const Model& model, const RunSettings& settings) : options_(settings.run_options) {
+    NamedTensors given = load_inputs(settings.inputs, model, settings.outputs);
     std::mt19937 random(0);  // NOLINT(*-random-generator-seed): the same inputs each time
-    for (const TensorInfo& input : model.inputs_for(job.outputs)) {
+    for (const TensorInfo& input : model.inputs_for(settings.outputs)) {
       if (!input.has_value && !given.contains(input.name)) given[input.name] = random_input(input, random);
     }
     for (const auto& [name, tensor] : given) {
       names.push_back(name);
       inputs.push_back(tensor);
     }
-    outputs_.resize(job.outputs.empty() ? model.outputs().size() : job.outputs.size());
+    outputs_.resize(settings.outputs.empty() ? model.outputs().size() : settings.outputs.size());
   }
 
   void run(Runner& runner, std::vector<StepProfile>* profile = nullptr) {
@@ -112,12 +112,12 @@ void profile_steps(Workload& workload, Runner& runner, Report& report) {
   for (std::size_t i = 0; StepProfile& step : report.steps) step.milliseconds = quantile(times[i++], 0.5);
 }
 
-Report measure(const Job& job, const BenchCommand& command) {
+Report measure(const RunSettings& settings, const BenchCommand& command) {
   Report report;
   std::unique_ptr<Model> model;
-  report.load_ms = milliseconds([&] { model = std::make_unique<Model>(job.load_model()); });
+  report.load_ms = milliseconds([&] { model = std::make_unique<Model>(settings.load_model()); });
   report.threads = model->threads();
-  Workload workload(*model, job);
+  Workload workload(*model, settings);
   for (std::size_t i = 0; i < workload.names.size(); ++i) {
     report.inputs[workload.names[i]] = to_string(workload.inputs[i].type());
   }
@@ -125,8 +125,8 @@ Report measure(const Job& job, const BenchCommand& command) {
   std::unique_ptr<Runner> runner;
   const auto run = [&] { workload.run(*runner); };
   report.first_run_ms = milliseconds([&] {
-    const Watchdog watchdog(job.run_options.timeout);
-    runner = std::make_unique<Runner>(model->runner(workload.names, job.outputs));
+    const Watchdog watchdog(settings.run_options.timeout);
+    runner = std::make_unique<Runner>(model->runner(workload.names, settings.outputs));
     run();
   });
   for (double spent = 0; spent < kWarmUpMs;) spent += milliseconds(run);
@@ -172,9 +172,9 @@ void print_as_json(const Report& report, bool with_profile) {
 
 }  // namespace
 
-void bench(const Job& job, const BenchCommand& command) {
-  require_not_read("--trace", command.trace, job);
-  const Report report = measure(job, command);
+void bench(const RunSettings& settings, const BenchCommand& command) {
+  require_not_read("--trace", command.trace, settings);
+  const Report report = measure(settings, command);
   if (!command.trace.empty()) save_trace(report.last_run, command.trace);
   if (command.json) return print_as_json(report, command.profile);
   print_text(report, command.profile);

@@ -11,7 +11,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "tools/cli/text.h"
+#include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 

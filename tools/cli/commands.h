@@ -7,8 +7,8 @@
 
 #include "tools/cli/batches.h"
 #include "tools/cli/comparison.h"
-#include "tools/cli/job.h"
 #include "tools/cli/results.h"
+#include "tools/cli/run_settings.h"
 
 namespace flatrun::cli {
 
@@ -38,8 +38,8 @@ struct InspectCommand {
   bool map_file = false;
 };
 
-void run(const Job& job, const RunCommand& command);
-void bench(const Job& job, const BenchCommand& command);
+void run(const RunSettings& settings, const RunCommand& command);
+void bench(const RunSettings& settings, const BenchCommand& command);
 void inspect(const std::string& path, const InspectCommand& command);
 void convert(const std::string& path, const std::string& target);
 void list_ops();

@@ -4,7 +4,7 @@
 
 #include "graph/base/check.h"
 #include "graph/tensor/dtype.h"
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
 
 namespace flatrun::cli {
 namespace {

@@ -4,7 +4,8 @@
 
 #include <map>
 
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
+#include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
 
 namespace flatrun::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "graph/tensor/cast.h"
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/shape.h"
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
 
 namespace flatrun::cli {
 namespace {

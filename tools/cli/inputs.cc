@@ -4,7 +4,7 @@
 
 #include "graph/arrays/tensor_file.h"
 #include "graph/base/check.h"
-#include "tools/cli/text.h"
+#include "tools/cli/file_extension.h"
 #include "tools/io/image/image.h"
 #include "tools/io/json/document.h"
 

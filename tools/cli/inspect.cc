@@ -9,7 +9,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/dot.h"
 #include "tools/cli/json.h"
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
+#include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "graph/base/check.h"
 #include "graph/base/file.h"
-#include "tools/cli/text.h"
+#include "tools/cli/file_extension.h"
 #include "tools/io/csv/read_table.h"
 #include "tools/io/csv/records.h"
 #include "tools/io/encoding.h"

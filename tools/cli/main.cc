@@ -5,15 +5,15 @@
 #include <cstdio>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/common_flags.h"
 #include "tools/cli/format_options.h"
-#include "tools/cli/options.h"
 
 namespace flatrun::cli {
 namespace {
 
 // All that the command line can say.
 struct Arguments {
-  Job job;
+  RunSettings settings;
   RunCommand run;
   BenchCommand bench;
   InspectCommand inspect;
@@ -33,28 +33,28 @@ std::string check_tolerance(const std::string& number) {
   return std::strtod(number.c_str(), nullptr) >= 0 ? "" : "expected a number from 0 up, found " + number;
 }
 
-void add_model(CLI::App& command, Job& job) {
-  command.add_option("MODEL", job.model, "A FlatGraph (.fb) or ONNX file")->required()->type_name("");
+void add_model(CLI::App& command, RunSettings& settings) {
+  command.add_option("MODEL", settings.model, "A FlatGraph (.fb) or ONNX file")->required()->type_name("");
 }
 
-void add_job_options(CLI::App& command, Job& job) {
-  add_model(command, job);
-  add_repeatable(command, "--input", job.inputs.values,
+void add_run_settings(CLI::App& command, RunSettings& settings) {
+  add_model(command, settings);
+  add_repeatable(command, "--input", settings.inputs.values,
                  "Feed a tensor from a .npy, .bin, .pb, .json, .csv, .png or .jpg file, or from JSON as in x=[1,2]; "
                  "NAME= is optional if there is one input")
       ->type_name("NAME=FILE");
-  add_file(command, "--inputs", job.inputs.archive,
+  add_file(command, "--inputs", settings.inputs.archive,
            "Feed each array of a .npz or .json file, or each column of a table, to the input of its name");
-  add_repeatable(command, "--output", job.outputs,
+  add_repeatable(command, "--output", settings.outputs,
                  "Compute this tensor, which may be any; default: the graph's outputs")
       ->type_name("NAME");
-  add_image_options(command, job.inputs.image);
-  add_text_options(command, job.inputs.text);
-  add_execution_options(command, job.model_options, job.run_options);
+  add_image_options(command, settings.inputs.image);
+  add_text_options(command, settings.inputs.text);
+  add_execution_options(command, settings.model_options, settings.run_options);
 }
 
-void add_run(CLI::App& command, Job& job, RunCommand& given) {
-  add_job_options(command, job);
+void add_run(CLI::App& command, RunSettings& settings, RunCommand& given) {
+  add_run_settings(command, settings);
   CLI::Option* save = add_file(command, "--save", given.save,
                                "Write the results to a .npz, .npy, .json or .csv file, and print nothing");
   CLI::Option* json =
@@ -87,23 +87,23 @@ void add_run(CLI::App& command, Job& job, RunCommand& given) {
   add_tolerance("--atol", given.tolerance.absolute, "Absolute");
   command.footer("Example: flatrun run resnet.onnx --input cat.jpg --imagenet --labels classes.txt");
   command.callback([&] {
-    job.inputs.text.in_batches = given.batching.size > 0;
-    run(job, given);
+    settings.inputs.text.in_batches = given.batching.size > 0;
+    run(settings, given);
   });
 }
 
-void add_bench(CLI::App& command, Job& job, BenchCommand& given) {
-  add_job_options(command, job);
+void add_bench(CLI::App& command, RunSettings& settings, BenchCommand& given) {
+  add_run_settings(command, settings);
   add_count(command, "--runs", given.runs, "Runs to time after warming up; default: about a second's worth");
   command.add_flag("--profile", given.profile, "Also show each step's time, GFLOP/s and kernel");
   add_file(command, "--trace", given.trace, "Write the steps of one run as JSON that Perfetto opens");
   command.add_flag("--json", given.json, "Print one JSON object");
   command.footer("Inputs that are not given are random, with extent 1 on dynamic axes.");
-  command.callback([&] { bench(job, given); });
+  command.callback([&] { bench(settings, given); });
 }
 
-void add_inspect(CLI::App& command, Job& job, InspectCommand& given) {
-  add_model(command, job);
+void add_inspect(CLI::App& command, RunSettings& settings, InspectCommand& given) {
+  add_model(command, settings);
   add_repeatable(command, "--shape", given.shapes, "Plan for this shape of an input; default: extent 1 on dynamic axes")
       ->type_name("NAME=1,3,224,224");
   command.add_flag("--optimized", given.optimized, "Show the steps that would run, and not the file's nodes");
@@ -111,19 +111,19 @@ void add_inspect(CLI::App& command, Job& job, InspectCommand& given) {
   command.add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
   add_map_file(command, given.map_file);
   command.footer("Example: flatrun inspect model.fb --dot | dot -Tsvg > model.svg");
-  command.callback([&] { inspect(job.model, given); });
+  command.callback([&] { inspect(settings.model, given); });
 }
 
 void add_commands(CLI::App& app, Arguments& given) {
-  add_run(*app.add_subcommand("run", "Run a model, and print or save its results"), given.job, given.run);
-  add_bench(*app.add_subcommand("bench", "Time a model"), given.job, given.bench);
-  add_inspect(*app.add_subcommand("inspect", "Show a model's inputs, outputs, ops and planned memory"), given.job,
+  add_run(*app.add_subcommand("run", "Run a model, and print or save its results"), given.settings, given.run);
+  add_bench(*app.add_subcommand("bench", "Time a model"), given.settings, given.bench);
+  add_inspect(*app.add_subcommand("inspect", "Show a model's inputs, outputs, ops and planned memory"), given.settings,
               given.inspect);
 
   CLI::App* command = app.add_subcommand("convert", "Write a model as one FlatGraph file, with a checksum");
-  add_model(*command, given.job);
+  add_model(*command, given.settings);
   command->add_option("OUT.fb", given.target, "The file to write")->required()->type_name("");
-  command->callback([&] { convert(given.job.model, given.target); });
+  command->callback([&] { convert(given.settings.model, given.target); });
 
   app.add_subcommand("ops", "List the supported ops")->callback(list_ops);
 

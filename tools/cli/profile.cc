@@ -5,7 +5,7 @@
 #include <map>
 
 #include "tools/cli/results.h"
-#include "tools/cli/text.h"
+#include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 namespace {

@@ -9,7 +9,8 @@
 #include "graph/base/check.h"
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/shape.h"
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
+#include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 namespace {

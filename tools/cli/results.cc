@@ -6,7 +6,9 @@
 #include "flatrun/tensor_io.h"
 #include "graph/arrays/npy.h"
 #include "graph/base/check.h"
-#include "tools/cli/text.h"
+#include "tools/cli/file_extension.h"
+#include "tools/cli/tensor_format.h"
+#include "tools/cli/terminal.h"
 #include "tools/io/csv/cell.h"
 #include "tools/io/json/tensor.h"
 

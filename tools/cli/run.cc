@@ -5,10 +5,11 @@
 #include "tools/cli/batches.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/labels.h"
-#include "tools/cli/numerics.h"
-#include "tools/cli/overwriting.h"
+#include "tools/cli/nan_check.h"
+#include "tools/cli/overwrite_check.h"
 #include "tools/cli/ranking.h"
-#include "tools/cli/text.h"
+#include "tools/cli/tensor_format.h"
+#include "tools/cli/terminal.h"
 #include "tools/cli/watchdog.h"
 
 namespace flatrun::cli {
@@ -22,13 +23,15 @@ Tensor shaped_like(const Tensor& found, const Tensor& table) {
 
 class Trial {
  public:
-  Trial(const Job& job, const RunCommand& command) : job_(job), command_(command), model_(job.load_model()) {}
+  Trial(const RunSettings& settings, const RunCommand& command)
+      : settings_(settings), command_(command), model_(settings.load_model()) {}
 
   void report() const {
-    const std::vector<std::string> labels =
-        command_.labels.empty() ? std::vector<std::string>() : load_labels(command_.labels, job_.inputs.text.encoding);
-    const std::vector<std::string> outputs = job_.output_names(model_);
-    Results results = compute(load_inputs(job_.inputs, model_, outputs), outputs, job_.run_options);
+    const std::vector<std::string> labels = command_.labels.empty()
+                                                ? std::vector<std::string>()
+                                                : load_labels(command_.labels, settings_.inputs.text.encoding);
+    const std::vector<std::string> outputs = settings_.output_names(model_);
+    Results results = compute(load_inputs(settings_.inputs, model_, outputs), outputs, settings_.run_options);
     if (command_.top > 0 || !labels.empty()) {
       constexpr int kUsualTop = 5;
       const Ranking ranking(results, command_.top > 0 ? command_.top : kUsualTop, labels);
@@ -44,8 +47,8 @@ class Trial {
     require(!expected.empty(), "{} has no tensor to compare with", command_.expect);
     std::vector<std::string> outputs;
     for (const auto& [name, tensor] : expected) outputs.push_back(name);
-    const NamedTensors inputs = load_inputs(job_.inputs, model_, outputs);
-    const Results results = compute(inputs, outputs, job_.run_options);
+    const NamedTensors inputs = load_inputs(settings_.inputs, model_, outputs);
+    const Results results = compute(inputs, outputs, settings_.run_options);
     if (!command_.save.empty()) save_results(results, command_.save);
 
     Rows rows;
@@ -78,7 +81,7 @@ class Trial {
       for (const std::string& name : names) all.push_back({name, declared.of(name).dtype});
       return io::Fields(std::move(all), io::Fields::OtherColumns::kRefused);
     };
-    return load_archive(command_.expect, declared, fields, job_.inputs.text);
+    return load_archive(command_.expect, declared, fields, settings_.inputs.text);
   }
 
   Results compute(const NamedTensors& inputs, const std::vector<std::string>& outputs,
@@ -100,22 +103,22 @@ class Trial {
     std::vector<std::string> names;
     for (const auto& [name, detail] : tensors) names.push_back(name);
     std::map<std::string, std::size_t> positions;
-    RunOptions options = job_.run_options;
+    RunOptions options = settings_.run_options;
     options.observe = [&](const std::string& name, const Tensor&) { positions.emplace(name, positions.size() + 1); };
     if (names.size() > 1) compute(inputs, names, options);
     return std::ranges::min(names, {}, [&](const std::string& name) { return positions[name]; });
   }
 
-  const Job& job_;
+  const RunSettings& settings_;
   const RunCommand& command_;
   Model model_;
 };
 
 }  // namespace
 
-void run(const Job& job, const RunCommand& command) {
-  require_not_read("--save", command.save, job, {command.labels, command.expect});
-  const Trial trial(job, command);
+void run(const RunSettings& settings, const RunCommand& command) {
+  require_not_read("--save", command.save, settings, {command.labels, command.expect});
+  const Trial trial(settings, command);
   if (command.expect.empty()) return trial.report();
   trial.check_expectations();
 }

@@ -7,7 +7,7 @@
 #include "graph/base/check.h"
 #include "graph/base/file.h"
 #include "graph/tensor/shape.h"
-#include "tools/cli/text.h"
+#include "tools/cli/file_extension.h"
 #include "tools/io/csv/read_table.h"
 #include "tools/io/encoding.h"
 #include "tools/io/json/frame.h"

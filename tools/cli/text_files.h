@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "flatrun/model.h"
-#include "tools/cli/declarations.h"
+#include "tools/cli/declared_tensors.h"
 #include "tools/io/csv/named_columns.h"
 #include "tools/io/csv/records.h"
 

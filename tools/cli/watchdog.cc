@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "tools/cli/status.h"
+#include "tools/cli/exit_status.h"
 
 namespace flatrun::cli {
 
@@ -16,7 +16,7 @@ Watchdog::Watchdog(std::chrono::duration<double> timeout) {
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait_for(lock, stop, timeout + std::chrono::seconds(1), [] { return false; });
     if (stop.stop_requested()) return;
-    std::fprintf(stderr, "flatrun: the run passed its timeout of %g s\n", timeout.count());
+    std::fprintf(stderr, "flatrun: the run exceeded its timeout of %g s\n", timeout.count());
     std::_Exit(kFailed);
   });
 }

@@ -11,7 +11,7 @@
 
 #include "flatrun/error.h"
 #include "tools/python/interpreter.h"
-#include "tools/python/text.h"
+#include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
 namespace {

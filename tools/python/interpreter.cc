@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "flatrun/error.h"
-#include "tools/python/text.h"
+#include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
 namespace {

@@ -15,7 +15,7 @@
 #include "tools/python/arrays.h"
 #include "tools/python/interpreter.h"
 #include "tools/python/ops.h"
-#include "tools/python/text.h"
+#include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
 namespace {

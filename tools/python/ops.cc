@@ -13,7 +13,7 @@
 #include "flatrun/ops.h"
 #include "tools/python/arrays.h"
 #include "tools/python/interpreter.h"
-#include "tools/python/text.h"
+#include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
 namespace {

@@ -1,7 +1,7 @@
 // flatrun-serve, which `flatrun serve` hands over to.
 #include <filesystem>
 
-#include "tools/cli/options.h"
+#include "tools/cli/common_flags.h"
 #include "tools/server/serve.h"
 
 namespace flatrun::server {

@@ -7,9 +7,9 @@
 #include <cstdio>
 
 #include "flatrun/graph_builder.h"
-#include "tools/server/graph_service.h"
-#include "tools/server/http_server.h"
-#include "tools/server/kserve.h"
+#include "tools/server/http/http_server.h"
+#include "tools/server/protocols/kserve/routes.h"
+#include "tools/server/protocols/samediff/methods.h"
 
 namespace flatrun::server {
 namespace {
@@ -68,15 +68,15 @@ void serve(ServeOptions options, const Token& token, const StopSignal& stop) {
   ByteBudget budget(options.max_in_flight, times(options.max_request_size, kMemoryPerRequestByte), longest_wait);
   const HostFilter hosts(options.host, options.allowed_hosts);
   const Admission admission{hosts, budget, options.max_request_size, options.max_in_flight, longest_wait};
-  const Service service{token, budget, metrics, registry, scheduler};
+  const ServerState state{token, budget, metrics, registry, scheduler};
 
   stop.start_serving();
-  const HttpServer http({options.host, options.http_port}, admission, std::bind_front(answer_http, service));
-  std::string addresses = fmt::format("listening on http://{}\n", http.endpoint().text());
+  const HttpServer http({options.host, options.http_port}, admission, std::bind_front(answer_http, state));
+  std::string addresses = fmt::format("listening on http://{}\n", http.address().text());
   std::optional<GrpcServer> grpc;
   if (options.grpc_port) {
-    grpc.emplace(Endpoint{options.host, *options.grpc_port}, admission, graph_service_methods(service));
-    addresses += fmt::format("listening on grpc://{}\n", grpc->endpoint().text());
+    grpc.emplace(ListenAddress{options.host, *options.grpc_port}, admission, samediff_methods(state));
+    addresses += fmt::format("listening on grpc://{}\n", grpc->address().text());
   }
   std::fputs(addresses.c_str(), stdout);
   std::fflush(stdout);

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "flatrun/model.h"
-#include "tools/server/registry.h"
-#include "tools/server/scheduler.h"
+#include "tools/server/admission/token.h"
+#include "tools/server/models/registry.h"
+#include "tools/server/scheduling/scheduler.h"
 #include "tools/server/stop_signal.h"
-#include "tools/server/token.h"
 
 namespace flatrun::server {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "tools/server/clock.h"
+#include "tools/server/base/clock.h"
 
 namespace flatrun::server {
 

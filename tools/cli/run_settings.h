@@ -1,0 +1,24 @@
+// What `run` and `bench` share: a model, and what to feed it and ask of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "flatrun/flatrun.h"
+#include "tools/cli/inputs.h"
+
+namespace flatrun::cli {
+
+struct RunSettings {
+  std::string model;
+  InputOptions inputs;
+  std::vector<std::string> outputs;
+  ModelOptions model_options;
+  RunOptions run_options;
+
+  Model load_model() const;
+  // Without repeats. Those of the model if none is named.
+  std::vector<std::string> output_names(const Model& loaded) const;
+};
+
+}  // namespace flatrun::cli

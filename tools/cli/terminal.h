@@ -1,0 +1,22 @@
+// Printing text that comes from files or from strangers.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace flatrun::cli {
+
+// With control characters and invalid UTF-8 escaped, so that a name from a file cannot drive the terminal.
+std::string printable(std::string_view name);
+
+// "1.5 MiB"
+std::string format_size(std::size_t bytes);
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// Aligned columns, each line after `indent`. `alignment` has '<' or '>' for each column.
+void print_table(const Rows& rows, std::string_view alignment, std::string_view indent = "");
+
+}  // namespace flatrun::cli
