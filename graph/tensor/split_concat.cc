@@ -124,4 +124,16 @@ Tensor stack(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory
   return result;
 }
 
+Tensor view_rows(const Tensor& whole, Int first, Int count) {
+  require(!whole.shape().empty() && first >= 0 && count >= 0 && count <= whole.shape()[0] - first,
+          "{} does not have {} rows from row {} on", whole.type(), count, first);
+  return piece(whole, 0, first, count, MemoryBudget());
+}
+
+void write_rows(const Tensor& rows, Tensor& whole, Int first) {
+  Tensor target = view_rows(whole, first, rows.shape().empty() ? 0 : rows.shape()[0]);
+  require(rows.type() == target.type(), "expected {}, found {}", target.type(), rows.type());
+  copy_rows(rows, {0, 0}, target, {0, 0}, 1, static_cast<Int>(rows.size()));
+}
+
 }  // namespace flatrun

@@ -1,4 +1,4 @@
-// Cutting and joining the elements of lists and sequences, whose number no plan knows. An axis may count from the end.
+// Splitting and joining tensors outside a plan: lists, and batches of requests or rows. An axis may count from the end.
 #pragma once
 
 #include <span>
@@ -19,5 +19,11 @@ std::vector<Tensor> unstack(const Tensor& whole, Int axis, const MemoryBudget& m
 
 Tensor concat(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory);
 Tensor stack(std::span<const Tensor> parts, Int axis, const MemoryBudget& memory);
+
+// Shares the elements of `count` rows, which lie along axis 0.
+Tensor view_rows(const Tensor& whole, Int first, Int count);
+
+// Copies `rows` into `whole`, from its row `first` on. For joining parts that do not all exist at once.
+void write_rows(const Tensor& rows, Tensor& whole, Int first);
 
 }  // namespace flatrun

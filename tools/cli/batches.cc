@@ -1,25 +1,16 @@
 #include "tools/cli/batches.h"
 
 #include <cmath>
-#include <cstring>
 
 #include "graph/base/check.h"
 #include "graph/tensor/dtype.h"
-#include "graph/tensor/shape.h"
+#include "graph/tensor/split_concat.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/declared_tensors.h"
 #include "tools/cli/progress.h"
 
 namespace flatrun::cli {
 namespace {
-
-// Shares the elements.
-Tensor rows_of(Tensor whole, Int begin, Int count) {
-  TensorType type = whole.type();
-  const std::size_t row_bytes = whole.byte_size() / type.shape[0];
-  type.shape[0] = count;
-  return Tensor::borrow(type.dtype, type.shape, static_cast<std::byte*>(whole.data()) + begin * row_bytes);
-}
 
 NamedTensors inputs_with_rows(const NamedTensors& inputs, const Declarations& declared) {
   NamedTensors split;
@@ -41,13 +32,10 @@ void store_rows(const std::string& name, const Tensor& part, Int begin, Int coun
           "cannot run in batches: the output '{}' is {} for {} rows; choose others with --output", name, part.type(),
           count);
   if (begin == 0) results[name] = Tensor(part.dtype(), join({total}, {part.shape().begin() + 1, part.shape().end()}));
-  Tensor rows = rows_of(results[name], begin, count);
-  require(rows.type() == part.type(), "cannot join the batches: the output '{}' is {}, and {} was expected", name,
-          part.type(), rows.type());
-  if (part.dtype() == DType::kString) {
-    std::ranges::copy(part.values<std::string>(), rows.values<std::string>().begin());
-  } else if (part.size() > 0) {
-    std::memcpy(rows.data(), part.data(), part.byte_size());
+  try {
+    write_rows(part, results[name], begin);
+  } catch (...) {
+    rethrow_in(text("cannot join the batches of the output '{}'", name));
   }
 }
 
@@ -92,7 +80,7 @@ class Batches {
       return;  // a model that takes one row at a time has none to mix
     }
     for (const auto& [name, found] : together) {
-      const Tensor apart = rows_of(results_.at(name), begin, count);
+      const Tensor apart = view_rows(results_.at(name), begin, count);
       const Comparison comparison = compare(found, apart, tolerance_for(apart));
       require(comparison.matches,
               "cannot run in batches: the output '{}' changes when rows {} to {} are run together ({}); leave out "
@@ -103,7 +91,7 @@ class Batches {
 
  private:
   const NamedTensors& rows(Int begin, Int count) {
-    for (const auto& [name, whole] : split_) batch_[name] = rows_of(whole, begin, count);
+    for (const auto& [name, whole] : split_) batch_[name] = view_rows(whole, begin, count);
     return batch_;
   }
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 #include <optional>
+
+#include "graph/tensor/split_concat.h"
 
 namespace flatrun::server {
 namespace {
@@ -18,25 +20,6 @@ BatchabilityCache::Question question_of(const Request& request, std::int64_t row
   BatchabilityCache::Question question{{}, request.outputs};
   for (const auto& [name, tensor] : request.inputs) (question.first[name] = tensor.shape())[0] = rows;
   return question;
-}
-
-Tensor with_rows(const Tensor& like, std::int64_t rows) {
-  Shape shape = like.shape();
-  shape[0] = rows;
-  return {like.dtype(), shape};
-}
-
-void copy_rows(const Tensor& from, std::int64_t first, std::int64_t count, Tensor& to, std::int64_t at) {
-  if (from.size() == 0) return;
-  if (from.dtype() == DType::kString) {
-    const std::int64_t row = std::ssize(from.values<std::string>()) / from.shape()[0];
-    std::ranges::copy(from.values<std::string>().subspan(first * row, count * row),
-                      to.values<std::string>().begin() + at * row);
-    return;
-  }
-  const std::size_t row = from.byte_size() / from.shape()[0];
-  std::memcpy(static_cast<char*>(to.data()) + at * row, static_cast<const char*>(from.data()) + first * row,
-              count * row);
 }
 
 RunOptions until_abandoned(Jobs jobs) {
@@ -74,17 +57,19 @@ bool treats_rows_alone(Jobs jobs, std::int64_t rows) {
   return verdict;
 }
 
-Parts run_joined(Jobs jobs, const std::vector<std::int64_t>& starts) {
+Parts run_joined(Jobs jobs, const Ints& rows) {
+  const MemoryBudget unlimited;
   NamedTensors inputs;
-  for (const auto& [name, like] : jobs[0]->request.inputs) {
-    Tensor& joined = inputs[name] = with_rows(like, starts.back());
-    for (std::size_t i = 0; i < jobs.size(); ++i)
-      copy_rows(jobs[i]->request.inputs.at(name), 0, rows_of(jobs[i]), joined, starts[i]);
+  for (const auto& [name, first] : jobs[0]->request.inputs) {
+    std::vector<Tensor> pieces;
+    for (const Job* job : jobs) pieces.push_back(job->request.inputs.at(name));
+    inputs[name] = concat(pieces, 0, unlimited);
   }
   Parts parts(jobs.size());
   for (const auto& [name, joined] : run(jobs, inputs)) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) {
-      copy_rows(joined, starts[i], rows_of(jobs[i]), parts[i][name] = with_rows(joined, rows_of(jobs[i])), 0);
+    // Copies, or one slow client would keep the whole batch in memory.
+    for (auto part = parts.begin(); const Tensor& piece : split(joined, 0, rows, unlimited)) {
+      (*part++)[name] = piece.clone();
     }
   }
   return parts;
@@ -93,13 +78,12 @@ Parts run_joined(Jobs jobs, const std::vector<std::int64_t>& starts) {
 // A job gets the same as alone only if both its own run and the joined one equal runs of single rows. A failure may be
 // one job's fault, so it is not passed on.
 bool answer_together(Jobs jobs) try {
-  std::vector<std::int64_t> starts{0};
+  Ints rows;
   for (const Job* job : jobs) {
-    if (!treats_rows_alone(jobs, rows_of(job))) return false;
-    starts.push_back(starts.back() + rows_of(job));
+    if (!treats_rows_alone(jobs, rows.emplace_back(rows_of(job)))) return false;
   }
-  if (!treats_rows_alone(jobs, starts.back())) return false;
-  Parts parts = run_joined(jobs, starts);
+  if (!treats_rows_alone(jobs, std::reduce(rows.begin(), rows.end()))) return false;
+  Parts parts = run_joined(jobs, rows);
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i]->outcome = std::move(parts[i]);
   return true;
 } catch (const std::exception&) {

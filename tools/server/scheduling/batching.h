@@ -18,10 +18,10 @@ struct Job {
   std::variant<NamedTensors, Failure> outcome;
 };
 
-// The extent of axis 0 that all its inputs share; 0 if it cannot be part of a batch.
+// The number of rows that all its inputs have; 0 if it cannot be part of a batch.
 std::int64_t batch_rows(const Request& request);
 
-// Whether they agree on everything but that extent.
+// Whether they agree on everything but the number of rows.
 bool can_join(const Request& a, const Request& b);
 
 // Gives each job the outcome that it would have alone. Returns whether one run served them all.
