@@ -13,8 +13,8 @@ namespace {
 void require_within_limits(std::size_t tensors, std::size_t nodes) {
   constexpr std::size_t kMostNodes = std::size_t{1} << 22;
   constexpr std::size_t kMostTensors = 2 * kMostNodes;
-  require_supported(nodes <= kMostNodes, "the graph passes the limit of {} nodes", kMostNodes);
-  require_supported(tensors <= kMostTensors, "the graph passes the limit of {} tensors", kMostTensors);
+  require_supported(nodes <= kMostNodes, "the graph exceeds the limit of {} nodes", kMostNodes);
+  require_supported(tensors <= kMostTensors, "the graph exceeds the limit of {} tensors", kMostTensors);
 }
 
 }  // namespace
@@ -54,8 +54,9 @@ NodeId Graph::add(Node node) {
   for (const TensorId output : node.outputs) {
     if (output == kNone) continue;
     Variable& result = variables_.at(output);
-    require(result.producer == kNone && result.role == Role::kComputed, "{} makes '{}', which has another source",
-            node.label(), result.name);
+    require(result.producer == kNone && result.role == Role::kComputed,
+            "{} outputs '{}', which is already an input, a constant or another node's output", node.label(),
+            result.name);
     result.producer = node_id;
   }
   nodes_.push_back(std::move(node));
@@ -97,7 +98,7 @@ std::vector<TensorId> Graph::outputs() const {
 }
 
 std::string Graph::list_names(const std::vector<TensorId>& tensors) const {
-  constexpr std::size_t kMostShown = 8;
+  constexpr std::size_t kMostShown = 5;
   if (tensors.empty()) return "none";
   std::string list;
   for (std::size_t i = 0; i < std::min(tensors.size(), kMostShown); ++i) {

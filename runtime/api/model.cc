@@ -32,7 +32,7 @@ std::vector<std::string> names_of(const graph::Graph& graph, const runtime::Tens
   return names;
 }
 
-// An input that `shapes` does not name has its declared shape, with 1 for an axis of any extent.
+// An input that `shapes` does not name has its declared shape, with 1 for an axis of any size.
 std::map<std::string, TensorType> input_types(const graph::Graph& graph, const std::vector<TensorInfo>& inputs,
                                               std::map<std::string, Shape> shapes) {
   for (const TensorInfo& input : inputs) {

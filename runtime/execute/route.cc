@@ -4,20 +4,30 @@
 #include "graph/base/unique_id.h"
 
 namespace flatrun::runtime {
+namespace {
 
-using graph::TensorId;
+// A language model has dozens of cache inputs and outputs, so the message names only the first few.
+void require_all_inputs(const BoundGraph& graph, const Schedule& schedule) {
+  constexpr std::size_t kMostShown = 3;
+  std::string shown;
+  std::size_t count = 0;
+  for (const graph::TensorId leaf : schedule.leaves) {
+    if (graph.constant(leaf) || ++count > kMostShown) continue;
+    const graph::Variable& input = graph.source().variable(leaf);
+    shown += text("{}'{}' ({}{})", count == 1 ? "" : ", ", input.name,
+                  input.dtype ? to_string(*input.dtype) : "any dtype", input.shape ? to_string(*input.shape) : "");
+  }
+  if (count == 0) return;
+  fail(ErrorKind::kInvalidArgument, "missing input {}{}, needed for {}", shown,
+       count > kMostShown ? text(" and {} more", count - kMostShown) : "", graph.source().list_names(schedule.wanted));
+}
+
+}  // namespace
 
 Route::Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, TensorIds fed, TensorIds wanted)
     : graph_(graph), backend_(backend), schedule_(graph, std::move(fed), std::move(wanted)), id_(unique_id()) {
   graph.require_supported_ops(schedule_.nodes());
-  std::string missing;
-  for (const TensorId leaf : schedule_.leaves) {
-    if (graph.constant(leaf)) continue;
-    const graph::Variable& input = graph.source().variable(leaf);
-    missing += text("{}'{}' ({}{})", missing.empty() ? "" : ", ", input.name,
-                    input.dtype ? to_string(*input.dtype) : "any dtype", input.shape ? to_string(*input.shape) : "");
-  }
-  require(missing.empty(), "missing input {}, needed for {}", missing, graph.source().list_names(schedule_.wanted));
+  require_all_inputs(graph, schedule_);
   while (plans_.size() < schedule_.tasks.size()) plans_.emplace_back(cache);
 }
 

@@ -52,6 +52,18 @@ TEST_CASE("any tensor may be asked for or fed, and only what it needs is run") {
   check_error([&] { model.run({{"x", one}}, {"dubled"}); }, "no tensor named 'dubled'");
 }
 
+TEST_CASE("of many missing inputs, the first few are named") {
+  GraphBuilder graph;
+  for (int layer = 0; layer < 60; ++layer) {
+    const std::string number = std::to_string(layer);
+    graph.input("past" + number, kFloat, Shape{-1, 64}).op("identity", {"past" + number}, {"present" + number});
+  }
+  check_error(
+      [&] { graph.build().run({}); },
+      "missing input 'past0' (float32[-1, 64]), 'past1' (float32[-1, 64]), 'past2' (float32[-1, 64]) and 57 more, "
+      "needed for 'present0', 'present1', 'present2', 'present3', 'present4' and 55 more");
+}
+
 TEST_CASE("an input is converted unless that would change an integer") {
   GraphBuilder graph;
   const Model model = graph.input("n", DType::kInt8).op("add", {"n", "n"}, {"sum"}).build();
