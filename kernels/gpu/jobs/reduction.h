@@ -140,16 +140,18 @@ struct LayerNorm {
   template <class Team>
   FLATRUN_PORTABLE void operator()(const Team& team, const Operands& data, Index item) const {
     const T* x = data.at<T>(1) + item * length;
-    // The mean is held in two parts, so that a large common offset costs no digits.
     const double mean = sum(team, length, [&](Index i) { return x[i]; }) / length;
-    const auto coarse = static_cast<T>(mean);
-    const auto fine = static_cast<T>(mean - coarse);
-    const auto deviation = [&](Index i) { return x[i] - coarse - fine; };
+    // The distance from a huge mean can overflow, so then everything is halved.
+    const T unit = std::abs(mean) > 1e30 ? T{0.5} : T{1};
+    // The mean is held in two parts, so that a large common offset costs no digits.
+    const auto coarse = static_cast<T>(mean * unit);
+    const auto fine = static_cast<T>(mean * unit - coarse);
+    const auto deviation = [&](Index i) { return x[i] * unit - coarse - fine; };
     const auto square = [&](Index i) -> double {
       const T term = deviation(i);
       return norm.squares_in_double ? static_cast<double>(term) * term : term * term;
     };
-    const auto factor = static_cast<T>(1 / std::sqrt(sum(team, length, square) / length + norm.epsilon));
+    const auto factor = static_cast<T>(1 / std::sqrt(sum(team, length, square) / length + norm.epsilon * unit * unit));
     share_out(team, length, [&](Index i) {
       data.at<T>(0)[item * length + i] = deviation(i) * factor * data.at<T>(2)[i] + data.at<T>(3)[i];
     });
