@@ -91,7 +91,7 @@ HWY_INLINE Vector fold_vectors(Int count, Vector start, const Step& step, const 
 // The sum of term(offset, access) over a row. Blocks are added in double, so the error does not grow with the length.
 template <class Term>
 HWY_INLINE double sum_vectors(Int count, const Term& term) {
-  constexpr Int kBlock = 4096;
+  constexpr Int kBlock = std::min<Int>(4096, 512 * kWidth);  // no lane adds over 128 terms in float32
   double total = 0;
   for (Int first = 0; first < count; first += kBlock) {
     if (first > 0 && first % kWorkPerCheck == 0) check_interruption();
