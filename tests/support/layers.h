@@ -1,4 +1,4 @@
-// Random products and convolutions, for tests of the CPU's kernels.
+// Random windows, images and weights.
 #pragma once
 
 #include "tests/support/programs.h"
@@ -7,6 +7,9 @@ namespace flatrun::test {
 
 // Of size and stride up to 3, with up to 2 cells of padding on each side.
 ops::Window random_window(Random& random, Int rank);
+
+// With up to 3 cells of padding or, half of the time, as networks have it: undilated, and padded alike on both sides.
+ops::Window any_window(Random& random, Int rank);
 
 // A square window with this padding all round.
 ops::Window square_window(Int size, Int padding = 0, Int stride = 1, Int dilation = 1);
@@ -18,15 +21,5 @@ Shape random_image(Random& random, const ops::Window& window, Int channels);
 Tensor random_weights(Random& random, const Shape& shape, Int depth);
 
 ops::Epilogue random_epilogue(Random& random);
-
-struct LayerRun {
-  int threads = 3;
-  bool constant_weights = true;
-};
-
-// Checks a MatMul or a Conv against the plain kernel, with random data and a random epilogue. By chance, the residual
-// is a value that the kernel may overwrite.
-template <class Layer>
-Outcome check_layer(Random& random, Layer layer, const Shape& x, const Shape& weights, const LayerRun& run = {});
 
 }  // namespace flatrun::test

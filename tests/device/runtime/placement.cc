@@ -2,7 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "tests/device/runtime/test_device.h"
-#include "tests/device/support/compare.h"
+#include "tests/support/programs.h"
 
 namespace flatrun::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "tests/device/runtime/test_device.h"
-#include "tests/device/support/compare.h"
 #include "tests/device/support/network.h"
+#include "tests/support/programs.h"
 
 namespace flatrun::test {
 namespace {
@@ -120,25 +120,6 @@ TEST_CASE("where recordings are refused, every run launches its kernels") {
   Network network;
   const Model model = network.build();
   for (int run = 0; run < 4; ++run) CHECK(usage_of([&] { network.check(model, 2); }).launches > 0);
-}
-
-TEST_CASE("an epilogue that the library refuses gets a launch of its own") {
-  const Setting refusal("FLATRUN_TEST_DEVICE_REFUSES", "epilogues");
-  Random random(1);
-  for (int trial = 0; trial < 30; ++trial) CHECK(check_random_matmul(random, DType::kFloat32).count("cublaslt") == 1);
-}
-
-TEST_CASE("jobs stand in for the routines that a library refuses") {
-  const Setting refusal("FLATRUN_TEST_DEVICE_REFUSES", "routines");
-  Random random(2);
-  for (int trial = 0; trial < 60; ++trial) {
-    const DType dtype = kFloats[trial % 3 / 2];
-    const Shape sizes = random.shape(3, 3);
-    CHECK(check_random_matmul(random, dtype).count("gpu:direct_matmul") == 1);
-    CHECK(check_random_conv(random, dtype, sizes[0], sizes[1], sizes[2]).count("gpu:direct_conv") == 1);
-    const Outcome pooled = check_random_pool(random, dtype, static_cast<ops::PoolOp>(trial % 4));
-    CHECK(pooled.count("gpu:direct_pool") + pooled.count("gpu:max_pool") == 1);
-  }
 }
 
 TEST_CASE("a model still works after the device has run out of memory") {

@@ -1,7 +1,9 @@
 // Shapes whose work lies in one row, line or window, which the thread pool cannot cut.
 #include <algorithm>
+#include <catch2/generators/catch_generators.hpp>
 
 #include "graph/base/interruption.h"
+#include "ops/primitives/attention.h"
 #include "tests/support/layers.h"
 
 namespace flatrun::test {
@@ -85,6 +87,23 @@ TEST_CASE("a separable convolution is right when its rows come in several calls"
   const Watched watched = run_watched(formula, inputs, {.threads = 1});
   CHECK(watched.outcome.ran_simd("separable_conv"));
   check_equal(watched.outcome.results[0], run_formula(formula, inputs, {.threads = 1}, 1).results[0]);
+}
+
+TEST_CASE("even a single query's attention looks for an interruption as it goes") {
+  const bool optimize = GENERATE(false, true);
+  const Int queries = optimize ? GENERATE(1, 30) : 1;
+  const auto checks_with = [&](Int keys) {
+    const Attention::View cache{{1, 1, keys, 128}, {0, 0, 0, 1}};
+    const Attention attention{{{{{1, 1, queries, 128}, {0, 0, 0, 1}}, cache, cache}}};
+    int checks = 0;
+    const std::function<bool()> is_cancelled = [&] { return ++checks < 0; };
+    Interruption interruption({}, is_cancelled);
+    const Interruption::Scope scope(&interruption);
+    run_formula([&](const Values& x) { return Values{emit(attention, Values(3, x[0]))}; },
+                {counting(DType::kFloat32, {128})}, {.threads = 1, .optimize = optimize});
+    return checks;
+  };
+  CHECK(checks_with(1 << 15) > checks_with(1));
 }
 
 }  // namespace flatrun::test

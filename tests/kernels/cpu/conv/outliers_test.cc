@@ -53,6 +53,10 @@ Shape image_for(Int side, Int channels) { return {2, side == 2 ? 2 : 14, 15, cha
 
 std::string winograd(Int side) { return side == 2 ? "winograd_2x2" : "winograd_4x4"; }
 
+double largest(const std::vector<double>& values) {
+  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
+}
+
 // The definition: each pixel times each weight is added to one result.
 Tensor transpose_by_terms(const Tensor& image, const Tensor& weights, Int stride, Int groups) {
   const Int side = image.shape()[1];
@@ -157,24 +161,6 @@ TEST_CASE("sparse activations, outlier channels and black regions stay with Wino
   CHECK(std::ranges::count(has_rounded, false) == 0);
 }
 
-TEST_CASE("every convolution kernel treats a weight that is not finite as the plain one does") {
-  const LesserCpu cpu(GENERATE(0, 1));
-  const double outlier = GENERATE(kInf, kNan);
-  const std::size_t first_constant = GENERATE(1, 2);
-  Random random(6);
-  for (const Int groups : {1, 2, 20}) {
-    for (const Int stride : {1, 2}) {
-      CAPTURE(outlier, first_constant, groups, stride);
-      Tensor weights = random_weights(random, {20, 20 / groups, 3, 3}, 180 / groups);
-      weights.values<float>().front() = weights.values<float>().back() = static_cast<float>(outlier);
-      const Formula formula = [&](const Values& x) {
-        return Values{conv(x[0], x[1], {}, square_window(3, 1, stride), groups)};
-      };
-      check_against_plain(formula, {random.f32({1, 9, 9, 20}), weights}, first_constant);
-    }
-  }
-}
-
 TEST_CASE("a transposed convolution has no terms but those of its definition") {
   const double outlier = GENERATE(kInf, kNan);
   const bool in_weights = GENERATE(false, true);
@@ -195,6 +181,44 @@ TEST_CASE("a transposed convolution has no terms but those of its definition") {
       }
     }
   }
+}
+
+TEST_CASE("Winograd's error is small beside the largest result") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  const Int side = GENERATE(2, 4);
+  Random random(10);
+  // Activations after a ReLU are not centred, which is the harder case.
+  const Tensor image = random.tensor(DType::kFloat32, {8, side, 3 * side, 256}, 0, 1000);
+  const Tensor weights = random.f32({20, 256, 3, 3});
+  const Formula formula = [](const Values& x) { return Values{conv(x[0], x[1], {}, square_window(3, 1))}; };
+  const Outcome found = run_formula(formula, {image, weights}, {.threads = 2}, 1);
+  const Tensor exact = run_formula(formula, {image.to(DType::kFloat64), weights.to(DType::kFloat64)}, {}, 1).results[0];
+  REQUIRE(found.ran_simd(winograd(side)));
+  const Tensor errors = op("subtract", {found.results[0].to(DType::kFloat64), exact});
+  CHECK(largest(numbers(errors)) < 1e-5 * largest(numbers(exact)));
+}
+
+TEST_CASE("NaN survives every fused activation, and infinity those without a bound") {
+  const LesserCpu cpu(GENERATE(0, 1, 2));
+  const auto activation = GENERATE(UnaryOp::kRelu, UnaryOp::kClip, UnaryOp::kGelu);
+  Random random(11);
+  std::vector<double> bias(20);
+  bias[0] = bias[18] = kNan;
+  bias[1] = bias[19] = kInf;
+  const auto check = [&](const std::string& kernel, auto layer, const Shape& weights) {
+    CAPTURE(kernel, name_of(activation));
+    layer.epilogue = {.bias = true, .activation = {activation, 0, 6}};
+    const Outcome outcome =
+        check_against_plain([&](const Values& x) { return Values{emit(layer, x)}; },
+                            {random.f32({1, 8, 8, 20}), random_weights(random, weights, 180), f32({20}, bias)}, 1);
+    CHECK(outcome.ran_simd(kernel));
+    CHECK(std::isnan(numbers(outcome.results[0]).front()));
+    CHECK(numbers(outcome.results[0]).back() == (activation == UnaryOp::kClip ? 6 : kInf));
+  };
+  check("matmul", MatMul{}, {20, 20});
+  check("conv", Conv{square_window(2)}, {20, 20, 2, 2});
+  check("depthwise_conv", Conv{square_window(3, 1), 20}, {20, 1, 3, 3});
+  check("winograd_4x4", Conv{square_window(3, 1)}, {20, 20, 3, 3});
 }
 
 }  // namespace flatrun::test

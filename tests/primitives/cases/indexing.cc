@@ -1,0 +1,100 @@
+// Primitives that take positions from data, or find them.
+#include "ops/primitives/indexing.h"
+
+#include "ops/primitives/searching.h"
+#include "ops/primitives/weighted_gather.h"
+#include "tests/primitives/case.h"
+
+namespace flatrun::test {
+namespace {
+
+using namespace ops;
+using enum BinaryOp;
+
+Input indices(const Shape& shape, Int low, Int high) { return integers(DType::kInt64, shape, low, high); }
+
+void add_scatters(Cases& cases, DType dtype, Int rows, Int count, Int width) {
+  const Inputs inputs{any_values(dtype, {rows, width}), indices({count}, 0, rows - 1),
+                      any_values(dtype, {count, width})};
+  cases.add(Scatter{}, inputs, {.gpu = "gpu:scatter"});
+  for (const BinaryOp op : {kAdd, kSubtract, kMultiply, kMaximum, kMinimum}) {
+    if (dtype != DType::kBool || op >= kMultiply) cases.add(Scatter{true, op}, inputs, {.gpu = "gpu:scatter"});
+  }
+}
+
+CASES("known positions") {
+  const Tensor x = f32({2, 3}, {1, 2, 3, 4, 5, 6});
+  cases.add(Gather{1, Negatives::kWrap}, {x, i64({2}, {-1, 0})},
+            {.expected = {f32({2, 2}, {3, 1, 6, 4})}, .gpu = "gpu:gather"});
+  cases.add(LinearIndex{{4, 10}, Negatives::kWrap}, {i64({2, 2}, {1, 2, -1, 0})},
+            {.expected = {i64({2}, {12, 30})}, .gpu = "gpu:linear_index"});
+  cases.add(Scatter{true, kSubtract}, {f32({3}, {1, 2, 3}), i64({3}, {2, 0, 2}), f32({3}, {10, 20, 30})},
+            {.expected = {f32({3}, {-19, 2, -37})}, .gpu = "gpu:scatter"});
+  cases.add(WeightedGather{1}, {x, i64({2, 1}, {0, 2}), f32({2, 1}, {0.25, 0.75})},
+            {.expected = {f32({2, 1}, {2.5, 5.5})}});
+}
+
+CASES("from every axis") {
+  for (const DType dtype : kWords) {
+    for (const Int width : {96, 67}) {  // a GPU copies the first 16 bytes at a time
+      const Input x = any_values(dtype, {3, 5, width});
+      cases.add(Gather{0, Negatives::kWrap}, {x, indices({2, 4}, -3, 2)}, {.gpu = "gpu:gather"});
+      cases.add(Gather{1, Negatives::kWrap}, {x, indices({2, 4}, -3, 2)}, {.gpu = "gpu:gather"});
+      cases.add(Gather{2}, {x, indices({50}, 0, width - 1)}, {.gpu = "gpu:gather"});
+    }
+  }
+  for (const Int axis : {0, 1, 2}) {
+    const Shape taps{2 + axis, 90};
+    cases.add(WeightedGather{axis}, {floats({20, 21, 22}), indices(taps, 0, 19), floats(taps)});
+  }
+}
+
+CASES("positions beyond 32 bits") {
+  cases.add(LinearIndex{{5, 100000, 70000}, Negatives::kWrap}, {indices({4, 30, 3}, -5, 4)},
+            {.gpu = "gpu:linear_index"});
+}
+
+CASES("repeated indices apply in order") {
+  for (const DType dtype : arithmetic_dtypes()) add_scatters(cases, dtype, 11, 70, random.integer(1, 8));
+  add_scatters(cases, DType::kFloat32, 9, 20, 5000);  // so wide that a GPU's thread has several rows
+  add_scatters(cases, DType::kFloat32, 9, 0, 4);
+}
+
+CASES("bad data fails with one message on every device") {
+  const Input table = floats({10, 8});
+  for (const Int bad : {Int{10}, Int{-1}, (Int{1} << 32) + 2}) {
+    const auto with_bad = [&](const Shape& shape) {
+      return with_value(indices(shape, 1, 9), static_cast<double>(bad), {77});
+    };
+    const std::string error = text("index {} is out of range", bad);
+    cases.add(Gather{}, {table, with_bad({100})}, {.error = error, .gpu = "gpu:gather"});
+    cases.add(LinearIndex{{10, 10}}, {with_bad({50, 2})}, {.error = error, .gpu = "gpu:linear_index"});
+    cases.add(Scatter{}, {table, with_bad({100}), floats({100, 8})}, {.error = error, .gpu = "gpu:scatter"});
+    cases.add(WeightedGather{}, {table, with_bad({2, 50}), floats({2, 50})}, {.error = error});
+  }
+  const Input with_zero = with_value(indices({100}, 1, 9), 0, {77});
+  cases.add(Scatter{true, kDivide}, {with_zero, with_zero, with_zero},
+            {.error = "divided by zero", .gpu = "gpu:scatter"});
+}
+
+CASES("NaN ranks highest and the earlier of equals comes first") {
+  const Tensor x = f32({5}, {2, 7, kNan, 2, 1});
+  cases.add(TopK{3}, {x}, {.expected = {f32({3}, {kNan, 7, 2}), i64({3}, {2, 1, 0})}});
+  cases.add(TopK{3, false}, {x}, {.expected = {f32({3}, {2, 7, kNan}), i64({3}, {0, 1, 2})}});
+  for (const Int k : {1, 10, 300}) cases.add(TopK{k, random.coin()}, {integers(DType::kFloat32, {60, 300}, -50, 50)});
+}
+
+CASES("groups by first appearance") {
+  cases.add(Unique{}, {f32({6}, {5, kNan, 5, 1, kNan, 1})},
+            {.expected = {i64({6}, {0, 1, 3, 4, 0, 0}), i64({6}, {0, 1, 0, 2, 3, 2}), i64({}, {4})}});
+  cases.add(Unique{}, {any_values(DType::kInt16, {3000})});
+}
+
+CASES("a boundary belongs to the bucket above it") {
+  const Tensor boundaries = f64({3}, {-0.5, 0, 0.5});
+  cases.add(Bucketize{}, {boundaries, f64({4}, {-kInf, 0, 0.25, 9})}, {.expected = {i64({4}, {0, 2, 2, 3})}});
+  cases.add(Bucketize{}, {boundaries, uniform(DType::kFloat64, {200, 100})});
+}
+
+}  // namespace
+}  // namespace flatrun::test

@@ -1,0 +1,142 @@
+#include "ops/primitives/quantization.h"
+
+#include <cmath>
+
+#include "tests/primitives/case.h"
+#include "tests/support/layers.h"
+
+namespace flatrun::test {
+namespace {
+
+using namespace ops;
+
+constexpr std::array kBytes{DType::kInt8, DType::kUInt8};
+constexpr const char* kOnGpu = "gpu:direct_integer_product";
+
+Input bytes(DType dtype, const Shape& shape) { return integers(dtype, shape, 0, 255); }
+
+Input filled(DType dtype, const Shape& shape, Int value) { return integers(dtype, shape, value, value); }
+
+// With any dtypes, zero points and epilogue. The scales are powers of two, so every kernel must agree to the last bit.
+void add_product(Cases& cases, Random& random, const Window& window, const Shape& x, Int columns, const Checks& checks,
+                 bool is_constant = true) {
+  const DType x_dtype = kBytes[random.integer(0, 1)];
+  const DType dtype = kBytes[random.integer(0, 1)];
+  const Input zeros = random.coin() ? filled(dtype, {1}, 0) : bytes(dtype, {random.coin() ? 1 : columns});
+  Inputs inputs{bytes(x_dtype, x), constant(bytes(dtype, join(window.size, {x.back(), columns})), is_constant),
+                bytes(x_dtype, {}), constant(zeros, is_constant)};
+  IntegerProduct product{window};
+  const Shape result = product.infer(types_of(inputs)).shape;
+  product.dtype = std::array{DType::kInt32, DType::kFloat32, DType::kInt8, DType::kUInt8}[random.integer(0, 3)];
+  if (product.dtype != DType::kInt32) {
+    using enum UnaryOp;
+    product.activation =
+        std::array<Unary, 4>{{{}, {kRelu}, {kClip, -20, 30}, {kLeakyRelu, 0.25}}}[random.integer(0, 3)];
+    product.result_scale = 0.5;
+    product.result_zero = static_cast<int>(random.integer(0, 255)) - (product.dtype == DType::kInt8 ? 128 : 0);
+    std::vector<double> scales(columns);
+    for (double& scale : scales) scale = std::exp2(random.integer(-13, -10));
+    inputs.push_back(constant(f32({columns}, scales), is_constant));
+    inputs.push_back(constant(integers(DType::kFloat32, {columns}, -9, 9), is_constant));
+    if (random.coin()) inputs.push_back(integers(DType::kFloat32, result, -9, 9));
+  }
+  cases.add(product, inputs, checks);
+}
+
+CASES("every remainder of rows and depth and columns") {
+  for (Int rows = 1; rows <= 14; ++rows) {
+    for (Int columns = rows % 3 + 1; columns <= 70; columns += 3) {
+      add_product(cases, random, {}, {rows, random.integer(1, 21)}, columns,
+                  {.tuned = "simd:integer_matmul", .threads = {1}, .gpu = columns > 64 ? kOnGpu : ""});
+    }
+  }
+  for (const Shape& x : {Shape{9}, {2, 3, 4, 9}}) {
+    add_product(cases, random, {}, x, 5, {.tuned = "simd:integer_matmul", .gpu = kOnGpu});
+  }
+}
+
+CASES("cut into blocks and shared out") {
+  for (const int threads : {1, 2, 3, 7}) {
+    const Checks checks{.tuned = "simd:integer_matmul", .threads = {threads}};
+    add_product(cases, random, {}, {700, 40}, 9, checks);
+    add_product(cases, random, {}, {2, 400}, 700, checks);
+    add_product(cases, random, {}, {13, 2000}, 30, checks);
+  }
+  // The weights do not stay in cache.
+  add_product(cases, random, {}, {500, 300}, 460, {.tuned = "simd:integer_matmul", .threads = {1}});
+}
+
+CASES("extreme factors never saturate") {
+  struct Extreme {
+    DType dtype;
+    Int value;
+    Int zero;
+  };
+  const std::vector<Extreme> extremes{{DType::kUInt8, 255, 0}, {DType::kUInt8, 0, 255},   {DType::kInt8, 127, 0},
+                                      {DType::kInt8, -128, 0}, {DType::kInt8, 127, -128}, {DType::kInt8, -128, 127}};
+  constexpr Int kDepth = IntegerProduct::kSafeDepth;
+  for (const Extreme& a : extremes) {
+    for (const Extreme& b : extremes) {
+      const auto sum = static_cast<double>((a.value - a.zero) * (b.value - b.zero) * kDepth);
+      cases.add(IntegerProduct{},
+                {filled(a.dtype, {2, kDepth}, a.value), constant(filled(b.dtype, {kDepth, 2}, b.value)),
+                 filled(a.dtype, {}, a.zero), constant(filled(b.dtype, {1}, b.zero))},
+                {.expected = {i32({2, 2}, {sum, sum, sum, sum})}, .tuned = "simd:integer_matmul", .threads = {1}});
+    }
+  }
+}
+
+CASES("any window and epilogue") {
+  for (int trial = 0; trial < 200; ++trial) {
+    const Window window = random_window(random, random.integer(1, 3));
+    const Shape image = random_image(random, window, random.integer(1, random.coin() ? 4 : 16));
+    add_product(cases, random, window, image, random.integer(1, 40), {.tuned = "simd:integer_conv", .gpu = kOnGpu});
+  }
+  add_product(cases, random, square_window(3, 1), {2, 60, 61, 20}, 7, {.tuned = "simd:integer_conv"});
+  add_product(cases, random, square_window(7, 3, 2), {1, 20, 20, 3}, 70, {.tuned = "simd:integer_conv"});
+}
+
+CASES("vast padding and empty sums and fed weights are left to the plain kernel") {
+  add_product(cases, random, square_window(2, 5000, 1, 10000), {1, 2, 2, 3}, 4, {});
+  add_product(cases, random, {}, {3, 0}, 4, {});
+  for (int trial = 0; trial < 8; ++trial) {
+    add_product(cases, random, {}, {2, 3, 8}, 65, {.gpu = kOnGpu}, /*is_constant=*/false);
+  }
+}
+
+CASES("ties go to even and NaN becomes 0") {
+  const Tensor x = f32({11}, {1, 3, 5, -1, -3, 2.9, 1e30, -1e30, kInf, -kInf, kNan});
+  const auto add = [&](DType dtype, Int zero, const std::vector<double>& expected) {
+    cases.add(Quantize{}, {x, f32({}, {2}), filled(dtype, {}, zero)},
+              {.expected = {tensor(dtype, {11}, expected)}, .tuned = "simd:quantize", .gpu = "gpu:quantize"});
+  };
+  add(DType::kUInt8, 7, {7, 9, 9, 7, 5, 8, 255, 0, 255, 0, 0});
+  add(DType::kInt8, -7, {-7, -5, -5, -7, -9, -6, 127, -128, 127, -128, 0});
+}
+
+CASES("one scale for every length") {
+  cases.add(Dequantize{}, {tensor(DType::kInt8, {2}, {-128, 127}), f32({}, {0.5}), filled(DType::kInt8, {}, -3)},
+            {.expected = {f32({2}, {-62.5, 65})}, .tuned = "simd:dequantize", .gpu = "gpu:dequantize"});
+  for (const Int count : join(axis_range(1, 35), {70001})) {
+    const DType dtype = kBytes[random.integer(0, 1)];
+    const Tensor scale = f32({}, {0.007});
+    cases.add(Quantize{}, {floats({count}), scale, bytes(dtype, {})}, {.tuned = "simd:quantize"});
+    cases.add(Dequantize{}, {bytes(dtype, {count}), scale, bytes(dtype, {})}, {.tuned = "simd:dequantize"});
+    cases.add(Cast{DType::kFloat32}, {bytes(dtype, {count})}, {.tuned = "simd:cast"});
+  }
+}
+
+CASES("scales along any axes") {
+  for (const Shape& shape : {Shape{}, {7}, {5, 1}, {3, 1, 7}}) {
+    for (const DType dtype : kBytes) {
+      const Input scale = floats(shape, 0.003, 0.02);
+      cases.add(Quantize{}, {floats({3, 5, 7}), scale, bytes(dtype, shape)},
+                {.tuned = shape.empty() ? "simd:quantize" : "plain", .gpu = "gpu:quantize"});
+      cases.add(Dequantize{}, {bytes(dtype, {3, 5, 7}), scale, bytes(dtype, shape)},
+                {.tuned = shape.empty() ? "simd:dequantize" : "plain", .gpu = "gpu:dequantize"});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace flatrun::test
