@@ -85,6 +85,9 @@ def test_raw_bytes_are_not_taken_for_a_tensor():
         ("[9007199254740993]", np.int64([2**53 + 1])),
         ("[18446744073709551615]", np.uint64([2**64 - 1])),
         ('[NaN, "-Infinity", Infinity]', np.float32([np.nan, -np.inf, np.inf])),
+        ("NaN", np.float32(np.nan)),
+        ("[Inf, -Inf, -NaN]", np.float32([np.inf, -np.inf, np.nan])),
+        ("[2.2250738585072011e-308, 0.30000000000000004]", np.float64([2.2250738585072011e-308, 0.1 + 0.2])),
         ('{"shape": [2, 1], "data": [1, 2]}', np.float16([[1], [2]])),
     ],
 )
@@ -101,6 +104,8 @@ def test_json_inline_and_in_a_file(text, expected):
         ("f4", "[1, [2]]", "element 1 is [2]"),
         ("f4", "[1, null]", "element 1 is null"),
         ("f4", "[1, 2", "line 1"),
+        ("f4", "[1,\n  2,,]", "line 2, column 5"),
+        ("f4", "[[1], 2]", "does not have the shape [2, 1] on axis 1"),
         ("f4", "[1e60]", "element 0"),
         ("f4", "[16777217]", "float32 cannot hold"),
         ("i4", "[1.5]", "element 0 is 1.5"),

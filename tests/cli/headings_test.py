@@ -127,6 +127,12 @@ def test_such_json_also_feeds_one_input(text):
         assert_same(read_as("f4", file(text, "t.json")), np.float32([[1, 2.5], [3, 4]]))
 
 
+@pytest.mark.parametrize("form", range(5))
+def test_a_long_json_table_has_all_its_rows(form):
+    text = orientations([{"x": row, "y": 0} for row in range(5000)], list(range(5000)))[form]
+    assert seen(echoes(declare("x", ["n"], "i8")), file(text, "t.json")) == {"x": list(range(5000))}
+
+
 def test_an_array_of_records_may_be_named_as_lines(people):
     assert seen(people, file(json.dumps(RECORDS, indent=2), "t.jsonl")) == CLEAN
 

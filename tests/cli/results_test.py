@@ -30,7 +30,7 @@ def test_csv(model):
     assert printed == "z[0],z[1],z[2],y[0],y[1],y[2]\n11,22,30,1,2,0\n"
     output("run", model, *BOTH, "--save", "out.csv")
     assert Path("out.csv").read_text() == printed
-    assert "as many rows" in failure("run", model, *BOTH, "--csv", "--output", "y", "--output", "w")
+    assert "the same number of rows" in failure("run", model, *BOTH, "--csv", "--output", "y", "--output", "w")
     assert "holds one array" in failure("run", model, *BOTH, "--save", "out.npy")
 
 

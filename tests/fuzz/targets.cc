@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "flatrun/flatrun.h"
 #include "graph/arrays/npy.h"
@@ -158,7 +159,7 @@ bool read_json(Bytes bytes) {
     const Tensor tensor = io::read_json_tensor(io::parse_json(graph::as_text(bytes)), dtype_for(bytes));
     std::string written;
     io::append_json_elements(tensor, io::Nesting::kNested, written);
-    insist(io::Json::accept(written), "what was written is not JSON");
+    insist(nlohmann::json::accept(written), "what was written is not JSON");
   });
 }
 

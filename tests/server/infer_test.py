@@ -143,6 +143,11 @@ def test_a_large_body_may_be_chunked_or_labelled_as_a_form(serve):
     assert data_of(server.infer("scale", iter([body[:100], body[100:]]))) == (2 * x).tolist()
 
 
+def test_inputs_may_follow_any_amount_of_other_json(serve):
+    body = {"other": [{"a": {"b": 1}}] * 5000} | request(x=X) | {"parameters": {"binary_data_output": False}}
+    assert data_of(serve(models.scale()).infer("scale", body)) == (2 * X).tolist()
+
+
 def test_numbers_are_read_as_json_writes_them(serve):
     server = serve(models.echo())
     for datatype, text, expected in [

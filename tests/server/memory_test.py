@@ -39,8 +39,10 @@ def test_no_other_part_of_a_request_is_built_in_memory(serve):
     before = server.peak_memory()
     many = b"[" + b"0," * (5 * MB) + b"0]"
     members = json.dumps(dict.fromkeys(map(str, range(MB)), 0)).encode()
+    nested = json.dumps(dict.fromkeys(range(1000), dict.fromkeys(range(1000), 0))).encode()
     for body, status in [
         (zeros(1)[:-1] + b', "other": ' + many + b"}", 200),
+        (zeros(1)[:-1] + b', "other": ' + nested + b"}", 200),
         (zeros(1)[:-1] + b', "parameters": ' + members + b"}", 400),
         (zeros(1)[:-1] + b', "outputs": [' + b'{"name":"y"},' * MB + b"0]}", 400),
         (zeros(1).replace(b'"shape": [1]', b'"shape": ' + many), 400),

@@ -15,7 +15,7 @@ namespace {
 // One row of grey pixels, as dense networks take an image.
 constexpr std::string_view kFlat = "flat";
 
-bool counts_channels(Int extent) { return extent == 1 || extent == 3 || extent == 4; }
+bool counts_channels(Int size) { return size == 1 || size == 3 || size == 4; }
 
 std::string usual_layout(const TensorInfo& target) {
   const Shape shape = target.shape.value_or(Shape(4, -1));
@@ -26,7 +26,7 @@ std::string usual_layout(const TensorInfo& target) {
 }
 
 // -1 if the model leaves it open.
-Int declared_extent(const TensorInfo& target, const std::string& layout, char axis) {
+Int declared_size(const TensorInfo& target, const std::string& layout, char axis) {
   const bool is_known = target.shape && target.shape->size() == layout.size() && layout.find(axis) != std::string::npos;
   return is_known ? (*target.shape)[layout.find(axis)] : -1;
 }
@@ -110,9 +110,9 @@ Tensor laid_out(const Tensor& image, const std::string& layout) {
 
 Tensor prepare_image(const io::Image& picture, const TensorInfo& target, const ImageOptions& options) {
   const std::string layout = options.layout.empty() ? usual_layout(target) : options.layout;
-  const Int depth = layout.find('c') == std::string::npos ? 1 : declared_extent(target, layout, 'c');
+  const Int depth = layout.find('c') == std::string::npos ? 1 : declared_size(target, layout, 'c');
   const char* usual_channels = depth == 1 ? "gray" : depth == 4 ? "rgba" : "rgb";
-  const Ints declared{declared_extent(target, layout, 'w'), declared_extent(target, layout, 'h')};
+  const Ints declared{declared_size(target, layout, 'w'), declared_size(target, layout, 'h')};
   const bool is_fixed = declared[0] > 0 && declared[1] > 0;
   const DType dtype = target.dtype.value_or(DType::kFloat32);
 

@@ -1,12 +1,13 @@
 #include "tools/cli/inputs.h"
 
 #include <filesystem>
+#include <ranges>
 
 #include "graph/arrays/tensor_file.h"
 #include "graph/base/check.h"
 #include "tools/cli/file_extension.h"
 #include "tools/io/image/image.h"
-#include "tools/io/json/document.h"
+#include "tools/io/json/view.h"
 
 namespace flatrun::cli {
 namespace {
@@ -27,7 +28,7 @@ std::pair<std::string, std::string> split_input(const std::string& argument) {
   for (std::size_t at = first; at != std::string::npos; at = argument.find('=', at + 1)) {
     if (exists(argument.substr(at + 1))) return {argument.substr(0, at), argument.substr(at + 1)};
   }
-  if (first == std::string::npos || exists(argument) || io::Json::accept(argument)) return {"", argument};
+  if (first == std::string::npos || exists(argument) || io::is_json(argument)) return {"", argument};
   return {argument.substr(0, first), argument.substr(first + 1)};
 }
 
@@ -50,7 +51,7 @@ Tensor read_file(const std::string& path, const TensorInfo& target, const InputO
 }
 
 Tensor read_value(const std::string& value, const TensorInfo& target, const InputOptions& options) {
-  if (exists(value) || !(opens_json(value) || io::Json::accept(value))) return read_file(value, target, options);
+  if (exists(value) || !(opens_json(value) || io::is_json(value))) return read_file(value, target, options);
   try {
     return read_json(value, ".json", target, {.in_batches = options.text.in_batches});
   } catch (...) {
@@ -73,10 +74,13 @@ std::string only_input(const Model& model, const std::vector<std::string>& outpu
   std::vector<TensorInfo> inputs = model.inputs_for(outputs);
   if (!std::ranges::all_of(inputs, &TensorInfo::has_value)) std::erase_if(inputs, std::mem_fn(&TensorInfo::has_value));
   if (inputs.size() == 1) return inputs[0].name;
+  constexpr std::size_t kMostListed = 8;
   std::string names;
-  for (const TensorInfo& input : inputs) names += text("{}'{}'", names.empty() ? ": " : ", ", input.name);
-  fail(ErrorKind::kInvalidArgument, "say which input {0} is, as NAME={0}; the model needs {1}{2}", given, inputs.size(),
-       names);
+  for (const TensorInfo& input : inputs | std::views::take(kMostListed)) {
+    names += text("{}'{:.80}'", names.empty() ? ": " : ", ", input.name);
+  }
+  fail(ErrorKind::kInvalidArgument, "say which input {0:.200} is, as NAME={0:.200}; the model needs {1} inputs{2}{3}",
+       given, inputs.size(), names, inputs.size() > kMostListed ? ", ..." : "");
 }
 
 std::vector<std::string> input_files(const InputOptions& options) {

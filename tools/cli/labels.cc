@@ -15,16 +15,14 @@ namespace {
 
 using Labels = std::vector<std::string>;
 
-Labels from_json(io::JsonView json) {
+Labels from_json(const io::JsonView& json) {
   Labels labels;
-  const auto add = [&](io::JsonView label) {
+  const auto add = [&](const io::JsonView& label) {
     require_intact(label.kind() == io::JsonView::Kind::kString, "label {} is {:.40}, which is not a string",
                    labels.size(), label.text());
     labels.push_back(label.string());
   };
-  if (json.is_array()) {
-    for (const io::JsonView label : json) add(label);
-  }
+  if (json.is_array()) json.for_each(1, add);
   const io::JsonView::Members members = json.members();
   const std::map<std::string, io::JsonView> by_number(members.begin(), members.end());
   for (std::size_t number = 0; number < by_number.size(); ++number) {

@@ -25,8 +25,8 @@ std::string as_text(const Results& results) {
 std::string as_json(const Results& results) {
   std::string json;
   for (const auto& [name, tensor] : results) {
-    json += text(R"({}  {}: {{"dtype": "{}", "shape": {}, "data": )", json.empty() ? "{\n" : ",\n", io::to_text(name),
-                 tensor.dtype(), tensor.shape());
+    json += text(R"({}  {}: {{"dtype": "{}", "shape": {}, "data": )", json.empty() ? "{\n" : ",\n",
+                 io::json_string(name), tensor.dtype(), tensor.shape());
     io::append_json_elements(tensor, io::Nesting::kNested, json);
     json += '}';
   }
@@ -51,7 +51,7 @@ std::string as_csv(const Results& results, bool on_terminal) {
   std::string csv;
   for (const auto& [name, tensor] : results) {
     require(row_count(tensor) == rows,
-            "a table needs outputs with as many rows, but '{}' is {} and '{}' is {}; choose with --output",
+            "a table needs outputs with the same number of rows, but '{}' is {} and '{}' is {}; choose with --output",
             results[0].name, results[0].tensor.type(), name, tensor.type());
     require(tensor.size() > 0, "a table cannot show '{}', which is {}", name, tensor.type());
     const std::size_t columns = tensor.size() / rows;

@@ -72,7 +72,7 @@ NamedTensors read_frame_fields(const io::JsonFrame& frame, const Declarations& d
   return tensors;
 }
 
-NamedTensors read_members(io::JsonView json, const Declarations& declared) {
+NamedTensors read_members(const io::JsonView& json, const Declarations& declared) {
   require_intact(json.is_object(), "expected an object with a member for each tensor, or an array of such objects");
   NamedTensors tensors;
   for (const auto& [name, value] : json.members()) {

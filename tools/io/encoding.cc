@@ -1,12 +1,12 @@
 #include "tools/io/encoding.h"
 
 #include <iconv.h>
-#include <utf8_range.h>
 
 #include <algorithm>
 #include <cstdint>
 
 #include "graph/base/check.h"
+#include "tools/io/utf8.h"
 
 namespace flatrun::io {
 namespace {
@@ -15,7 +15,7 @@ std::string to_utf8(std::string_view content, const std::string& encoding) {
   constexpr std::size_t kMostGrowth = 4;
   std::string letters(content.size() * kMostGrowth, '\0');
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  require_supported(reinterpret_cast<std::intptr_t>(converter) != -1, "there is no encoding named '{}'", encoding);
+  require_supported(reinterpret_cast<std::intptr_t>(converter) != -1, "there is no encoding named '{:.40}'", encoding);
   char* from = const_cast<char*>(content.data());  // NOLINT(*-const-cast): iconv only reads it
   char* to = letters.data();
   std::size_t unread = content.size();
@@ -40,7 +40,7 @@ std::string decode_text(std::string_view content, const std::string& encoding) {
 }
 
 void require_utf8(std::string_view content, std::size_t line) {
-  require_intact(utf8_range_IsValid(content.data(), content.size()) != 0,
+  require_intact(is_utf8(content),
                  "line {}: '{:.40}' is not UTF-8; name the file's encoding, as in --encoding windows-1252", line,
                  content);
 }

@@ -26,7 +26,7 @@ bool has_rows_outside(const JsonView::Members& outer, const JsonFrame::IsHeading
 }
 
 // An object with "data" is a tensor.
-bool is_row_or_column(JsonView json) { return json.is_object() && !find_member(json.members(), "data"); }
+bool is_row_or_column(const JsonView& json) { return json.is_object() && !find_member(json.members(), "data"); }
 
 bool opens_records(std::string_view content) {
   const std::size_t start = content.find_first_not_of(kSpace);
@@ -57,27 +57,27 @@ std::string join_json_lines(std::string_view content) {
   return array + ']';
 }
 
-std::optional<JsonFrame> JsonFrame::find(JsonView json, const IsHeading& is_heading) {
+std::optional<JsonFrame> JsonFrame::find(const JsonView& json, const IsHeading& is_heading) {
   JsonFrame frame;
   const JsonView::Members members = json.members();
   const std::optional<JsonView> names = find_member(members, "columns");
   const std::optional<JsonView> rows = find_member(members, "data");
   if (json.is_array()) {
-    if (!opens_records(json.text())) return std::nullopt;
-    for (const JsonView record : json) frame.add_record(record);
+    if (!json.is_array_of(JsonView::Kind::kObject)) return std::nullopt;
+    json.for_each(1, [&](const JsonView& record) { frame.add_record(record); });
   } else if (names && rows && names->is_array() && rows->is_array()) {
     frame.add_split(*names, *rows);
   } else if (members.empty() || !std::ranges::all_of(members | std::views::values, is_row_or_column)) {
     return std::nullopt;
   } else if (has_rows_outside(members, is_heading)) {
-    for (const JsonView record : members | std::views::values) frame.add_record(record);
+    for (const JsonView& record : members | std::views::values) frame.add_record(record);
   } else {
     frame.add_columns(members);
   }
   return frame;
 }
 
-std::vector<JsonView>& JsonFrame::column(const std::string& heading) {
+std::vector<std::string_view>& JsonFrame::column(const std::string& heading) {
   const auto [position, is_new] = positions_.try_emplace(heading, columns_.size());
   if (is_new) {
     headings_.push_back(heading);
@@ -86,10 +86,10 @@ std::vector<JsonView>& JsonFrame::column(const std::string& heading) {
   return columns_[position->second];
 }
 
-void JsonFrame::add_record(JsonView record) {
+void JsonFrame::add_record(const JsonView& record) {
   require_intact(record.is_object(), "row {} is {:.40}, which is not an object", rows_ + 1, record.text());
   for (const auto& [heading, value] : record.members()) {
-    if (std::vector<JsonView>& cells = column(heading); cells.size() == rows_) cells.push_back(value);
+    if (std::vector<std::string_view>& cells = column(heading); cells.size() == rows_) cells.push_back(value.text());
   }
   ++rows_;
 }
@@ -100,39 +100,36 @@ void JsonFrame::add_columns(const JsonView::Members& columns) {
   for (const auto& [heading, object] : columns) {
     const JsonView::Members cells = object.members();
     require_intact(std::ranges::equal(cells | std::views::keys, first | std::views::keys),
-                   "'{}' and '{}' do not have the same rows in the same order", columns[0].first, heading);
-    std::ranges::copy(cells | std::views::values, std::back_inserter(column(heading)));
+                   "'{:.40}' and '{:.40}' do not have the same rows in the same order", columns[0].first, heading);
+    std::ranges::transform(cells | std::views::values, std::back_inserter(column(heading)), &JsonView::text);
   }
 }
 
-void JsonFrame::add_split(JsonView names, JsonView rows) {
-  for (const JsonView name : names) {
+void JsonFrame::add_split(const JsonView& names, const JsonView& rows) {
+  names.for_each(1, [&](const JsonView& name) {
     headings_.push_back(name.kind() == JsonView::Kind::kString ? name.string() : std::string(name.text()));
-  }
+  });
   columns_.resize(headings_.size());
-  for (const JsonView row : rows) {
-    std::size_t count = 0;
-    for (const JsonView cell : row) {
-      if (count < columns_.size()) columns_[count].push_back(cell);
-      ++count;
-    }
+  rows.for_each(1, [&](const JsonView& row) {
     ++rows_;
-    require_intact(row.is_array() && count == columns_.size(), "row {} is not an array of {} cells", rows_,
+    require_intact(row.is_array() && row.size() == columns_.size(), "row {} is not an array of {} cells", rows_,
                    columns_.size());
-  }
+  });
+  std::size_t count = 0;
+  rows.for_each(2, [&](const JsonView& cell) { columns_[count++ % columns_.size()].push_back(cell.text()); });
 }
 
 Tensor JsonFrame::read(std::span<const std::size_t> columns, std::optional<DType> dtype) const {
   const bool is_wide = columns.size() != 1;
   std::string array = "[";
   for (std::size_t row = 0; row < rows_; ++row) {
-    array += text("{}{}", row == 0 ? "" : ",", is_wide ? "[" : "");
+    array.append(row == 0 ? "" : ",").append(is_wide ? "[" : "");
     for (const std::size_t column : columns) {
-      require_intact(row < columns_[column].size(), "row {} has no '{}'", row + 1, headings_[column]);
-      const JsonView cell = columns_[column][row];
-      require_intact(cell.kind() != JsonView::Kind::kNull, "row {}: '{}' is null; write NaN for a missing number",
-                     row + 1, headings_[column]);
-      array.append(column == columns[0] ? "" : ",").append(cell.text());
+      require_intact(row < columns_[column].size(), "row {} has no '{:.40}'", row + 1, headings_[column]);
+      const std::string_view cell = columns_[column][row];
+      require_intact(cell != "null", "row {}: '{:.40}' is null; write NaN for a missing number", row + 1,
+                     headings_[column]);
+      array.append(column == columns[0] ? "" : ",").append(cell);
     }
     array += is_wide ? "]" : "";
   }
@@ -140,7 +137,7 @@ Tensor JsonFrame::read(std::span<const std::size_t> columns, std::optional<DType
   try {
     return read_json_tensor(parse_json(array), dtype);
   } catch (...) {
-    rethrow_in(is_wide ? "the rows" : text("'{}'", headings_[columns[0]]));
+    rethrow_in(is_wide ? "the rows" : text("'{:.40}'", headings_[columns[0]]));
   }
 }
 

@@ -28,7 +28,7 @@ class JsonFrame {
 
   // Nothing unless it has one of the orientations `records`, `columns`, `index` and `split`. Without `is_heading`
   // it throws if rows cannot be told from columns.
-  static std::optional<JsonFrame> find(JsonView json, const IsHeading& is_heading = nullptr);
+  static std::optional<JsonFrame> find(const JsonView& json, const IsHeading& is_heading = nullptr);
 
   const std::vector<std::string>& headings() const { return headings_; }
 
@@ -36,14 +36,14 @@ class JsonFrame {
   Tensor read(std::span<const std::size_t> columns, std::optional<DType> dtype) const;
 
  private:
-  void add_record(JsonView record);
+  void add_record(const JsonView& record);
   void add_columns(const JsonView::Members& columns);
-  void add_split(JsonView names, JsonView rows);
-  std::vector<JsonView>& column(const std::string& heading);
+  void add_split(const JsonView& names, const JsonView& rows);
+  std::vector<std::string_view>& column(const std::string& heading);
 
   std::vector<std::string> headings_;
   std::unordered_map<std::string, std::size_t> positions_;
-  std::vector<std::vector<JsonView>> columns_;  // each up to the first row that lacks it
+  std::vector<std::vector<std::string_view>> columns_;  // the cells as written, up to the first row that lacks one
   std::size_t rows_ = 0;
 };
 

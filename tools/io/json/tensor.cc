@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <array>
 #include <charconv>
@@ -13,6 +15,7 @@
 #include "graph/tensor/cast.h"
 #include "graph/tensor/convert_element.h"
 #include "graph/tensor/dtype.h"
+#include "tools/io/utf8.h"
 
 namespace flatrun::io {
 namespace {
@@ -27,35 +30,10 @@ void dispatch_all(DType dtype, const F& f) {
   dispatch_any(dtype, f);
 }
 
-bool is_flat(JsonView data) {
-  const std::string_view written = data.text();
-  return data.is_array() && written[written.find_first_not_of(" \t\r\n", 1)] != '[';
-}
+bool is_flat(const JsonView& data) { return data.is_array() && !data.is_array_of(Kind::kArray); }
 
-void require_nested(JsonView data, const Shape& shape, std::size_t axis) {
-  if (axis == shape.size()) return;
-  Int count = 0;
-  for (const JsonView part : data) {
-    require_nested(part, shape, axis + 1);
-    ++count;
-  }
-  if (data.is_array() && count == shape[axis]) return;
-  fail(ErrorKind::kInvalidArgument, "the nested data does not have the shape {} on axis {}", shape, axis);
-}
-
-Int length_of(JsonView array) {
-  Int count = 0;
-  for (auto element = array.begin(); element != JsonView::end(); ++element) ++count;
-  return count;
-}
-
-void visit_nested(JsonView data, std::size_t depth, const std::function<void(JsonView)>& visit) {
-  if (depth == 0) return visit(data);
-  for (const JsonView part : data) visit_nested(part, depth - 1, visit);
-}
-
-void visit_elements(JsonView data, const Shape& shape, const std::function<void(JsonView)>& visit) {
-  visit_nested(data, is_flat(data) ? 1 : shape.size(), visit);
+void for_each_element(const JsonView& data, const Shape& shape, const JsonView::Visit& visit) {
+  data.for_each(is_flat(data) ? 1 : shape.size(), visit);
 }
 
 // Nothing unless all of the text is a number that T holds.
@@ -66,19 +44,19 @@ std::optional<T> parse_number(std::string_view written) {
   return error == std::errc() && end == written.data() + written.size() ? std::optional(value) : std::nullopt;
 }
 
-std::optional<double> read_float(JsonView json) {
+std::optional<double> read_float(const JsonView& json) {
   const std::string_view written = json.text();
-  if (written == R"("NaN")" || written == R"("Infinity")" || written == R"("-Infinity")") {
-    return parse_number<double>(json.string());
+  if (json.kind() != Kind::kNumber) {
+    const bool is_special = written == R"("NaN")" || written == R"("Infinity")" || written == R"("-Infinity")";
+    return is_special ? parse_number<double>(json.string()) : std::nullopt;
   }
-  if (json.kind() != Kind::kNumber) return std::nullopt;
   if (const std::optional<double> value = parse_number<double>(written)) return value;
   const double extreme = std::strtod(std::string(written).c_str(), nullptr);  // tells too small from too large
   return std::isinf(extreme) ? std::nullopt : std::optional(extreme);
 }
 
 template <class T>
-std::optional<T> read_integer(JsonView json) {
+std::optional<T> read_integer(const JsonView& json) {
   if (json.kind() == Kind::kBool) return json.text() == "true";
   if (const std::optional<T> value = parse_number<T>(json.text())) return value;
   // From 2^53 on, a number such as 3.0 may have been rounded.
@@ -88,7 +66,7 @@ std::optional<T> read_integer(JsonView json) {
 }
 
 template <class T>
-std::optional<T> read_element(JsonView json) {
+std::optional<T> read_element(const JsonView& json) {
   if constexpr (std::is_same_v<T, std::string>) {
     if (json.kind() == Kind::kString) return json.string();
   } else if constexpr (std::is_same_v<T, bool>) {
@@ -103,34 +81,44 @@ std::optional<T> read_element(JsonView json) {
 }
 
 // That of the first elements.
-Shape nested_shape(JsonView data) {
-  Shape shape;
-  for (; data.is_array(); data = *data.begin()) {
-    shape.push_back(length_of(data));
-    if (shape.back() == 0) break;
-  }
-  return shape;
+Shape nested_shape(const JsonView& data) {
+  if (!data.is_array()) return {};
+  const Shape outer{static_cast<Int>(data.size())};
+  if (is_flat(data)) return outer;
+  std::optional<Shape> inner;
+  data.for_each(1, [&](const JsonView& row) {
+    if (!inner) inner = nested_shape(row);
+  });
+  return join(outer, inner.value_or(Shape()));
 }
 
-DType needed_dtype(JsonView data, const Shape& shape) {
-  std::optional<JsonView> first;
+DType needed_dtype(const JsonView& data, const Shape& shape) {
+  std::optional<bool> starts_with_text;
   bool are_bools = true;
   bool are_integers = true;
-  visit_elements(data, shape, [&](JsonView element) {
-    if (!first) first = element;
+  for_each_element(data, shape, [&](const JsonView& element) {
+    if (!starts_with_text) starts_with_text = element.kind() == Kind::kString && !read_float(element);
     are_bools &= element.kind() == Kind::kBool;
     are_integers = are_integers && parse_number<Int>(element.text()).has_value();
   });
-  if (!first) return DType::kFloat64;
+  if (!starts_with_text) return DType::kFloat64;
   if (are_bools) return DType::kBool;
   if (are_integers) return DType::kInt64;
-  return first->kind() == Kind::kString && !read_float(*first) ? DType::kString : DType::kFloat64;
+  return *starts_with_text ? DType::kString : DType::kFloat64;
+}
+
+// Integers are read as such, so that a float which cannot hold one is noticed.
+DType dtype_to_read(const JsonView& data, const Shape& shape, std::optional<DType> wanted) {
+  if (!wanted) return needed_dtype(data, shape);
+  if (!is_float(*wanted) || data.text().find('.') != std::string_view::npos) return *wanted;
+  const DType needed = needed_dtype(data, shape);
+  return needed == DType::kInt64 || needed == DType::kBool ? needed : *wanted;
 }
 
 template <class T>
 void append_element(const T& value, std::string& json) {
   if constexpr (std::is_same_v<T, std::string>) {
-    json += to_text(value);
+    json += json_string(value);
   } else if constexpr (kIsHalf<T>) {
     append_element(convert<float>(value), json);
   } else if (std::isfinite(value)) {
@@ -153,32 +141,36 @@ void append_block(std::span<const Int> shape, std::string& json, const std::func
 
 }  // namespace
 
-Shape read_json_shape(JsonView extents) {
-  require(extents.is_array(), "'shape' must be an array");
-  const Int rank = length_of(extents);
-  require(rank <= kMaxRank, "'shape' has a rank of {}, and the most is {}", rank, kMaxRank);
+Shape read_json_shape(const JsonView& sizes) {
+  require(sizes.is_array(), "'shape' must be an array");
+  require(sizes.size() <= kMaxRank, "'shape' has a rank of {}, and the most is {}", sizes.size(), kMaxRank);
   Shape shape;
-  for (const JsonView json : extents) {
-    const Int extent = json.kind() == Kind::kNumber ? read_integer<Int>(json).value_or(-1) : -1;
-    require(extent >= 0, "'shape' must have integers from 0 up, found {:.80}", json.text());
-    shape.push_back(extent);
-  }
+  sizes.for_each(1, [&](const JsonView& json) {
+    shape.push_back(json.kind() == Kind::kNumber ? read_integer<Int>(json).value_or(-1) : -1);
+    require(shape.back() >= 0, "'shape' must have integers from 0 up, found {:.80}", json.text());
+  });
   return shape;
 }
 
-void require_json_shape(JsonView data, const Shape& shape) {
+void require_json_shape(const JsonView& data, const Shape& shape) {
   const Int needed = element_count(shape);
-  if (!is_flat(data)) return require_nested(data, shape, 0);
-  const Int found = length_of(data);
-  require(found == needed, "the shape {} needs {} elements, found {}", shape, needed, found);
+  if (is_flat(data)) {
+    return require(std::cmp_equal(data.size(), needed), "the shape {} needs {} elements, found {}", shape, needed,
+                   data.size());
+  }
+  if (shape.empty()) return;
+  data.for_each_down_to(shape.size() - 1, [&](const JsonView& part) {
+    if (part.is_array() && std::cmp_equal(part.size(), shape[part.level()])) return;
+    fail(ErrorKind::kInvalidArgument, "the nested data does not have the shape {} on axis {}", shape, part.level());
+  });
 }
 
-Tensor read_json_elements(JsonView data, const TensorType& type, std::string_view dtype_name) {
+Tensor read_json_elements(const JsonView& data, const TensorType& type, std::string_view dtype_name) {
   Tensor tensor(type.dtype, type.shape);
   dispatch_all(type.dtype, [&]<class T> {
     const std::span<T> values = tensor.values<T>();
     std::size_t index = 0;
-    visit_elements(data, type.shape, [&](JsonView element) {
+    for_each_element(data, type.shape, [&](const JsonView& element) {
       std::optional<T> value = read_element<T>(element);
       if (!value) {
         fail(ErrorKind::kInvalidArgument, "element {} is {:.80}, which is not of datatype {}", index, element.text(),
@@ -190,24 +182,28 @@ Tensor read_json_elements(JsonView data, const TensorType& type, std::string_vie
   return tensor;
 }
 
-Tensor read_json_tensor(JsonView json, std::optional<DType> dtype) {
+Tensor read_json_tensor(const JsonView& json, std::optional<DType> dtype) {
   const JsonView::Members members = json.members();
   const std::optional<JsonView> data = json.is_object() ? find_member(members, "data") : json;
   if (!data) fail(ErrorKind::kInvalidArgument, "expected an array or an object with 'data'");
-  const std::optional<JsonView> extents = find_member(members, "shape");
-  const Shape shape = extents ? read_json_shape(*extents) : nested_shape(*data);
+  const std::optional<JsonView> sizes = find_member(members, "shape");
+  const Shape shape = sizes ? read_json_shape(*sizes) : nested_shape(*data);
   require_json_shape(*data, shape);
-  const DType needed = needed_dtype(*data, shape);
-  // Integers are read as such, so that a float which cannot hold one is noticed.
-  const DType read_as =
-      !dtype || (is_float(*dtype) && (needed == DType::kInt64 || needed == DType::kBool)) ? needed : *dtype;
+  const DType read_as = dtype_to_read(*data, shape, dtype);
   return convert_faithfully(read_json_elements(*data, {read_as, shape}, to_string(read_as)), dtype.value_or(read_as));
+}
+
+std::string json_string(std::string_view content) {
+  const std::string valid = as_utf8(content);
+  rapidjson::StringBuffer json;
+  rapidjson::Writer(json).String(valid.data(), valid.size());
+  return {json.GetString(), json.GetSize()};
 }
 
 void require_fits_json(const Tensor& tensor) {
   if (tensor.dtype() != DType::kString) return;
   for (const std::string& string : tensor.values<std::string>()) {
-    require(as_utf8(string) == string, "a string is not UTF-8, so JSON cannot hold it");
+    require(is_utf8(string), "a string is not UTF-8, so JSON cannot hold it");
   }
 }
 

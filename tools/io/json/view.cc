@@ -1,207 +1,182 @@
 #include "tools/io/json/view.h"
 
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "graph/base/check.h"
-#include "tools/io/json/document.h"
 
 namespace flatrun::io {
 namespace {
 
-constexpr int kDeepest = 64;  // twice the highest rank
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON's names
 
-bool is_space(char letter) { return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t'; }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_opener(char letter) { return letter == '[' || letter == '{'; }
-bool is_closer(char letter) { return letter == ']' || letter == '}'; }
-bool is_separator(char letter) { return letter == ',' || letter == ':' || is_space(letter); }
+// RapidJSON copies each string and number unless it may parse "in situ", by writing over the text. This stream drops
+// those writes, so the handler gets pointers into the text as it was written: to a string's start, and to a number's
+// end.
+struct ReadOnlyStream : rapidjson::MemoryStream {
+  using MemoryStream::MemoryStream;
 
-// These two walk within a checked array or object, whose last bracket stops them.
-const char* end_of_string(const char* at) {
-  for (++at; *at != '"';) at += *at == '\\' ? 2 : 1;
-  return at + 1;
-}
-
-const char* end_of_value(const char* at) {
-  if (*at != '"' && !is_opener(*at)) {
-    while (!is_separator(*at) && !is_closer(*at)) ++at;
-    return at;
-  }
-  int depth = 0;
-  do {
-    depth += static_cast<int>(is_opener(*at)) - static_cast<int>(is_closer(*at));
-    at = *at == '"' ? end_of_string(at) : at + 1;
-  } while (depth > 0);
-  return at;
-}
+  char* PutBegin() { return const_cast<char*>(src_); }  // NOLINT(*-const-cast): nothing is written
+  void Put(char /*letter*/) {}
+  std::size_t PutEnd(const char* begin) { return src_ - begin; }
+};
 
 }  // namespace
 
-// The grammar of RFC 8259. The library's parser copies the text as it goes, and knows no NaN.
-class JsonChecker {
+// Turns RapidJSON's events into views, and hands those from level `first` to level `last` to `visit`.
+class JsonParser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonParser> {
  public:
-  JsonChecker(std::string_view content, std::size_t most_members) : content_(content), most_members_(most_members) {}
+  using Kind = JsonView::Kind;
 
-  JsonView document() {
-    take("\xEF\xBB\xBF");
-    const JsonView whole = value(0);
-    expect(at_ == content_.size(), "the end");
-    return whole;
+  JsonParser(std::string_view content, std::size_t first, std::size_t last, const JsonView::Visit& visit,
+             std::size_t most_members = SIZE_MAX)
+      : content_(content), first_level_(first), last_level_(last), visit_(visit), most_members_(most_members) {}
+
+  void parse() {
+    // Numbers stay text until their dtype is known, so that none is rounded on the way.
+    constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
+                                rapidjson::kParseNanAndInfFlag | rapidjson::kParseValidateEncodingFlag;
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream_, *this);
+    if (result.IsError()) refuse(result.Offset(), rapidjson::GetParseError_En(result.Code()));
+    if (stream_.Tell() < content_.size()) refuse(stream_.Tell(), "A zero byte.");  // RapidJSON takes it for the end
+  }
+
+  bool Null() { return add_scalar(Kind::kNull, "null"); }
+  bool Bool(bool value) { return add_scalar(Kind::kBool, value ? "true" : "false"); }
+  bool RawNumber(const char* end, std::size_t size, bool /*copy*/) {
+    return add_scalar(Kind::kNumber, {end - size, size});
+  }
+  bool String(const char* start, std::size_t /*size*/, bool /*copy*/) {
+    return add_scalar(Kind::kString, quoted(start));
+  }
+  bool StartArray() { return open(Kind::kArray); }
+  bool EndArray(std::size_t /*count*/) { return close(); }
+  bool StartObject() { return open(Kind::kObject); }
+
+  bool Key(const char* start, std::size_t /*size*/, bool /*copy*/) {
+    JsonView::Members& members = open_.back().parts_;
+    require_intact(members.size() < most_members_, "an object of the JSON has more than {} members", most_members_);
+    members.emplace_back(JsonView(Kind::kString, quoted(start)).string(), JsonView(Kind::kNull, {}));
+    return true;
+  }
+
+  bool EndObject(std::size_t /*count*/) {
+    const auto keys = open_.back().parts_ | std::views::keys;
+    sorted_keys_.assign(keys.begin(), keys.end());
+    std::ranges::sort(sorted_keys_);
+    const auto twice = std::ranges::adjacent_find(sorted_keys_);
+    if (twice == sorted_keys_.end()) return close();
+    fail(ErrorKind::kInvalidFile, "an object of the JSON has the key '{:.40}' twice", *twice);
   }
 
  private:
-  // With the space around it.
-  JsonView value(int depth) {
-    skip_space();
-    const std::size_t start = at_;
-    require_intact(!is_opener(next()) || depth < kDeepest, "the JSON is nested more than {} deep", kDeepest);
-    if (take('[')) {
-      elements(depth + 1);
-    } else if (take('{')) {
-      members(depth + 1);
-    } else if (next() == '"') {
-      string();
-    } else if (is_digit(next()) || next() == '-') {
-      number();
-    } else {
-      expect(take("true") || take("false") || take("null") || take("NaN") || take("Infinity"), "a value");
+  std::string_view quoted(const char* start) const { return {start - 1, stream_.src_}; }
+
+  bool open(Kind kind) {
+    constexpr std::size_t kDeepest = 64;  // twice the highest rank
+    require_intact(open_.size() < kDeepest, "the JSON is nested more than {} deep", kDeepest);
+    open_.push_back({kind, {stream_.src_ - 1, 1}});
+    return true;
+  }
+
+  bool close() {
+    JsonView value = std::move(open_.back());
+    open_.pop_back();
+    value.text_ = {value.text_.data(), stream_.src_};
+    return add(std::move(value));
+  }
+
+  // Most values are numbers deep in an array, which need only be counted.
+  [[gnu::always_inline]] bool add_scalar(Kind kind, std::string_view written) {
+    if (open_.size() <= last_level_ || !open_.back().is_array_of(kind)) return add({kind, written});
+    ++open_.back().size_;
+    return true;
+  }
+
+  bool add(JsonView&& value) {
+    value.level_ = open_.size();
+    if (value.level_ >= first_level_ && value.level_ <= last_level_) visit_(value);
+    if (open_.empty()) return true;
+    JsonView& parent = open_.back();
+    if (parent.size_++ == 0) parent.first_kind_ = value.kind_;
+    if (parent.is_object() || value.is_object()) keep(std::move(value), parent);
+    return true;
+  }
+
+  // The first objects of a text stay in memory as a tree, so that reaching a request's data takes no further pass.
+  // After them, only an object that is still open has its members.
+  [[gnu::noinline]] void keep(JsonView&& value, JsonView& parent) {
+    constexpr std::size_t kMostKept = 4096;
+    const bool has_room = ++kept_ <= kMostKept;
+    if (!has_room) value.parts_ = JsonView::Members();
+    if (parent.is_object()) {
+      parent.parts_.back().second = std::move(value);
+    } else if (has_room) {
+      parent.parts_.emplace_back("", std::move(value));
     }
-    const JsonView found(content_.substr(start, at_ - start));
-    skip_space();
-    return found;
   }
 
-  void elements(int depth) {
-    skip_space();
-    if (take(']')) return;
-    do {
-      value(depth);
-    } while (take(','));
-    expect(take(']'), "',' or ']'");
-  }
-
-  void members(int depth) {
-    skip_space();
-    if (take('}')) return;
-    std::vector<std::string> keys;
-    do {
-      require_intact(keys.size() < most_members_, "an object of the JSON has more than {} members", most_members_);
-      skip_space();
-      expect(next() == '"', "a key in double quotes");
-      keys.push_back(value(depth).string());
-      expect(take(':'), "':'");
-      value(depth);
-    } while (take(','));
-    expect(take('}'), "',' or '}'");
-    std::ranges::sort(keys);
-    require_intact(std::ranges::adjacent_find(keys) == keys.end(), "an object of the JSON has a key twice");
-  }
-
-  void string() {
-    const std::size_t start = at_++;
-    bool is_plain = true;
-    for (; !take('"'); at_ += next() == '\\' ? 2 : 1) {
-      expect(at_ < content_.size(), "the end of the string");
-      const auto letter = static_cast<unsigned char>(next());
-      is_plain &= letter >= ' ' && letter <= '~' && letter != '\\';
-    }
-    if (is_plain || Json::accept(content_.substr(start, at_ - start))) return;
-    at_ = start;
-    expect(false, "a string of UTF-8 with valid escapes and no control character");
-  }
-
-  void number() {
-    if (take('-') && take("Infinity")) return;
-    if (!take('0')) digits();
-    if (take('.')) digits();
-    if (!take('e') && !take('E')) return;
-    if (!take('+')) take('-');
-    digits();
-  }
-
-  void digits() {
-    expect(is_digit(next()), "a digit");
-    while (is_digit(next())) ++at_;
-  }
-
-  char next() const { return at_ < content_.size() ? content_[at_] : '\0'; }
-
-  void skip_space() {
-    while (is_space(next())) ++at_;
-  }
-
-  bool take(char letter) {
-    const bool is_next = next() == letter;
-    if (is_next) ++at_;
-    return is_next;
-  }
-
-  bool take(std::string_view word) {
-    const bool is_next = content_.substr(at_).starts_with(word);
-    if (is_next) at_ += word.size();
-    return is_next;
-  }
-
-  void expect(bool ok, std::string_view what) const {
-    if (ok) return;
-    const std::string_view before = content_.substr(0, at_);
-    fail(ErrorKind::kInvalidFile, "not valid JSON: expected {} at line {}, column {}", what,
-         std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'));
+  [[noreturn]] void refuse(std::size_t offset, std::string_view cause) const {
+    const std::string_view before = content_.substr(0, offset);
+    fail(ErrorKind::kInvalidFile, "not valid JSON at line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+         before.size() - before.rfind('\n'), cause);
   }
 
   std::string_view content_;
+  ReadOnlyStream stream_{content_.data(), content_.size()};
+  std::size_t first_level_;
+  std::size_t last_level_;
+  const JsonView::Visit& visit_;
   std::size_t most_members_;
-  std::size_t at_ = 0;
+  std::size_t kept_ = 0;
+  std::vector<JsonView> open_;  // the arrays and objects around the current value
+  std::vector<std::string_view> sorted_keys_;
 };
 
-JsonView::Kind JsonView::kind() const {
-  switch (text_[0]) {
-    case 'n':
-      return Kind::kNull;
-    case 't':
-    case 'f':
-      return Kind::kBool;
-    case '"':
-      return Kind::kString;
-    case '[':
-      return Kind::kArray;
-    case '{':
-      return Kind::kObject;
-    default:
-      return Kind::kNumber;
-  }
-}
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 std::string JsonView::string() const {
   if (text_.find('\\') == std::string_view::npos) return std::string(text_.substr(1, text_.size() - 2));
-  return std::move(Json::parse(text_).get_ref<std::string&>());
+  std::string content(text_);
+  rapidjson::InsituStringStream stream(content.data());
+  rapidjson::BaseReaderHandler<> ignored;
+  rapidjson::Reader().Parse<rapidjson::kParseInsituFlag>(stream, ignored);
+  content.resize(stream.dst_ - 1 - content.data());  // what it wrote follows the quote, and ends with a zero
+  content.erase(0, 1);
+  return content;
 }
 
-JsonView::Iterator JsonView::begin() const {
-  Iterator first;
-  if (!is_opener(text_[0])) return first;
-  first.current_ = text_.substr(0, 1);
-  return ++first;
+void JsonView::for_each(std::size_t depth, const Visit& visit) const {
+  if (depth != 1 || parts_.size() < size_) return JsonParser(text_, depth, depth, visit).parse();
+  for (const JsonView& part : parts_ | std::views::values) visit(part);
 }
 
-JsonView::Iterator& JsonView::Iterator::operator++() {
-  const char* at = current_.data() + current_.size();
-  while (is_separator(*at)) ++at;
-  current_ = {at, end_of_value(at)};
-  return *this;
+void JsonView::for_each_down_to(std::size_t depth, const Visit& visit) const {
+  JsonParser(text_, 0, depth, visit).parse();
 }
 
 JsonView::Members JsonView::members() const {
-  Members found;
-  for (Iterator part = begin(); is_object() && part != end(); ++part) {
-    std::string key = (*part).string();
-    found.emplace_back(std::move(key), *++part);
-  }
-  return found;
+  if (!is_object()) return {};
+  return parts_.size() == size_ ? parts_ : parse_json(text_).parts_;
 }
 
 JsonView parse_json(std::string_view content, std::size_t most_members) {
-  return JsonChecker(content, most_members).document();
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
+  if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
+  std::optional<JsonView> whole;
+  JsonParser(content, 0, 0, [&](const JsonView& value) { whole = value; }, most_members).parse();
+  return *std::move(whole);
+}
+
+bool is_json(std::string_view content) try {
+  parse_json(content);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 std::optional<JsonView> find_member(const JsonView::Members& members, std::string_view key) {

@@ -1,6 +1,6 @@
 #include "tools/server/http/http_message.h"
 
-#include "tools/io/json/document.h"
+#include "tools/io/json/tensor.h"
 
 namespace flatrun::server {
 namespace {
@@ -43,7 +43,7 @@ std::size_t length_of(const std::function<void(const Sink&)>& write) {
 }
 
 HttpResponse error_response(int status, std::string_view message) {
-  HttpResponse response{.status = status, .body = io::to_text({{"error", message}})};
+  HttpResponse response{.status = status, .body = R"({"error":)" + io::json_string(message) + '}'};
   if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
   return response;
 }

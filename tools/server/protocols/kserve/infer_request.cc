@@ -60,15 +60,14 @@ Tensor read_input(const JsonObject& input, const std::string& name, std::string_
 
 void ask_for_all(const Exposure& exposure, bool in_binary, InferRequest& request) {
   expect(!exposure.outputs().empty(),
-         "the model has no output that depends on an input; the server's --expose flag "
-         "can allow others");
+         "the model has no output that depends on an input; start the server with --expose NAME");
   for (const TensorInfo& output : exposure.outputs()) request.outputs.push_back(output.name);
   if (in_binary) request.binary_outputs.insert(request.outputs.begin(), request.outputs.end());
 }
 
-void read_outputs(JsonView outputs, const Exposure& exposure, bool is_binary_by_default, InferRequest& request) {
+void read_outputs(const JsonView& outputs, const Exposure& exposure, bool is_binary_by_default, InferRequest& request) {
   std::set<std::string> seen;
-  for (const JsonView element : outputs) {
+  outputs.for_each(1, [&](const JsonView& element) {
     const JsonObject output(element);
     const std::string& name = request.outputs.emplace_back(output.required_string("name"));
     exposure.require_output(name);
@@ -76,7 +75,7 @@ void read_outputs(JsonView outputs, const Exposure& exposure, bool is_binary_by_
     if (tensor_parameters(output).flag("binary_data").value_or(is_binary_by_default)) {
       request.binary_outputs.insert(name);
     }
-  }
+  });
   if (seen.empty()) ask_for_all(exposure, is_binary_by_default, request);
 }
 
@@ -89,13 +88,13 @@ InferRequest read_described(const JsonObject& json, std::string_view binary, con
   }
   read_outputs(json.array("outputs"), exposure, parameters.flag("binary_data_output").value_or(false), request);
   expect(json.find("inputs").has_value(), "'inputs' is missing");
-  for (const JsonView element : json.array("inputs")) {
+  json.array("inputs").for_each(1, [&](const JsonView& element) {
     const JsonObject input(element);
     const std::string name = input.required_string("name");
     exposure.require_input(name);
     expect(!request.inputs.contains(name), "input '{}' is given twice", name);
     request.inputs[name] = read_input(input, name, binary, share);
-  }
+  });
   expect(binary.empty(), "{} bytes of binary data belong to no input", binary.size());
   return request;
 }
@@ -108,7 +107,8 @@ Shape raw_shape(Shape shape, DType dtype, std::size_t size) {
     expect(open_axes() == 0 && element_count(shape) == 1, "a raw request of BYTES needs an input of one element");
     return shape;
   }
-  expect(open_axes() <= 1, "a raw request cannot decide the shape {}", to_string(shape));
+  expect(open_axes() <= 1, "a raw request can fill in only one unknown dimension, and the input's shape is {}",
+         to_string(shape));
   if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
     *open = 1;
     *open = static_cast<Int>(size / std::max<std::size_t>(byte_size({dtype, shape}), 1));

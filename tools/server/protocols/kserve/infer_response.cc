@@ -21,16 +21,16 @@ struct Output {
 struct Answer {
   // Written as text, since a tree with a node for each element would be slow, and would print floats with 17 digits.
   void write_json(const Sink& sink) const {
-    std::string json = fmt::format(R"({{"model_name":{},"model_version":"{}",)", to_text(model), kModelVersion);
+    std::string json = fmt::format(R"({{"model_name":{},"model_version":"{}",)", io::json_string(model), kModelVersion);
     const auto pass_on = [&] {
       sink(json);
       json.clear();
     };
-    if (id) json += fmt::format(R"("id":{},)", to_text(*id));
+    if (id) json += fmt::format(R"("id":{},)", io::json_string(*id));
     json += R"("outputs":[)";
     for (const char* separator = ""; const auto& [name, tensor, is_binary] : outputs) {
       json += fmt::format(R"({}{{"name":{},"datatype":"{}","shape":[{}],)", std::exchange(separator, ","),
-                          to_text(name), datatype_name(tensor.dtype()), fmt::join(tensor.shape(), ","));
+                          io::json_string(name), datatype_name(tensor.dtype()), fmt::join(tensor.shape(), ","));
       if (is_binary) {
         json += fmt::format(R"("parameters":{{"binary_data_size":{}}})", binary_size(tensor));
       } else {

@@ -15,17 +15,18 @@ constexpr std::size_t kLongestString = 1 << 16;
 
 }  // namespace
 
-JsonObject::JsonObject(JsonView json) : members_(json.members()) {
+JsonObject::JsonObject(const JsonView& json) : members_(json.members()) {
   expect(json.is_object(), "expected an object, found {:.80}", json.text());
 }
 
 std::optional<JsonView> JsonObject::find(std::string_view key) const {
-  const std::optional<JsonView> member = io::find_member(members_, key);
-  return member && member->kind() != Kind::kNull ? member : std::nullopt;
+  std::optional<JsonView> member = io::find_member(members_, key);
+  if (member && member->kind() == Kind::kNull) member.reset();
+  return member;
 }
 
 std::optional<JsonView> JsonObject::find(std::string_view key, Kind kind, std::string_view description) const {
-  const std::optional<JsonView> member = find(key);
+  std::optional<JsonView> member = find(key);
   expect(!member || member->kind() == kind, "'{}' must be {}", key, description);
   return member;
 }
@@ -50,7 +51,7 @@ std::optional<std::uint64_t> JsonObject::count(std::string_view key) const {
   const std::string_view digits = member->text();
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  expect(error == std::errc() && end == digits.end(), "'{}' must be an integer from 0 up", key);
+  expect(error == std::errc() && end == digits.end(), "'{}' must be an integer from 0 up, found {:.80}", key, digits);
   return number;
 }
 

@@ -6,21 +6,17 @@
 #include <string>
 #include <string_view>
 
-#include "tools/io/json/document.h"
 #include "tools/io/json/view.h"
 
 namespace flatrun::server {
 
-using io::as_utf8;
-using io::Json;
 using io::JsonView;
-using io::to_text;
 
 // It points into the request's text. Reading a member throws if it is of another kind. A null is missing.
 class JsonObject {
  public:
   JsonObject() = default;
-  explicit JsonObject(JsonView json);
+  explicit JsonObject(const JsonView& json);
 
   const JsonView::Members& members() const { return members_; }
 
