@@ -84,7 +84,7 @@ def test_other_forms(text, expected):
         ("0,1,2\n0.5,1.5,2.5\n", "line 1 may be data or the numbers of the columns"),
         ("a,b,c\n1,2\n", "line 1 has 3 headings, and line 2 has 2 cells"),
         ('1,2,3\n"4,5,6\n', "line 2: a quote is not closed"),
-        ('"a\nb",c\n1,2\n3,"4\n', "line 4: a quote is not closed"),
+        ('"a\nb",c\n1,2\n"3,4\n', "line 4: a quote is not closed"),
         ("a,b\n", "no row of numbers"),
         ("1,2,3\n4,5,1e60\n", "line 2: float32 cannot hold"),
     ],

@@ -194,7 +194,7 @@ def test_a_raw_request_needs_a_model_that_says_the_rest(serve):
     for write, words in [
         (models.echo, "datatype and shape"),
         (models.counter, "datatype and shape"),
-        (lambda: echo(X, shape=[2, "a", "b"]), "cannot decide"),
+        (lambda: echo(X, shape=[2, "a", "b"]), "only one unknown dimension"),
         (lambda: echo(np.array("", object), shape=[2]), "one element"),
         (models.lookup, "one input, and this has 2"),
     ]:
