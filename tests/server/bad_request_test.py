@@ -1,7 +1,9 @@
 """A bad request gets a 4xx with its cause, and the server goes on."""
 
 import json
+import re
 import socket
+from contextlib import closing
 
 import numpy as np
 
@@ -24,13 +26,17 @@ BAD_BODIES = [
     (b'{"inputs": [', "not valid JSON"),
     (b'{"inputs": "\xff"}', "not valid JSON"),
     (b'{"inputs": "\\', "not valid JSON"),
-    (b'{"inputs": [1,]}', "expected a value at line 1, column 15"),
+    (b'{"inputs": [1,]}', "not valid JSON at line 1, column 15"),
     (b'{"inputs": [01]}', "not valid JSON"),
     (b'{"inputs": [1.]}', "not valid JSON"),
     (b'{"inputs": "\\ud800"}', "not valid JSON"),
     (b'{"inputs": []}\0', "not valid JSON"),
-    (b'{"id": "", "\\u0069d": ""}', "a key twice"),
-    (json.dumps(with_element("FP64", 7)).replace("7", "1e999"), "element 1 is 1e999"),
+    (b'{"id": "", "\\u0069d": ""}', "the key 'id' twice"),
+    (json.dumps(with_element("FP64", 7)).replace("7", "1e999"), "Number too big"),
+    (json.dumps(with_element("FP64", 7)).replace("7", "2e308"), "element 1 is 2e308"),
+    (b'{"inputs": "\\udc00"}', "not valid JSON"),
+    (b'{"inputs": "\0"}', "not valid JSON"),
+    (b'{"other": [[{"a": 1, "a": 2}]]}', "the key 'a' twice"),
     (with_element("FP16", 70_000), "not of datatype FP16"),
     ({"inputs": [X], "id": "i" * 100_000}, "'id' is longer than"),
     (b"[]", "must be a JSON object"),
@@ -122,6 +128,38 @@ def test_bad_paths_and_methods(serve):
     assert_refused(server.infer("scale", b"x", {"Content-Encoding": "gzip"}), 400, "compressed")
     assert_refused(server.infer("scale", b"x", {"Content-Type": "multipart/form-data; boundary=b"}), 400, "multipart")
     assert_still_serves(server)
+
+
+def test_each_method_and_a_last_slash_find_the_endpoint(serve):
+    server = serve(models.scale())
+    for path in ["/v2", "/v2/health/ready", "/v2/models/scale", "/v2/models/scale/versions/1/ready"]:
+        assert [server.get(path)[0], server.get(f"{path}/")[0], server.get(f"{path}/x")[0]] == [200, 200, 404]
+    for method in ["PUT", "PATCH", "DELETE", "OPTIONS"]:
+        assert_refused(receive(server.send("/v3", method=method)), 404, "no endpoint /v3")
+        with closing(server.send("/v2/models/scale/infer", b"{}", method=method)) as connection:
+            response = connection.getresponse()
+            assert (response.status, response.getheader("Allow")) == (405, "POST")
+    with closing(server.send("/v2/health/live", method="HEAD")) as connection:
+        assert connection.getresponse().status == 200
+
+
+def answers_to(server, message):
+    """The statuses of all that comes back before the server hangs up."""
+    with server.open_socket() as connection:
+        connection.sendall(message)
+        return re.findall(rb"HTTP/1.1 (\d+)", connection.makefile("rb").read())
+
+
+def test_the_body_of_a_get_is_neither_awaited_nor_taken_for_a_request(serve):
+    server = serve(models.scale())
+    other = b"GET /v3 HTTP/1.1\r\n\r\n"
+    for framing in [b"Content-Length: %d" % len(other), b"Content-Length: 9999999999", b"Transfer-Encoding: chunked"]:
+        assert answers_to(server, b"GET /v2 HTTP/1.1\r\n%s\r\n\r\n%s" % (framing, other)) == [b"200"]
+
+
+def test_a_post_without_a_length_has_no_body(serve):
+    message = b"POST /v2/repository/index HTTP/1.1\r\n\r\nGET /v3 HTTP/1.1\r\nConnection: close\r\n\r\n"
+    assert answers_to(serve(models.scale()), message) == [b"200", b"404"]
 
 
 def test_broken_http(serve):

@@ -84,6 +84,14 @@ def test_tritonclient_loads_uploads_and_unloads(serve):
         assert factor(server) == 3
 
 
+def test_an_upload_may_have_line_breaks_and_no_padding(serve):
+    content = Path(models.scale(5)).read_bytes()
+    server = serve(token=TOKEN)
+    for encoded in [base64.encodebytes(content), base64.b64encode(content).rstrip(b"=")]:
+        assert server.post(LOAD, {"parameters": {"file:m": encoded.decode()}}, BEARER)[0] == 200
+        assert factor(server) == 5
+
+
 def test_a_path_that_a_client_names_is_never_read_or_written(serve):
     server = serve(models.scale(), token=TOKEN)
     other = Path(models.scale(5, "other.onnx")).absolute()

@@ -71,7 +71,7 @@ void serve(ServeOptions options, const Token& token, const StopSignal& stop) {
   const ServerState state{token, budget, metrics, registry, scheduler};
 
   stop.start_serving();
-  const HttpServer http({options.host, options.http_port}, admission, std::bind_front(answer_http, state));
+  const HttpServer http({options.host, options.http_port}, admission, kserve_routes(state));
   std::string addresses = fmt::format("listening on http://{}\n", http.address().text());
   std::optional<GrpcServer> grpc;
   if (options.grpc_port) {

@@ -1,10 +1,10 @@
 #include "tools/server/admission/host_filter.h"
 
+#include <absl/strings/ascii.h>
 #include <arpa/inet.h>
 #include <netdb.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "tools/server/base/failure.h"
 
@@ -36,9 +36,7 @@ std::string host_of(std::string_view authority) {
   if (may_have_port && authority[colon] == ':') authority = authority.substr(0, colon);
   if (authority.starts_with('[') && authority.ends_with(']')) authority = authority.substr(1, authority.size() - 2);
   if (authority.ends_with('.')) authority.remove_suffix(1);
-  std::string host(authority);
-  for (char& letter : host) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return host;
+  return absl::AsciiStrToLower(authority);
 }
 
 }  // namespace
@@ -56,7 +54,7 @@ void HostFilter::check(std::string_view authority) const {
   if (allowed_.contains(host) || host.ends_with(".localhost")) return;
   if (in_addr v4{}; inet_pton(AF_INET, host.c_str(), &v4) == 1 && (!is_on_loopback_ || is_loopback(v4))) return;
   if (in6_addr v6{}; inet_pton(AF_INET6, host.c_str(), &v6) == 1 && (!is_on_loopback_ || is_loopback(v6))) return;
-  refuse(Cause::kForbidden, "the server does not answer to the name '{}'; start it with --allow-host", host);
+  refuse(Cause::kForbidden, "the host name '{}' is not allowed; start the server with --allow-host to allow it", host);
 }
 
 }  // namespace flatrun::server

@@ -8,7 +8,7 @@
 namespace flatrun::server {
 
 // A thread for each connection. A connection holds its thread even while it is idle or queued, so a small pool would
-// leave health checks waiting behind them.
+// leave health checks waiting behind them. So can cpp-httplib's growing pool, when two arrive and one thread is idle.
 class ConnectionThreads {
  public:
   // False if there are too many, or they have been stopped.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "tools/server/admission/byte_budget.h"
 #include "tools/server/base/failure.h"
@@ -13,9 +14,8 @@
 namespace flatrun::server {
 
 struct HttpRequest {
-  std::string method;                                          // HEAD comes as GET
-  std::string path;                                            // decoded
-  std::function<std::string(const std::string& name)> header;  // "" if it is absent
+  std::unordered_map<std::string, std::string> path_parameters;  // decoded
+  std::function<std::string(const std::string& name)> header;    // "" if it is absent
   // Call it once at most. It adds the body to the share. A body that is not asked for takes no memory.
   std::function<std::string()> read_body;
   std::function<bool()> has_left;
@@ -40,6 +40,13 @@ struct HttpResponse {
   std::optional<StreamedBody> stream;  // instead of it
   std::string content_type = "application/json";
   std::map<std::string, std::string> headers;
+};
+
+struct HttpRoute {
+  std::string method;  // GET, which takes HEAD too, or POST
+  std::string path;    // a segment such as ":name" is a parameter
+  // What it throws becomes a status and {"error": message}.
+  std::function<HttpResponse(const HttpRequest&)> handler;
 };
 
 HttpResponse error_response(int status, std::string_view message);

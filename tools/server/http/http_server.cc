@@ -52,18 +52,32 @@ class ThreadQueue : public httplib::TaskQueue {
   ConnectionThreads& threads_;
 };
 
+// Only the body of a POST is left to its handler. The library would gather any other without a limit, and would take
+// the next request for the body of one that states no length. Returns whether a body was there, and so stays unread.
+bool hide_unwanted_body(httplib::Request& request) {
+  const bool has_body =
+      request.get_header_value("Content-Length", "0") != "0" || request.has_header("Transfer-Encoding");
+  if (has_body && request.method == "POST") return false;
+  if (has_body) {
+    for (const char* name : {"Content-Length", "Transfer-Encoding", "Connection"}) request.headers.erase(name);
+    request.set_header("Connection", "close");
+  }
+  request.set_header("Content-Length", "0");
+  return has_body;
+}
+
 // The library's own limit cuts the connection while a client is still sending, which then never sees the 413.
 std::string read_body(const httplib::Request& request, const httplib::ContentReader& reader, std::size_t limit,
                       ByteBudget::Share& share) {
   expect(!request.is_multipart_form_data(), "the body must be JSON, not a multipart form");
   expect(!request.has_header("Content-Encoding"), "compressed requests are not supported");
-  BodyBuffer upload(request.get_header_value_u64("Content-Length"), limit, share);
+  BodyBuffer body(request.get_header_value_u64("Content-Length"), limit, share);
   const auto receive = [&](const char* data, std::size_t count) {
-    upload.append({data, count});
+    body.append({data, count});
     return true;
   };
-  share.await_client([&] { expect(reader(receive), "the body is cut short or malformed"); });
-  return std::move(upload).finish();
+  share.await_client([&] { expect(reader(receive), "the request body is incomplete or malformed"); });
+  return std::move(body).finish();
 }
 
 void write(HttpResponse from, httplib::Response& to) {
@@ -77,7 +91,7 @@ bool send_stream(const StreamedBody& body, ByteBudget::Share& share, httplib::Da
     for (std::size_t at = 0; at < piece.size(); at += kLongestWrite) {
       const std::string_view part = piece.substr(at, kLongestWrite);
       share.await_client([&] {
-        if (!sink.write(part.data(), part.size())) refuse(Cause::kCancelled, "the client has left");
+        if (!sink.write(part.data(), part.size())) refuse(Cause::kCancelled, "the client has disconnected");
       });
       share.note_progress(part.size());
     }
@@ -105,14 +119,16 @@ void write_stream(StreamedBody body, const std::string& content_type, const std:
 
 class HttpServer::Listener : httplib::Server {
  public:
-  Listener(ListenAddress& address, const Admission& admission, HttpServer::Handler handler)
-      : admission_(admission), handler_(std::move(handler)) {
+  Listener(ListenAddress& address, const Admission& admission, std::vector<HttpRoute> routes)
+      : admission_(admission), routes_(std::move(routes)) {
     configure();
-    route();
+    for (const HttpRoute& route : routes_) add(route.path, &route);
+    add(R"([\s\S]*)", nullptr);
     const int port = address.port == 0                          ? bind_to_any_port(address.host)
                      : bind_to_port(address.host, address.port) ? address.port
                                                                 : -1;
-    expect(port > 0, "cannot listen for HTTP on {}: the port is in use, or the address is not ours", address.text());
+    expect(port > 0, "cannot listen for HTTP on {}: the port is in use, or this machine has no such address",
+           address.text());
     address.port = port;
     thread_ = std::jthread([this] {
       if (listen_after_bind()) return;
@@ -140,25 +156,24 @@ class HttpServer::Listener : httplib::Server {
     set_keep_alive_timeout(Connection::kIdleTime);
     set_write_timeout(Connection::kStallTime);
     set_payload_max_length(std::numeric_limits<std::size_t>::max());  // see read_body
-  }
-
-  // Every request reaches the handler before the library reads its body, which it would do without a limit.
-  void route() {
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      if (request.path.size() > kLongestPath) {
-        write(error_response(414, "the path is too long"), response);
-      } else if (request.method == "POST") {
-        return HandlerResponse::Unhandled;
-      } else {
-        answer(request, nullptr, response);
-      }
+    set_pre_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+      if (request.path.size() <= kLongestPath) return HandlerResponse::Unhandled;
+      write(error_response(414, "the path is too long"), response);
       return HandlerResponse::Handled;
     });
-    Post(R"([\s\S]*)", [this](const httplib::Request& request, httplib::Response& response,
-                              const httplib::ContentReader& reader) { answer(request, &reader, response); });
     set_error_handler([](const httplib::Request&, httplib::Response& response) {
       if (response.body.empty()) write(error_response(response.status, "the HTTP request is malformed"), response);
     });
+  }
+
+  // For each method, so that the wrong one gets 405. A null route gets 404.
+  void add(const std::string& path, const HttpRoute* route) {
+    Post(path, [=, this](const httplib::Request& request, httplib::Response& response,
+                         const httplib::ContentReader& reader) { answer(route, request, &reader, response); });
+    const Handler bodiless = [=, this](const httplib::Request& request, httplib::Response& response) {
+      answer(route, request, nullptr, response);
+    };
+    Get(path, bodiless).Put(path, bodiless).Patch(path, bodiless).Delete(path, bodiless).Options(path, bodiless);
   }
 
   bool process_and_close_socket(socket_t socket) override {
@@ -167,13 +182,14 @@ class HttpServer::Listener : httplib::Server {
     current_connection = &connection;
     ConnectionStream stream(connection);
     for (bool is_last = false; !is_last && connection.receive_head();) {
-      bool is_understood = false;
+      bool is_read_whole = false;
       const auto prepare = [&](httplib::Request& request) {
-        is_understood = true;
+        if (request.path.size() > 1 && request.path.ends_with('/')) request.path.pop_back();
         request.ranges.clear();  // an answer is sent whole
+        is_read_whole = !hide_unwanted_body(request);
       };
       if (!process_request(stream, "", 0, "", 0, /*close_connection=*/false, is_last, prepare)) break;
-      if (is_understood) continue;
+      if (is_read_whole) continue;
       connection.linger();
       break;
     }
@@ -181,23 +197,25 @@ class HttpServer::Listener : httplib::Server {
     return true;
   }
 
-  void answer(const httplib::Request& request, const httplib::ContentReader* reader, httplib::Response& to) const try {
+  void answer(const HttpRoute* route, const httplib::Request& request, const httplib::ContentReader* reader,
+              httplib::Response& to) const try {
     admission_.hosts.check(request.get_header_value("Host"));
+    if (route == nullptr) refuse(Cause::kNotFound, "there is no endpoint {}", request.path);
+    if (route->method != (request.method == "HEAD" ? "GET" : request.method)) {
+      to.set_header("Allow", route->method);
+      return write(error_response(405, "this endpoint takes " + route->method), to);
+    }
     const auto share = std::make_shared<ByteBudget::Share>(admission_.budget,
                                                            std::bind_front(&Connection::hang_up, current_connection));
-    HttpResponse response = handler_({
-        .method = request.method == "HEAD" ? "GET" : request.method,
-        .path = request.path,
+    HttpResponse response = route->handler({
+        .path_parameters = request.path_params,
         .header = [&](const std::string& name) { return request.get_header_value(name); },
         .read_body =
             [&] { return reader == nullptr ? "" : read_body(request, *reader, admission_.max_request_size, *share); },
         .has_left = request.is_connection_closed,
         .share = *share,
     });
-    // After a POST that states no length, the library would take the next request for its body.
-    const bool is_unframed =
-        reader != nullptr && !request.has_header("Content-Length") && !request.has_header("Transfer-Encoding");
-    if (is_unframed || threads_.stop_token().stop_requested()) response.headers["Connection"] = "close";
+    if (threads_.stop_token().stop_requested()) response.headers["Connection"] = "close";
     if (response.stream) write_stream(std::move(*response.stream), response.content_type, share, request, to);
     write(std::move(response), to);
   } catch (const std::exception&) {
@@ -205,13 +223,13 @@ class HttpServer::Listener : httplib::Server {
   }
 
   const Admission admission_;
-  const HttpServer::Handler handler_;
+  const std::vector<HttpRoute> routes_;
   ConnectionThreads threads_;
   std::jthread thread_;
 };
 
-HttpServer::HttpServer(ListenAddress address, const Admission& admission, Handler handler)
-    : address_(std::move(address)), listener_(std::make_unique<Listener>(address_, admission, std::move(handler))) {}
+HttpServer::HttpServer(ListenAddress address, const Admission& admission, std::vector<HttpRoute> routes)
+    : address_(std::move(address)), listener_(std::make_unique<Listener>(address_, admission, std::move(routes))) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -1,8 +1,8 @@
 // HTTP itself, which keeps the library for it in one file.
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <vector>
 
 #include "tools/server/admission/admission.h"
 #include "tools/server/base/listen_address.h"
@@ -13,10 +13,7 @@ namespace flatrun::server {
 // Serves from its construction on, with a thread for each connection.
 class HttpServer {
  public:
-  // What it throws becomes a status and {"error": message}.
-  using Handler = std::function<HttpResponse(const HttpRequest&)>;
-
-  HttpServer(ListenAddress address, const Admission& admission, Handler handler);
+  HttpServer(ListenAddress address, const Admission& admission, std::vector<HttpRoute> routes);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   // Reads no more, and waits until each answer is written.

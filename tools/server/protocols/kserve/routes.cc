@@ -1,10 +1,8 @@
 #include "tools/server/protocols/kserve/routes.h"
 
-#include <fmt/format.h>
+#include <absl/strings/escaping.h>
 
-#include <algorithm>
-#include <array>
-#include <ranges>
+#include <nlohmann/json.hpp>
 
 #include "flatrun/version.h"
 #include "tools/server/protocols/kserve/infer_response.h"
@@ -12,6 +10,8 @@
 
 namespace flatrun::server {
 namespace {
+
+using Json = nlohmann::json;
 
 constexpr std::string_view kUploadPrefix = "file:";
 
@@ -26,13 +26,14 @@ JsonObject parse_optional_object(const std::string& body) { return body.empty() 
 struct Call {
   const ServerState& state;
   const HttpRequest& request;
-  std::string model;
-  std::string version{kModelVersion};
+
+  const std::string& model() const { return request.path_parameters.at("model"); }
 
   SharedModel find_model() const {
-    SharedModel found = state.registry.find(model);
-    if (version != kModelVersion) refuse(Cause::kNotFound, "model '{}' has only version {}", model, kModelVersion);
-    return found;
+    SharedModel found = state.registry.find(model());
+    const auto version = request.path_parameters.find("version");
+    if (version == request.path_parameters.end() || version->second == kModelVersion) return found;
+    refuse(Cause::kNotFound, "model '{}' has only version {}", model(), kModelVersion);
   }
 
   void require_ready() const {
@@ -41,7 +42,7 @@ struct Call {
   }
 };
 
-HttpResponse reply(const Json& json) { return {.body = to_text(json)}; }
+HttpResponse reply(const Json& json) { return {.body = json.dump(-1, ' ', false, Json::error_handler_t::replace)}; }
 
 HttpResponse server_metadata(const Call&) {
   return reply({{"name", "flatrun"},
@@ -90,7 +91,7 @@ HttpResponse model_ready(const Call& call) {
 }
 
 HttpResponse infer(const Call& call) {
-  return call.state.metrics.measure("http", call.model, [&] {
+  return call.state.metrics.measure("http", call.model(), [&] {
     Client client{.has_left = call.request.has_left};
     const SharedModel served = call.find_model();
     call.state.scheduler.check_room();
@@ -115,19 +116,9 @@ HttpResponse index(const Call& call) {
   return reply(list);
 }
 
-std::vector<std::byte> from_base64(std::string_view text) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::vector<std::byte> bytes;
-  std::size_t bits = 0;
-  int count = 0;
-  for (const char letter : text.substr(0, text.find_last_not_of('=') + 1)) {
-    if (letter == '\n') continue;
-    const std::size_t digit = kDigits.find(letter);
-    expect(digit != std::string_view::npos, "the uploaded file is not in base64");
-    bits = bits << 6 | digit;
-    count += 6;
-    if (count >= 8) bytes.push_back(static_cast<std::byte>(bits >> (count -= 8)));
-  }
+std::string from_base64(const std::string& text) {
+  std::string bytes;
+  expect(absl::Base64Unescape(text, &bytes), "the uploaded file is not valid base64");
   return bytes;
 }
 
@@ -144,66 +135,41 @@ HttpResponse load(const Call& call) {
   }
   if (upload) {
     call.request.share.add(2 * upload->text().size());  // the string, and its bytes
-    call.state.registry.load_bytes(call.model, from_base64(upload->string()), Registry::Change::kAddOrReplace);
+    const std::string content = from_base64(upload->string());
+    call.state.registry.load_bytes(call.model(), std::as_bytes(std::span(content)), Registry::Change::kAddOrReplace);
   } else {
-    call.state.registry.load_file(call.model);
+    call.state.registry.load_file(call.model());
   }
-  return reply({{"name", call.model}, {"load", true}});
+  return reply({{"name", call.model()}, {"load", true}});
 }
 
 HttpResponse unload(const Call& call) {
   call.state.token.check(call.request.header("Authorization"));
-  call.state.registry.unload(call.model);
-  return reply({{"name", call.model}, {"unload", true}});
-}
-
-struct Route {
-  std::string_view method;
-  std::string_view pattern;
-  HttpResponse (*answer)(const Call&);
-};
-
-constexpr auto kRoutes = std::to_array<Route>({
-    {"POST", "/v2/models/{model}/infer", infer},
-    {"POST", "/v2/models/{model}/versions/{version}/infer", infer},
-    {"GET", "/v2/models/{model}", model_metadata},
-    {"GET", "/v2/models/{model}/versions/{version}", model_metadata},
-    {"GET", "/v2/models/{model}/ready", model_ready},
-    {"GET", "/v2/models/{model}/versions/{version}/ready", model_ready},
-    {"GET", "/v2", server_metadata},
-    {"GET", "/v2/health/live", live},
-    {"GET", "/v2/health/ready", ready},
-    {"GET", "/metrics", metrics},
-    {"POST", "/v2/repository/index", index},
-    {"POST", "/v2/repository/models/{model}/load", load},
-    {"POST", "/v2/repository/models/{model}/unload", unload},
-});
-
-// Fills in the call's model and version.
-bool matches(std::string_view pattern, std::string_view path, Call& call) {
-  if (path.ends_with('/')) path.remove_suffix(1);
-  const auto match_segment = [&](const auto& wanted_letters, const auto& found_letters) {
-    const std::string_view wanted(wanted_letters.begin(), wanted_letters.end());
-    const std::string_view found(found_letters.begin(), found_letters.end());
-    if (wanted == "{model}") call.model = found;
-    if (wanted == "{version}") call.version = found;
-    return wanted.starts_with('{') || wanted == found;
-  };
-  return std::ranges::equal(std::views::split(pattern, '/'), std::views::split(path, '/'), match_segment);
+  call.state.registry.unload(call.model());
+  return reply({{"name", call.model()}, {"unload", true}});
 }
 
 }  // namespace
 
-HttpResponse answer_http(const ServerState& state, const HttpRequest& request) {
-  for (const Route& route : kRoutes) {
-    Call call{state, request};
-    if (!matches(route.pattern, request.path, call)) continue;
-    if (request.method == route.method) return route.answer(call);
-    HttpResponse response = error_response(405, fmt::format("this endpoint takes {}", route.method));
-    response.headers["Allow"] = route.method;
-    return response;
-  }
-  refuse(Cause::kNotFound, "there is no endpoint {}", request.path);
+std::vector<HttpRoute> kserve_routes(const ServerState& state) {
+  const auto to = [&](HttpResponse (*handler)(const Call&)) {
+    return [state, handler](const HttpRequest& request) { return handler({state, request}); };
+  };
+  return {
+      {"POST", "/v2/models/:model/infer", to(infer)},
+      {"POST", "/v2/models/:model/versions/:version/infer", to(infer)},
+      {"GET", "/v2/models/:model", to(model_metadata)},
+      {"GET", "/v2/models/:model/versions/:version", to(model_metadata)},
+      {"GET", "/v2/models/:model/ready", to(model_ready)},
+      {"GET", "/v2/models/:model/versions/:version/ready", to(model_ready)},
+      {"GET", "/v2", to(server_metadata)},
+      {"GET", "/v2/health/live", to(live)},
+      {"GET", "/v2/health/ready", to(ready)},
+      {"GET", "/metrics", to(metrics)},
+      {"POST", "/v2/repository/index", to(index)},
+      {"POST", "/v2/repository/models/:model/load", to(load)},
+      {"POST", "/v2/repository/models/:model/unload", to(unload)},
+  };
 }
 
 }  // namespace flatrun::server
