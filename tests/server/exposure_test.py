@@ -103,6 +103,14 @@ def test_without_declared_outputs_the_results_that_depend_on_an_input_are_return
         assert refusal(server, 1, flat.variable(X[0], key=key), x=X)[1] == f"no input has id {key}"
 
 
+@pytest.mark.parametrize("op", ["reshapeas", "reshape_as", "tile_to_shape", "mirror_pad", "split_v", "Switch"])
+def test_a_weight_that_an_input_only_rearranges_is_withheld_under_each_name_of_the_op(serve, op):
+    Path("1.fb").write_bytes(flat.graph(1, {"x": np.float32}, {"w": X[0]}, [f"{op} w x > moved", "multiply x w > y"]))
+    server = serve("1.fb")
+    assert [each["name"] for each in server.get("/v2/models/1")[1]["outputs"]] == ["y"]
+    assert "no output named 'moved'" in ask(server, "1", "moved")[1]["error"]
+
+
 def test_a_loop_returns_what_it_computes_and_not_a_weight_that_it_carries(serve):
     carried = ["enter w > w0", "merge w0 w3 > w1", "switch w1 go > w_done w2", "next_iteration w2 > w3"]
     ops = [*models.COUNTING, *carried, "exit w_done > w_after"]

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "flatrun/error.h"
 #include "tools/server/base/failure.h"
+#include "tools/server/models/op_roles.h"
 #include "tools/server/models/reachability.h"
 
 namespace flatrun::server {
@@ -14,22 +14,19 @@ namespace {
 
 using Nodes = std::vector<NodeInfo>;
 
-// SameDiff's ops whose other inputs only say where the elements of the first one go.
-constexpr auto kMovers = std::to_array<std::string_view>(
-    {"switch", "Switch", "if", "reshape", "reshapeas", "expand_dims", "squeeze", "permute", "transpose", "reverse",
-     "reverse_v2", "broadcast_to", "tile", "tile_to_shape", "repeat", "slice", "strided_slice", "stridedslice", "pad"});
+using enum OpRole;
 
 // What a value passes on its way through a loop that leaves it as it is.
-constexpr auto kCarriers =
-    std::to_array<std::string_view>({"enter", "merge", "switch", "Switch", "identity", "next_iteration", "exit"});
-
-bool is_among(std::span<const std::string_view> ops, const NodeInfo& node) {
-  return std::ranges::find(ops, node.op) != ops.end();
+bool only_carries(const NodeInfo& node) {
+  const OpRole role = role_of(node);
+  return role == kEnter || role == kMerge || role == kSwitch || role == kIdentity || role == kExit;
 }
 
 // A weight that is tiled to an input's shape is still that weight.
 bool passes_values(const NodeInfo& node, std::string_view from, const std::string& to) {
-  if (node.op != "identity_n") return !is_among(kMovers, node) || from == node.inputs[0];
+  const OpRole role = role_of(node);
+  if (role == kRearranges || role == kSwitch) return from == node.inputs[0];
+  if (role != kIdentityN) return true;
   const std::size_t index = &to - node.outputs.data();
   return index < node.inputs.size() && from == node.inputs[index];
 }
@@ -59,14 +56,14 @@ Exposure::Names declared_results(const Model& model, const Nodes& nodes, const s
 Exposure::Names undeclared_results(const Model& model, const Nodes& nodes, const std::vector<TensorInfo>& inputs) {
   NameSet computed;
   for (const NodeInfo& node : nodes) {
-    if (!is_among(kCarriers, node)) computed.insert(node.outputs.begin(), node.outputs.end());
+    if (!only_carries(node)) computed.insert(node.outputs.begin(), node.outputs.end());
   }
   computed = downstream_of(nodes, std::move(computed), passes_values);
   NameSet reached = downstream_of(nodes, names_of(inputs), passes_values);
   for (const NodeInfo& node : nodes) {
     if (node.outputs.empty() || reached.contains(node.outputs[0])) continue;
     const std::string& result = node.outputs[0];
-    const bool is_steered = node.op == "merge" || (node.op == "exit" && computed.contains(result));
+    const bool is_steered = role_of(node) == kMerge || (role_of(node) == kExit && computed.contains(result));
     if (is_steered && needs_an_input(model, result)) reached.insert(result);
   }
   reached = downstream_of(nodes, std::move(reached), passes_values);

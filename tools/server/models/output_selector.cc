@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/server/models/op_roles.h"
 #include "tools/server/models/reachability.h"
 
 namespace flatrun::server {
@@ -12,13 +13,14 @@ using Names = std::vector<std::string>;
 // A constant in a branch hangs on a control dependency, which nodes do not show. So everything before the end of a loop
 // or a branch counts as inside it.
 NameSet within_control_flow(const std::vector<NodeInfo>& nodes) {
-  const auto is_end = [](const NodeInfo& node) { return node.op == "merge" || node.op == "exit"; };
+  using enum OpRole;
+  const auto is_end = [](const NodeInfo& node) { return role_of(node) == kMerge || role_of(node) == kExit; };
   NameSet starts;
   NameSet entered;
   NameSet ends;
   for (const NodeInfo& node : nodes) {
-    if (node.op == "switch" || node.op == "enter") starts.insert(node.outputs.begin(), node.outputs.end());
-    if (node.op == "enter") entered.insert(node.outputs.begin(), node.outputs.end());
+    if (role_of(node) == kSwitch || role_of(node) == kEnter) starts.insert(node.outputs.begin(), node.outputs.end());
+    if (role_of(node) == kEnter) entered.insert(node.outputs.begin(), node.outputs.end());
     if (is_end(node)) ends.insert(node.inputs.begin(), node.inputs.end());
   }
   // A merge also stands at the head of a loop.
