@@ -17,8 +17,9 @@ struct Batching {
 };
 
 // Splits the inputs along their first axis, and joins the results of `run`, which computes the model's `outputs`. An
-// input that has just the first extent that the model declares for it goes whole to every batch. Throws if results are
-// seen to depend on which rows share a batch. A terminal shows the progress.
+// input whose first dimension is the declared one goes whole to every batch. Unless mixing is allowed, or the model
+// declares this batch size, the graph must prove that rows are independent; otherwise all rows run at once, with a
+// warning. A terminal shows the progress.
 NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const Model& model,
                             const std::vector<std::string>& outputs, const Batching& batching);
 
