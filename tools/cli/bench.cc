@@ -1,16 +1,14 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <fstream>
-#include <map>
+#include <memory>
 #include <random>
+#include <utility>
 
+#include "graph/base/check.h"
+#include "tools/cli/bench_report.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/overwrite_check.h"
-#include "tools/cli/profile.h"
-#include "tools/cli/terminal.h"
 #include "tools/cli/watchdog.h"
 
 namespace flatrun::cli {
@@ -29,13 +27,6 @@ double milliseconds(const Work& work) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-double quantile(std::vector<double> samples, double fraction) {
-  std::ranges::sort(samples);
-  const double position = fraction * static_cast<double>(samples.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)], position - std::floor(position));
-}
-
 // Not getrusage, whose figure starts from that of the process that started this one.
 double peak_rss_mb() {
   std::ifstream status("/proc/self/status");
@@ -45,11 +36,11 @@ double peak_rss_mb() {
   return kilobytes / 1024;
 }
 
-// Dynamic axes get extent 1. Integers are 0 or 1, which suits indices and masks alike. Strings are empty.
+// Dynamic dimensions get size 1. Integers are 0 or 1, which suits indices and masks alike. Strings are empty.
 Tensor random_input(const TensorInfo& info, std::mt19937& random) {
   if (!info.shape) {
-    throw Error(ErrorKind::kInvalidArgument,
-                fmt::format("the model declares no shape for the input '{}'; give it with --input", info.name));
+    fail(ErrorKind::kInvalidArgument, "the model declares no shape for the input '{}'; give it with --input",
+         info.name);
   }
   Shape shape = *info.shape;
   std::ranges::replace(shape, -1, 1);
@@ -89,19 +80,8 @@ class Workload {
   std::vector<Tensor> outputs_;
 };
 
-struct Report {
-  double load_ms = 0;
-  double first_run_ms = 0;
-  std::vector<double> run_ms;
-  double peak_rss_mb = 0;
-  int threads = 0;
-  std::map<std::string, std::string> inputs;
-  std::vector<StepProfile> steps;  // with median times
-  std::vector<StepProfile> last_run;
-};
-
 // Profiled runs are separate, as taking times slows small steps.
-void profile_steps(Workload& workload, Runner& runner, Report& report) {
+void profile_steps(Workload& workload, Runner& runner, BenchReport& report) {
   std::vector<std::vector<double>> times;
   for (std::size_t run = 0; run < std::min(report.run_ms.size(), kMostProfiledRuns); ++run) {
     workload.run(runner, &report.last_run);
@@ -112,8 +92,8 @@ void profile_steps(Workload& workload, Runner& runner, Report& report) {
   for (std::size_t i = 0; StepProfile& step : report.steps) step.milliseconds = quantile(times[i++], 0.5);
 }
 
-Report measure(const RunSettings& settings, const BenchCommand& command) {
-  Report report;
+BenchReport measure(const RunSettings& settings, const BenchCommand& command) {
+  BenchReport report;
   std::unique_ptr<Model> model;
   report.load_ms = milliseconds([&] { model = std::make_unique<Model>(settings.load_model()); });
   report.threads = model->threads();
@@ -142,42 +122,14 @@ Report measure(const RunSettings& settings, const BenchCommand& command) {
   return report;
 }
 
-void print_text(const Report& report, bool with_profile) {
-  if (with_profile) print_profile(report.steps);
-  Rows rows;
-  for (const auto& [name, type] : report.inputs) rows.push_back({"input", fmt::format("{}: {}", name, type)});
-  rows.push_back({"threads", std::to_string(report.threads)});
-  rows.push_back({"load", fmt::format("{:.4g} ms", report.load_ms)});
-  rows.push_back({"first run", fmt::format("{:.4g} ms, with planning", report.first_run_ms)});
-  rows.push_back({"median", fmt::format("{:.4g} ms of {} runs (fastest {:.4g}, 90th percentile {:.4g})",
-                                        quantile(report.run_ms, 0.5), report.run_ms.size(), quantile(report.run_ms, 0),
-                                        quantile(report.run_ms, 0.9))});
-  rows.push_back({"peak memory", fmt::format("{:.1f} MiB", report.peak_rss_mb)});
-  print_table(rows, "<<");
-}
-
-void print_as_json(const Report& report, bool with_profile) {
-  Json json{{"load_ms", report.load_ms},
-            {"first_run_ms", report.first_run_ms},
-            {"median_ms", quantile(report.run_ms, 0.5)},
-            {"min_ms", quantile(report.run_ms, 0)},
-            {"p90_ms", quantile(report.run_ms, 0.9)},
-            {"peak_rss_mb", report.peak_rss_mb},
-            {"runs", report.run_ms.size()},
-            {"threads", report.threads},
-            {"inputs", report.inputs}};
-  if (with_profile) json["profile"] = profile_as_json(report.steps);
-  fmt::print("{}", format_json(json));
-}
-
 }  // namespace
 
 void bench(const RunSettings& settings, const BenchCommand& command) {
   require_not_read("--trace", command.trace, settings);
-  const Report report = measure(settings, command);
+  const BenchReport report = measure(settings, command);
   if (!command.trace.empty()) save_trace(report.last_run, command.trace);
-  if (command.json) return print_as_json(report, command.profile);
-  print_text(report, command.profile);
+  if (command.json) return print_report_as_json(report, command.profile);
+  print_report(report, command.profile);
 }
 
 }  // namespace flatrun::cli

@@ -1,9 +1,11 @@
-#include "tools/cli/profile.h"
+#include "tools/cli/bench_report.h"
 
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
+#include <cmath>
 
+#include "tools/cli/json.h"
 #include "tools/cli/results.h"
 #include "tools/cli/terminal.h"
 
@@ -27,8 +29,7 @@ double gflops_per_second(double flops, double milliseconds) {
   return milliseconds > 0 ? flops / milliseconds / 1e6 : 0;
 }
 
-}  // namespace
-
+// Each step, then the total of each kernel.
 void print_profile(const std::vector<StepProfile>& steps) {
   Work total;
   std::map<std::string, Work> by_kernel;
@@ -72,6 +73,43 @@ Json profile_as_json(const std::vector<StepProfile>& steps) {
                     {"gflops_per_s", gflops_per_second(step.flops, step.milliseconds)}});
   }
   return list;
+}
+
+}  // namespace
+
+double quantile(std::vector<double> samples, double fraction) {
+  std::ranges::sort(samples);
+  const double position = fraction * static_cast<double>(samples.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)], position - std::floor(position));
+}
+
+void print_report(const BenchReport& report, bool with_profile) {
+  if (with_profile) print_profile(report.steps);
+  Rows rows;
+  for (const auto& [name, type] : report.inputs) rows.push_back({"input", fmt::format("{}: {}", name, type)});
+  rows.push_back({"threads", std::to_string(report.threads)});
+  rows.push_back({"load", fmt::format("{:.4g} ms", report.load_ms)});
+  rows.push_back({"first run", fmt::format("{:.4g} ms, with planning", report.first_run_ms)});
+  rows.push_back({"median", fmt::format("{:.4g} ms of {} runs (fastest {:.4g}, 90th percentile {:.4g})",
+                                        quantile(report.run_ms, 0.5), report.run_ms.size(), quantile(report.run_ms, 0),
+                                        quantile(report.run_ms, 0.9))});
+  rows.push_back({"peak memory", fmt::format("{:.1f} MiB", report.peak_rss_mb)});
+  print_table(rows, "<<");
+}
+
+void print_report_as_json(const BenchReport& report, bool with_profile) {
+  Json json{{"load_ms", report.load_ms},
+            {"first_run_ms", report.first_run_ms},
+            {"median_ms", quantile(report.run_ms, 0.5)},
+            {"min_ms", quantile(report.run_ms, 0)},
+            {"p90_ms", quantile(report.run_ms, 0.9)},
+            {"peak_rss_mb", report.peak_rss_mb},
+            {"runs", report.run_ms.size()},
+            {"threads", report.threads},
+            {"inputs", report.inputs}};
+  if (with_profile) json["profile"] = profile_as_json(report.steps);
+  fmt::print("{}", format_json(json));
 }
 
 void save_trace(const std::vector<StepProfile>& steps, const std::string& path) {
