@@ -68,6 +68,13 @@ def test_an_empty_file_name_is_wrong_usage(flag):
     assert flag in failure("run", "m", flag, "", status=2)
 
 
+def test_a_message_does_not_grow_with_the_argument_that_it_quotes(model):
+    word = "w" * 100_000
+    assert len(failure("run", model, "--device", word, status=2)) < 500
+    assert len(failure("run", word)) < 4100
+    assert len(failure("inspect", model, "--shape", f"x={word}")) < 200
+
+
 def test_version():
     assert re.fullmatch(r"flatrun \d+\.\d+\.\d+\n", output("--version"))
 

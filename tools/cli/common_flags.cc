@@ -4,11 +4,16 @@
 #include <cstdio>
 #include <map>
 
+#include "flatrun/error.h"
 #include "graph/base/spelling.h"
 #include "tools/cli/terminal.h"
 
 namespace flatrun::cli {
 namespace {
+
+// Messages quote arguments and names from files, which can be of any length.
+constexpr std::size_t kLongestUsageError = 400;
+constexpr std::size_t kLongestError = 4000;
 
 std::string check_device(const std::string& device) {
   const bool numbered = device.starts_with("cuda:") && device.size() > 5 &&
@@ -33,7 +38,7 @@ std::string expand_size(std::string& size) {
 }
 
 std::string check_seconds(const std::string& seconds) {
-  return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "expected a number above 0, found " + seconds;
+  return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "expected a number of seconds above 0, found " + seconds;
 }
 
 // For the first word that no flag or command took.
@@ -49,7 +54,8 @@ std::string suggestion(const CLI::App& app) {
 }
 
 std::string explain_usage(const CLI::App* app, const CLI::Error& error) {
-  return printable(error.what() + suggestion(*app)) + "\nRun with --help for more information.\n";
+  return printable(abridged(error.what() + suggestion(*app), kLongestUsageError)) +
+         "\nRun with --help for more information.\n";
 }
 
 }  // namespace
@@ -76,7 +82,7 @@ CLI::Option* add_seconds(CLI::App& command, const std::string& flag, std::chrono
 CLI::Option* add_map_file(CLI::App& command, bool& map_file) {
   return command.add_flag(
       "--map-file", map_file,
-      "Use the model's file in place, with no copy and no checksum; it must not be written meanwhile");
+      "Memory-map the model's file, without copying it or verifying its checksum; it must not change while in use");
 }
 
 void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& run) {
@@ -90,19 +96,23 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
   command
       .add_option_function<std::string>(
           "--precision", [&model, precisions](const std::string& name) { model.precision = precisions.at(name); },
-          "Of a GPU's products and convolutions; default: fp32")
+          "Precision of matrix products and convolutions on a GPU; default: fp32")
       ->check(CLI::IsMember(precisions).description(""))
       ->type_name("fp32|tf32|fp16")
       ->group(group);
-  command.add_option("--threads", model.threads, "Default: what the affinity mask and the cgroup quota allow")
+  command
+      .add_option("--threads", model.threads,
+                  "Threads for a run; default: the cores that the affinity mask and the cgroup quota allow")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N")
       ->group(group);
-  command.add_flag_callback(
-             "--no-optimize", [&] { model.optimize = false; }, "Use no rewrites and no tuned kernels")
+  command
+      .add_flag_callback(
+          "--no-optimize", [&] { model.optimize = false; }, "Run the graph as written, on the reference kernels; slow")
       ->group(group);
   add_map_file(command, model.map_file)->group(group);
-  add_size(command, "--memory-limit", model.memory_limit, "Fail rather than allocate more, as in 512M or 2G")
+  add_size(command, "--memory-limit", model.memory_limit,
+           "Fail if the model needs more memory than this, such as 512M or 2G")
       ->group(group);
   add_seconds(command, "--timeout", run.timeout, "Fail a run that takes longer")->group(group);
 }
@@ -121,7 +131,7 @@ int dispatch(CLI::App& app, int argc, char** argv) {
 int report_failure(int (*program)(int, char**), int argc, char** argv) try {
   return program(argc, argv);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "flatrun: %s\n", printable(error.what()).c_str());
+  std::fprintf(stderr, "flatrun: %s\n", printable(abridged(error.what(), kLongestError)).c_str());
   return kFailed;
 }
 

@@ -50,8 +50,9 @@ struct Parameters {
 std::string format_memory(const Planning& planning) {
   const PlanInfo& plan = planning.plan;
   if (!planning.failure.empty()) return "unknown: " + planning.failure;
-  return text("{} working, {} of results{}", format_size(plan.working_bytes), format_size(plan.result_bytes),
-              plan.stops_at.empty() ? "" : text(", up to node '{}', from which planning needs data", plan.stops_at));
+  return text(
+      "{} working, {} of results{}", format_size(plan.working_bytes), format_size(plan.result_bytes),
+      plan.stops_at.empty() ? "" : text(", up to node '{}', where shapes begin to depend on data", plan.stops_at));
 }
 
 void print_tensors(std::string_view title, const std::vector<TensorInfo>& tensors, std::string_view if_stored) {
@@ -149,7 +150,7 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& argume
     const std::size_t equals = argument.rfind('=');
     const std::string name = equals == std::string::npos ? only_input(model, {}, argument) : argument.substr(0, equals);
     const std::optional<Shape> shape = parse_extents(argument.substr(equals + 1));
-    if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {}", argument);
+    if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {:.80}", argument);
     shapes[name] = *shape;
   }
   return shapes;

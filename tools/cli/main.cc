@@ -30,7 +30,7 @@ CLI::Option* add_count(CLI::App& command, const std::string& flag, Count& count,
 }
 
 std::string check_tolerance(const std::string& number) {
-  return std::strtod(number.c_str(), nullptr) >= 0 ? "" : "expected a number from 0 up, found " + number;
+  return std::strtod(number.c_str(), nullptr) >= 0 ? "" : "expected a number of 0 or more, found " + number;
 }
 
 void add_model(CLI::App& command, RunSettings& settings) {
@@ -46,7 +46,7 @@ void add_run_settings(CLI::App& command, RunSettings& settings) {
   add_file(command, "--inputs", settings.inputs.archive,
            "Feed each array of a .npz or .json file, or each column of a table, to the input of its name");
   add_repeatable(command, "--output", settings.outputs,
-                 "Compute this tensor, which may be any; default: the graph's outputs")
+                 "Compute this tensor, which may be an intermediate one; default: the graph's outputs")
       ->type_name("NAME");
   add_image_options(command, settings.inputs.image);
   add_text_options(command, settings.inputs.text);
@@ -63,14 +63,16 @@ void add_run(CLI::App& command, RunSettings& settings, RunCommand& given) {
           ->excludes(save);
   CLI::Option* csv =
       command.add_flag_callback(
-                 "--csv", [&] { given.format = Format::kCsv; }, "Print the results as a table")
+                 "--csv", [&] { given.format = Format::kCsv; }, "Print the results as CSV")
           ->excludes(save, json);
-  CLI::Option* top = add_count(command, "--top", given.top, "Show only the best classes");
+  CLI::Option* top = add_count(command, "--top", given.top, "Show only the N classes with the highest scores");
   CLI::Option* labels =
-      add_file(command, "--labels", given.labels, "The name of a class on each line; implies --top 5");
+      add_file(command, "--labels", given.labels, "A file of class names, one on each line; implies --top 5");
   CLI::Option* batches =
       add_count(command, "--batch-size", given.batching.size, "Run this many rows of the inputs at a time");
-  command.add_flag("--allow-mixed-rows", given.batching.may_mix_rows, "Accept results that depend on a row's batch")
+  command
+      .add_flag("--allow-mixed-rows", given.batching.may_mix_rows,
+                "Run in batches even if the graph does not prove that rows are independent")
       ->needs(batches);
   command.add_flag("--check-numerics", given.check_numerics, "Fail at the first node that makes a NaN, and name it");
   CLI::Option* expect =
@@ -96,17 +98,18 @@ void add_bench(CLI::App& command, RunSettings& settings, BenchCommand& given) {
   add_run_settings(command, settings);
   add_count(command, "--runs", given.runs, "Runs to time after warming up; default: about a second's worth");
   command.add_flag("--profile", given.profile, "Also show each step's time, GFLOP/s and kernel");
-  add_file(command, "--trace", given.trace, "Write the steps of one run as JSON that Perfetto opens");
+  add_file(command, "--trace", given.trace, "Write a Chrome trace of one run, which Perfetto opens");
   command.add_flag("--json", given.json, "Print one JSON object");
-  command.footer("Inputs that are not given are random, with extent 1 on dynamic axes.");
+  command.footer("Inputs that are not given are random, with size 1 for dynamic dimensions.");
   command.callback([&] { bench(settings, given); });
 }
 
 void add_inspect(CLI::App& command, RunSettings& settings, InspectCommand& given) {
   add_model(command, settings);
-  add_repeatable(command, "--shape", given.shapes, "Plan for this shape of an input; default: extent 1 on dynamic axes")
+  add_repeatable(command, "--shape", given.shapes,
+                 "Plan for this shape of an input; default: size 1 for dynamic dimensions")
       ->type_name("NAME=1,3,224,224");
-  command.add_flag("--optimized", given.optimized, "Show the steps that would run, and not the file's nodes");
+  command.add_flag("--optimized", given.optimized, "Show the optimized graph instead of the file's nodes");
   CLI::Option* json = command.add_flag("--json", given.json, "Print one JSON object, with every node");
   command.add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
   add_map_file(command, given.map_file);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "graph/base/check.h"
 #include "graph/tensor/dtype.h"
@@ -25,11 +26,13 @@ Shape up_to_classes(Shape shape) {
 
 Ranking::Ranking(const Results& results, std::int64_t count, std::vector<std::string> labels)
     : results_(results), count_(count), labels_(std::move(labels)) {
+  if (std::ranges::any_of(results, [&](const Result& result) { return is_ranked(result.tensor); })) return;
+  constexpr std::size_t kMostShown = 8;
   std::string found;
-  for (const auto& [name, tensor] : results) {
-    if (is_ranked(tensor)) return;
-    found += text("; '{}' is {}", name, tensor.type());
+  for (const auto& [name, tensor] : results | std::views::take(kMostShown)) {
+    found += text("; '{:.80}' is {}", name, tensor.type());
   }
+  if (results.size() > kMostShown) found += text("; and {} more", results.size() - kMostShown);
   fail(ErrorKind::kInvalidArgument, "no output has float scores for {}{}",
        labels_.empty() ? "several classes" : text("the {} labels", labels_.size()), found);
 }

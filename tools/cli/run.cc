@@ -21,9 +21,9 @@ Tensor shaped_like(const Tensor& found, const Tensor& table) {
   return fits ? table.reshaped(found.shape()) : table;
 }
 
-class Trial {
+class Evaluation {
  public:
-  Trial(const RunSettings& settings, const RunCommand& command)
+  Evaluation(const RunSettings& settings, const RunCommand& command)
       : settings_(settings), command_(command), model_(settings.load_model()) {}
 
   void report() const {
@@ -118,9 +118,9 @@ class Trial {
 
 void run(const RunSettings& settings, const RunCommand& command) {
   require_not_read("--save", command.save, settings, {command.labels, command.expect});
-  const Trial trial(settings, command);
-  if (command.expect.empty()) return trial.report();
-  trial.check_expectations();
+  const Evaluation evaluation(settings, command);
+  if (command.expect.empty()) return evaluation.report();
+  evaluation.check_expectations();
 }
 
 }  // namespace flatrun::cli

@@ -83,7 +83,7 @@ std::string format_tensor(const Tensor& tensor) {
   if (tensor.size() == 0) return "[]";
   if (tensor.size() <= kShownWhole) return format_block(widened(tensor), 0, 0);
   Int corners = 1;
-  for (const Int extent : tensor.shape()) corners *= std::min(extent, 2 * kShownAtEdge);
+  for (const Int size : tensor.shape()) corners *= std::min(size, 2 * kShownAtEdge);
   const std::string elements = corners <= kMostCorners ? format_block(widened(tensor), 0, 0) : "[...]";
   return tensor.dtype() == DType::kString ? elements : elements + "\n" + format_statistics(tensor);
 }
@@ -115,13 +115,13 @@ std::string producer_of(const Model& model, const std::string& tensor) {
   return "a constant";
 }
 
-std::optional<Shape> parse_extents(std::string_view extents) {
+std::optional<Shape> parse_extents(std::string_view list) {
   Shape shape;
-  while (!extents.empty()) {
-    const auto [end, error] = std::from_chars(extents.begin(), extents.end(), shape.emplace_back());
-    extents = {end, extents.end()};
+  while (!list.empty()) {
+    const auto [end, error] = std::from_chars(list.begin(), list.end(), shape.emplace_back());
+    list = {end, list.end()};
     if (error != std::errc() || shape.back() < 0) return std::nullopt;
-    if (extents.size() > 1 && extents.find_first_of(",x") == 0) extents.remove_prefix(1);
+    if (list.size() > 1 && list.find_first_of(",x") == 0) list.remove_prefix(1);
   }
   return shape;
 }
@@ -129,13 +129,13 @@ std::optional<Shape> parse_extents(std::string_view extents) {
 std::string format_declared_type(const TensorInfo& info) {
   const std::string_view dtype = info.dtype ? to_string(*info.dtype) : "?";
   if (!info.shape) return info.dtype ? std::string(dtype) : "";
-  std::string extents;
-  for (std::size_t axis = 0; const std::int64_t extent : *info.shape) {
+  std::string sizes;
+  for (std::size_t axis = 0; const std::int64_t size : *info.shape) {
     const bool named = axis < info.axis_names.size() && !info.axis_names[axis].empty();
     const std::string unknown = named ? info.axis_names[axis] : "?";
-    extents += (axis++ == 0 ? "" : ", ") + (extent < 0 ? unknown : std::to_string(extent));
+    sizes += (axis++ == 0 ? "" : ", ") + (size < 0 ? unknown : std::to_string(size));
   }
-  return fmt::format("{}[{}]", dtype, extents);
+  return fmt::format("{}[{}]", dtype, sizes);
 }
 
 }  // namespace flatrun::cli

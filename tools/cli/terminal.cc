@@ -3,42 +3,38 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <boost/locale/utf.hpp>
 #include <cmath>
+#include <utility>
 
 namespace flatrun::cli {
 namespace {
 
-// How many bytes the first character has, or 0 if it is a control character or not UTF-8.
-std::size_t printable_length(std::string_view name) {
-  const auto byte = [&](std::size_t at) -> unsigned {
-    return at < name.size() ? static_cast<unsigned char>(name[at]) : 0;
-  };
-  const std::size_t length = std::countl_one(static_cast<unsigned char>(name[0]));
-  if (length == 0) return byte(0) >= ' ' && byte(0) != 0x7F ? 1 : 0;
-  if (length == 1 || length > 4) return 0;
-  std::uint32_t letter = byte(0) & (0x7FU >> length);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xC0) != 0x80) return 0;
-    letter = letter << 6 | (byte(at) & 0x3F);
-  }
-  constexpr std::array<std::uint32_t, 3> kLowest{0xA0, 0x800, 0x10000};
-  const bool is_surrogate = letter >> 11 == 0xD800 >> 11;
-  const bool turns_text = (letter >= 0x202A && letter <= 0x202E) || (letter >= 0x2066 && letter <= 0x2069);
-  return letter >= kLowest[length - 2] && letter <= 0x10FFFF && !is_surrogate && !turns_text ? length : 0;
+namespace utf = boost::locale::utf;
+
+bool is_printable(utf::code_point letter) {
+  const bool is_control = letter < ' ' || (letter >= 0x7F && letter < 0xA0);
+  const bool reorders_text = (letter >= 0x202A && letter <= 0x202E) || (letter >= 0x2066 && letter <= 0x2069);
+  return utf::is_valid_codepoint(letter) && !is_control && !reorders_text;
 }
 
 }  // namespace
 
 std::string printable(std::string_view name) {
   std::string safe;
-  for (std::size_t length = 0; !name.empty(); name.remove_prefix(std::max<std::size_t>(length, 1))) {
-    length = printable_length(name);
-    safe += length == 0 ? fmt::format("\\x{:02x}", static_cast<unsigned char>(name[0]))
-                        : std::string(name.substr(0, length));
+  for (const char* at = name.begin(); at != name.end();) {
+    if (const char* next = at; is_printable(utf::utf_traits<char>::decode(next, name.end()))) {
+      safe.append(std::exchange(at, next), next);
+    } else {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
+    }
   }
   return safe;
+}
+
+std::string abridged(std::string_view message, std::size_t most_bytes) {
+  if (message.size() <= most_bytes) return std::string(message);
+  return fmt::format("{}...{}", message.substr(0, most_bytes / 2), message.substr(message.size() - most_bytes / 2));
 }
 
 std::string format_size(std::size_t bytes) {

@@ -11,6 +11,9 @@ namespace flatrun::cli {
 // With control characters and invalid UTF-8 escaped, so that a name from a file cannot drive the terminal.
 std::string printable(std::string_view name);
 
+// Without its middle if it is longer, since a message ends with its cause.
+std::string abridged(std::string_view message, std::size_t most_bytes);
+
 // "1.5 MiB"
 std::string format_size(std::size_t bytes);
 

@@ -128,7 +128,7 @@ nb::object to_array(const Tensor& tensor) {
   return call(imported("flatrun._arrays", "array_of_strings"), strings, tensor.shape());
 }
 
-nb::str Label::text() const { return nb::str("{} {!r}").format(role, name); }
+nb::str Label::text() const { return nb::str("{} {!r:.200}").format(role, name); }
 
 Tensor Loans::for_reading(nb::handle value, const Label& label) {
   if (value.type().is(ndarray_class)) {

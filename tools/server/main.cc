@@ -42,9 +42,9 @@ void add_options(CLI::App& app, Arguments& given) {
       ->check([](const std::string& host) { return host.empty() ? "expected an address" : ""; })
       ->type_name("ADDRESS");
   cli::add_repeatable(app, "--allow-host", options.allowed_hosts,
-                      "Answer to this name; on loopback, only local names are allowed by default")
+                      "Accept requests for this host name; on loopback, only local names are allowed by default")
       ->type_name("NAME");
-  add_number(app, "--http-port", options.http_port, 0, 65535, "Default: 8000; 0 picks a free port");
+  add_number(app, "--http-port", options.http_port, 0, 65535, "The port for HTTP; default: 8000; 0 picks a free port");
   add_number(app, "--grpc-port", options.grpc_port, 0, 65535, "Also serve gRPC; SameDiff's usual port is 40123");
   app.add_option("--token-file", given.token_file,
                  "Let calls that carry this file's token load and unload models; FLATRUN_TOKEN also sets it")
@@ -55,16 +55,20 @@ void add_options(CLI::App& app, Arguments& given) {
 
   const char* group = "REQUESTS";
   SchedulerOptions& scheduler = options.scheduler;
-  add_number(app, "--workers", scheduler.workers, 1, 1024, "Runs at once; default: as many as the cores allow")
+  add_number(app, "--workers", scheduler.workers, 1, 1024,
+             "How many runs may go on at once; default: as many as the cores allow")
       ->group(group);
   add_number(app, "--max-queue", scheduler.max_queue, 0, 2048, "Requests that may wait for a worker; default: 128")
       ->group(group);
-  cli::add_size(app, "--max-request-size", options.max_request_size, "Default: 64M")->group(group);
-  cli::add_size(app, "--max-in-flight", options.max_in_flight,
-                "Memory for all requests and answers; default: the largest request for each worker, and at least four")
+  cli::add_size(app, "--max-request-size", options.max_request_size,
+                "The largest request or uploaded model; default: 64M")
+      ->group(group);
+  cli::add_size(
+      app, "--max-in-flight", options.max_in_flight,
+      "Memory for all requests and answers; default: --max-request-size times the workers, or times 4 if that is more")
       ->group(group);
   CLI::Option* max_batch =
-      add_number(app, "--max-batch", scheduler.max_batch, 1, 1 << 20, "Join requests along axis 0, up to N rows")
+      add_number(app, "--max-batch", scheduler.max_batch, 1, 1 << 20, "Batch requests along axis 0, up to N rows")
           ->group(group);
   cli::add_seconds(app, "--batch-delay", scheduler.batch_delay, "Wait this long for a batch to fill; default: no wait")
       ->needs(max_batch)

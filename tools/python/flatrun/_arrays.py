@@ -39,14 +39,15 @@ def name_of(dtype_like: DTypeLike) -> str:
     if dtype.kind in STRING_KINDS:
         return "string"
     if dtype.kind not in "biu" and dtype.name not in ("float16", "bfloat16", "float32", "float64"):
-        raise InvalidArgumentError(f"flatrun has no dtype {dtype}")
+        raise InvalidArgumentError(f"flatrun has no dtype {dtype!s:.80}")
     return dtype.name
 
 
 def int64s(values: Iterable[SupportsIndex]) -> list[int]:
     ints = [operator.index(value) for value in values]
-    if not all(-(2**63) <= value < 2**63 for value in ints):
-        raise InvalidArgumentError(f"{ints} do not fit in 64 bits")
+    for position, value in enumerate(ints):
+        if not -(2**63) <= value < 2**63:
+            raise InvalidArgumentError(f"the integer at position {position} does not fit in 64 bits")
     return ints
 
 
@@ -89,7 +90,7 @@ def prepare_for_reading(value: object, label: str) -> object:
             return dlpack_capsule(value)
         return describe(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise InvalidArgumentError(f"{label}: {error}") from error
+        raise InvalidArgumentError(f"{label}: {error!s:.400}") from error
 
 
 def prepare_for_writing(value: object, label: str) -> Description:

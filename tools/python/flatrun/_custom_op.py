@@ -59,7 +59,7 @@ class Adapter:
 
     def __init__(self, op: CustomOp) -> None:
         if not (isinstance(op, CustomOp) and callable(op.infer) and callable(op.compute)):
-            raise TypeError(f"expected a CustomOp with two functions, found {op!r}")
+            raise TypeError(f"expected a CustomOp with two functions, found {op!r:.200}")
         self.op = op
         self.name = op.name
 

@@ -29,7 +29,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class TimeoutError(Error, builtins.TimeoutError):
-    """A run passed its timeout."""
+    """A run exceeded its timeout."""
 
 
 class CancelledError(Error, RuntimeError):
@@ -48,4 +48,4 @@ def raise_from_custom_op(message: str, cause: BaseException) -> NoReturn:
     if not isinstance(cause, Exception):  # KeyboardInterrupt and SystemExit
         raise cause
     kind = InvalidArgumentError if isinstance(cause, ValueError) else InternalError
-    raise kind(f"{message}: {cause!r}") from cause
+    raise kind(f"{message}: {cause!r:.400}") from cause

@@ -87,10 +87,10 @@ class Model:
     ) -> None:
         """Runs on zeros, so that a later run with these shapes finds its plan, packed weights and memory ready.
 
-        An input that is not named has its declared shape, with 1 for an axis of any extent.
+        An input that is not named has its declared shape, with size 1 for dynamic dimensions.
         """
-        extents = {name: int64s(shape) for name, shape in as_dict(shapes or {}, "shapes").items()}
-        self._native.warm_up(extents, outputs, timeout, cancel)
+        by_name = {name: int64s(shape) for name, shape in as_dict(shapes or {}, "shapes").items()}
+        self._native.warm_up(by_name, outputs, timeout, cancel)
 
     def trim(self) -> None:
         """Frees what finished runs left for later ones: working memory, plans and packed weights."""
@@ -127,7 +127,7 @@ def load(
     Args:
         threads: By default, as many as the affinity mask and the cgroup quota allow.
         device: "cpu", "cuda" or "cuda:N". Inputs and results are host memory on any device.
-        optimize: False uses no rewrites and no tuned kernels. Slow, and a second opinion on any result.
+        optimize: False runs the graph as written, on the reference kernels. Slow, and a second opinion on any result.
         memory_limit: The most bytes that packed weights, runs in flight and their results may take together.
         precision: How a GPU computes float32 products and convolutions.
         allow_unsupported_ops: Load a graph that has unsupported ops, and fail only the runs that need them.
@@ -162,7 +162,7 @@ def load(
 def encode_path(path: str | os.PathLike[Any]) -> bytes:
     encoded = os.fsencode(path)
     if b"\0" in encoded:
-        raise InvalidArgumentError(f"the path {path!r} has a zero byte")
+        raise InvalidArgumentError(f"the path {path!r:.200} has a zero byte")
     return encoded
 
 
@@ -192,7 +192,7 @@ def tensor_info(name: str, dtype: str | None, shape: list[int] | None, axes: lis
     return TensorInfo(
         name=name,
         dtype=None if dtype is None else dtype_named(dtype),
-        shape=None if shape is None else tuple(None if extent < 0 else extent for extent in shape),
+        shape=None if shape is None else tuple(None if size < 0 else size for size in shape),
         axis_names=tuple(axes),
         has_value=has_value,
     )
@@ -200,6 +200,6 @@ def tensor_info(name: str, dtype: str | None, shape: list[int] | None, axes: lis
 
 def signature(info: TensorInfo) -> str:
     """As in "'image': float32[?, 8, 8]"."""
-    extents = ", ".join("?" if extent is None else str(extent) for extent in info.shape or ())
-    declared = ("" if info.dtype is None else str(info.dtype)) + ("" if info.shape is None else f"[{extents}]")
+    sizes = ", ".join("?" if size is None else str(size) for size in info.shape or ())
+    declared = ("" if info.dtype is None else str(info.dtype)) + ("" if info.shape is None else f"[{sizes}]")
     return f"{info.name!r}: {declared}" if declared else repr(info.name)

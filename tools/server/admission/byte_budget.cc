@@ -52,7 +52,7 @@ void ByteBudget::wait_for_room(Share& share, Lock& lock) {
   if (is_admitted) return;
   share.wanted_ = share.held_;
   if (is_closed_) refuse(Cause::kDraining, "the server is shutting down");
-  refuse(Cause::kOverloaded, "other requests take all the memory that is set aside for them; try again later");
+  refuse(Cause::kOverloaded, "other requests are using all the memory that --max-in-flight allows; try again later");
 }
 
 // Only those that wait call this, so a slow client is welcome while there is room.
@@ -101,7 +101,8 @@ ByteBudget::Share::~Share() {
 void ByteBudget::Share::add(std::size_t bytes) {
   Lock lock(budget_.mutex_);
   if (const std::size_t most = std::max(budget_.most_per_request_, kSmall); bytes > most - held_) {
-    refuse(Cause::kTooLarge, "the request and its tensors would take more than {} bytes", most);
+    refuse(Cause::kTooLarge,
+           "the request and its tensors would take more than {} bytes, the most that --max-request-size allows", most);
   }
   wanted_ = held_ + bytes;
   if (!budget_.admits(*this)) budget_.wait_for_room(*this, lock);

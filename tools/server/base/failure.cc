@@ -7,20 +7,13 @@
 
 #include "flatrun/error.h"
 #include "tools/cli/terminal.h"
-#include "tools/io/json/document.h"
+#include "tools/io/utf8.h"
 
 namespace flatrun::server {
 namespace {
 
 // Even when each byte is escaped, gRPC's 8 KiB for a status hold this.
 constexpr std::size_t kLongestMessage = 800;
-
-// A cause comes last, after the names that lead to it, so the middle goes.
-std::string shortened(std::string_view message) {
-  if (message.size() <= kLongestMessage) return std::string(message);
-  constexpr std::size_t kHalf = kLongestMessage / 2;
-  return fmt::format("{}...{}", message.substr(0, kHalf), message.substr(message.size() - kHalf));
-}
 
 Cause cause_of(ErrorKind kind) {
   switch (kind) {
@@ -42,7 +35,8 @@ Cause cause_of(ErrorKind kind) {
 
 }  // namespace
 
-Failure::Failure(Cause cause, std::string_view message) : cause_(cause), message_(io::as_utf8(shortened(message))) {
+Failure::Failure(Cause cause, std::string_view message)
+    : cause_(cause), message_(io::as_utf8(cli::abridged(message, kLongestMessage))) {
   if (cause == Cause::kInternal) log(message_);
 }
 
@@ -63,6 +57,8 @@ Failure current_failure() {
   }
 }
 
-void log(std::string_view message) { std::fprintf(stderr, "flatrun: %s\n", cli::printable(message).c_str()); }
+void log(std::string_view message) {
+  std::fprintf(stderr, "flatrun: %s\n", cli::printable(cli::abridged(message, 2 * kLongestMessage)).c_str());
+}
 
 }  // namespace flatrun::server

@@ -105,7 +105,7 @@ class GrpcServer::Listener : public grpc::Service {
     int port = 0;
     builder.AddListeningPort(address.text(), grpc::InsecureServerCredentials(), &port);
     server_ = builder.BuildAndStart();
-    expect(server_ != nullptr, "cannot listen for gRPC on {}: the port is in use, or the address is not ours",
+    expect(server_ != nullptr, "cannot listen for gRPC on {}: the port is in use, or this machine has no such address",
            address.text());
     address.port = port;
   }

@@ -35,7 +35,8 @@ std::string BodyBuffer::finish() && {
 }
 
 void BodyBuffer::require_within_limit(std::size_t size) const {
-  if (size > limit_) refuse(Cause::kTooLarge, "the request is above the limit of {} bytes", limit_);
+  if (size > limit_)
+    refuse(Cause::kTooLarge, "the request is larger than the limit of {} bytes, which --max-request-size sets", limit_);
 }
 
 void BodyBuffer::make_room(std::size_t size) {

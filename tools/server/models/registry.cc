@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "tools/io/json/document.h"
+#include "tools/io/utf8.h"
 #include "tools/server/base/failure.h"
 
 namespace flatrun::server {
@@ -14,9 +14,8 @@ constexpr std::size_t kLongestName = 255;
 
 // A name must survive a URL, JSON and a metric's label.
 void check_name(const std::string& name) {
-  expect(
-      !name.empty() && name.size() <= kLongestName && name.find('/') == std::string::npos && io::as_utf8(name) == name,
-      "a model's name must be 1 to {} bytes of UTF-8 without '/', found '{}'", kLongestName, name);
+  expect(!name.empty() && name.size() <= kLongestName && name.find('/') == std::string::npos && io::is_utf8(name),
+         "a model's name must be 1 to {} bytes of UTF-8 without '/', found '{}'", kLongestName, name);
 }
 
 bool is_number(const std::string& name) { return name.find_first_not_of("0123456789") == std::string::npos; }
@@ -69,7 +68,8 @@ void Registry::load_file(const std::string& name) {
   const auto version = std::filesystem::last_write_time(path, absent);
   Model model = Model::load(path, options_);
   std::optional<graph::ServiceFacts> facts = graph::read_service_facts(path, options_.map_file);
-  expect(std::filesystem::last_write_time(path, absent) == version, "{}: it was changed while it was read", path);
+  expect(std::filesystem::last_write_time(path, absent) == version,
+         "{}: the file changed while it was being read; try again", path);
   install(name, std::move(model), std::move(facts));
 }
 

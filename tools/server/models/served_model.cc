@@ -41,14 +41,14 @@ ServedModel::ServedModel(std::string served_name, Model loaded, std::optional<gr
       exposure(model, facts.declares_outputs, tensors_meant(name, exposed)),
       results(model, facts.declares_outputs, exposure) {
   if (!exposure.withheld().empty()) {
-    log(fmt::format("model '{}' withholds the outputs that depend on no input, unless --expose names them: {:.400}",
+    log(fmt::format("model '{}' hides these outputs, which depend on no input; use --expose to return them: {:.400}",
                     name, fmt::to_string(fmt::join(exposure.withheld(), ", "))));
   }
   try {
     model.warm_up({}, {}, {.timeout = kLongestWarmUp});
   } catch (const Error& error) {
     // Zeros need not suit the model, so this is no reason to refuse it.
-    log(fmt::format("model '{}' is not warmed up: {}", name, error.what()));
+    log(fmt::format("model '{}' is not warmed up, since a run on zeros failed: {}", name, error.what()));
   }
 }
 

@@ -59,7 +59,7 @@ NamedTensors Scheduler::infer(Request request, const Client& client) {
       ticket->job.is_abandoned = true;
       queue_.remove(ticket);
       if (is_late) refuse(Cause::kTimeout, "the request timed out after {:g} s", timeout.count());
-      if (has_left) refuse(Cause::kCancelled, "the client has left");
+      if (has_left) refuse(Cause::kCancelled, "the client has disconnected");
       refuse(Cause::kDraining, "the server is shutting down, and cannot wait for this request");
     }
     if (ticket->done.wait_for(lock, std::min(time_left(), kPollInterval), [&] { return ticket->is_done; })) break;
