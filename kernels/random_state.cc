@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <new>
 #include <random>
 
 #include "ops/primitives/digest.h"
@@ -29,6 +30,20 @@ void in_child() { process_lineage = mixed({process_lineage, fork_under_way}); }
 std::uint64_t random_seed() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);
+}
+
+// Lives as long as the calling thread. It is no thread_local, since exit() destroys those before the host's statics,
+// whose destructors may still run a model. Call it under a ForkGuard.
+const std::shared_ptr<void>& thread_token() {
+  using Token = std::shared_ptr<void>;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    const int error = pthread_key_create(&made, [](void* token) { delete static_cast<Token*>(token); });
+    if (error != 0) throw std::bad_alloc();
+    return made;
+  }();
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new Token(std::make_shared<char>()));
+  return *static_cast<const Token*>(pthread_getspecific(key));
 }
 
 }  // namespace
@@ -63,13 +78,16 @@ std::uint64_t RandomState::next_key(std::uint64_t seed) {
 
 void RandomState::keep(std::int64_t label, std::uint64_t key) {
   const std::scoped_lock lock(mutex_);
-  kept_[{std::this_thread::get_id(), label}] = key;
+  const auto [own, is_new] = kept_.try_emplace(thread_token());
+  own->second[label] = key;
+  if (is_new) std::erase_if(kept_, [](const auto& entry) { return entry.first.expired(); });
 }
 
 std::optional<std::uint64_t> RandomState::kept(std::int64_t label) {
   const std::scoped_lock lock(mutex_);
-  const auto found = kept_.find({std::this_thread::get_id(), label});
-  return found == kept_.end() ? std::nullopt : std::optional(found->second);
+  const auto own = kept_.find(thread_token());
+  if (own == kept_.end() || !own->second.contains(label)) return std::nullopt;
+  return own->second.at(label);
 }
 
 }  // namespace flatrun::kernels

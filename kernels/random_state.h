@@ -2,9 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
-#include <thread>
-#include <utility>
 
 #include "graph/base/fork.h"
 
@@ -29,7 +28,8 @@ class RandomState {
   std::uint64_t next_key();
   std::uint64_t next_key(std::uint64_t seed);
 
-  // A run stays on one thread, so each thread keeps its own keys.
+  // A run stays on one thread, so each thread keeps its own keys. Those of threads that have ended are dropped when
+  // the next thread begins to keep some.
   void keep(std::int64_t label, std::uint64_t key);
   std::optional<std::uint64_t> kept(std::int64_t label);
 
@@ -48,7 +48,8 @@ class RandomState {
   ForkSafeMutex mutex_;
   Sequence own_;
   std::map<std::uint64_t, Sequence> by_seed_;
-  std::map<std::pair<std::thread::id, std::int64_t>, std::uint64_t> kept_;
+  // By thread and label. A thread's pointer expires when it ends.
+  std::map<std::weak_ptr<void>, std::map<std::int64_t, std::uint64_t>, std::owner_less<>> kept_;
 };
 
 }  // namespace flatrun::kernels

@@ -1,8 +1,11 @@
 // Counts what a run allocates, by replacing operator new for this test program.
 #include <atomic>
 #include <cstdlib>
+#include <latch>
 #include <new>
+#include <thread>
 
+#include "kernels/random_state.h"
 #include "tests/support/tensors.h"
 
 namespace {
@@ -96,7 +99,7 @@ TEST_CASE("a repeated run of a convolutional network allocates nothing") {
   for (const std::int64_t batch : {1, 4}) CHECK(measure(runner, {random.f32({batch, 32, 32, 3})}).allocations == 0);
 }
 
-TEST_CASE("a loop's memory does not grow with its trips, and its body is not planned again") {
+TEST_CASE("a loop's memory does not grow with its iterations, and its body is not planned again") {
   GraphBuilder graph;
   graph.input("limit", DType::kInt64).constant("zero", i64({}, {0})).constant("one", i64({}, {1}));
   graph.op("enter", {"zero"}, {"start"}, {.ints = {1}}).op("merge", {"start", "next"}, {"i"});
@@ -108,8 +111,33 @@ TEST_CASE("a loop's memory does not grow with its trips, and its body is not pla
   const Usage few = measure(runner, {i64({}, {10})});
   const Usage many = measure(runner, {i64({}, {1010})});
   CHECK(many.most_live_blocks == few.most_live_blocks);
-  // A handle, an owner and the elements for each of the two results of a trip. Planning would take hundreds.
+  // A handle, an owner and the elements for each of the two results of an iteration. Planning would take hundreds.
   CHECK(many.allocations - few.allocations <= 1000 * 6);
+}
+
+TEST_CASE("the dropout keys that a thread kept do not outlast it") {
+  constexpr int kThreads = 16;
+  kernels::RandomState state;
+  const long before = live_blocks;
+  {
+    std::latch all_have_kept(kThreads);
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < kThreads; ++i) {
+      threads.emplace_back([&] {
+        for (int label = 0; label < 100; ++label) state.keep(label, 1);
+        all_have_kept.arrive_and_wait();
+      });
+    }
+  }
+  bool inherits_a_key = true;
+  std::jthread([&] {  // it is likely to get the id of one that has ended
+    inherits_a_key = state.kept(0).has_value();
+    state.keep(0, 2);
+  })
+      .join();
+  const long left = live_blocks - before;
+  CHECK(left < kThreads);
+  CHECK(!inherits_a_key);
 }
 
 }  // namespace flatrun::test
