@@ -8,21 +8,7 @@
 namespace flatrun::graph {
 namespace {
 
-constexpr int kOpset = 21;  // of the ONNX nodes that are made up
-
-// As FlatGraph names and numbers them.
-struct Logic {
-  const char* name;
-  Int number;
-};
-constexpr Logic kSwitch{"switch", 30};
-constexpr Logic kMerge{"merge", 60};
-constexpr Logic kLoopCondition{"loop_cond", 70};
-constexpr Logic kNextIteration{"next_iteration", 80};
-constexpr Logic kExit{"exit", 90};
-constexpr Logic kEnter{"enter", 100};
-
-Node logic_node(const Logic& op, TensorIds inputs, TensorIds outputs) {
+Node dataflow_node(const DataflowOp& op, TensorIds inputs, TensorIds outputs) {
   require_intact(std::ranges::count(inputs, kNone) == 0, "a required input is left out");
   return {.op = op.name,
           .family = OpFamily::kLogic,
@@ -65,23 +51,17 @@ TensorId Region::constant(const Tensor& value) const {
       Variable{.name = stem_ + "/constant", .role = Role::kConstant, .dtype = value.dtype(), .value = store(value)});
 }
 
-TensorId Region::op(const std::string& op, TensorIds inputs, std::vector<Attribute> attributes) const {
-  return make_up({.op = op,
-                  .dialect = Dialect::kOnnx,
-                  .opset = kOpset,
-                  .inputs = std::move(inputs),
-                  .attributes = std::move(attributes)});
-}
-
 void Region::forward(TensorId from, TensorId to) const {
-  make_up({.op = "onnx.Identity", .dialect = Dialect::kOnnx, .opset = kOpset, .inputs = {from}, .outputs = {to}});
+  Node node = identity_(from);
+  node.outputs = {to};
+  make_up(std::move(node));
 }
 
 std::pair<Region, Region> Region::split(TensorId condition) const {
   std::pair sides(*this, *this);
   sides.first.gate_ = fresh("false");
   sides.second.gate_ = fresh("true");
-  make_up(logic_node(kSwitch, {condition, condition}, {sides.first.gate_, sides.second.gate_}));
+  make_up(dataflow_node(kSwitch, {condition, condition}, {sides.first.gate_, sides.second.gate_}));
   return sides;
 }
 
@@ -93,8 +73,8 @@ TensorIds Region::branch(TensorId condition, const Branch& if_true, const Branch
   TensorIds results;
   for (std::size_t i = 0; i < yes.size(); ++i) {
     // A result may be a constant or come from outside, and must still be dead with its branch.
-    const TensorIds sides{when_true.op("onnx.Identity", {yes[i]}), when_false.op("onnx.Identity", {no[i]})};
-    results.push_back(make_up(logic_node(kMerge, sides, {})));
+    const TensorIds sides{when_true.make_up(identity_(yes[i])), when_false.make_up(identity_(no[i]))};
+    results.push_back(make_up(dataflow_node(kMerge, sides, {})));
   }
   return results;
 }
@@ -104,16 +84,16 @@ TensorIds Region::repeat(const TensorIds& initial, const Body& body) const {
   TensorIds carried;
   for (const TensorId value : initial) {
     next.push_back(fresh(kNextIteration.name));
-    Node enter = logic_node(kEnter, {value}, {});
+    Node enter = dataflow_node(kEnter, {value}, {});
     enter.strings = {graph_->variable(next[0]).name};  // of the frame
-    carried.push_back(make_up(logic_node(kMerge, {make_up(std::move(enter)), next.back()}, {})));
+    carried.push_back(make_up(dataflow_node(kMerge, {make_up(std::move(enter)), next.back()}, {})));
   }
-  const auto [after, inside] = split(make_up(logic_node(kLoopCondition, {carried[0]}, {})));
+  const auto [after, inside] = split(make_up(dataflow_node(kLoopCondition, {carried[0]}, {})));
   const TensorIds results = body(inside, carried);
   TensorIds last;
   for (std::size_t i = 0; i < carried.size(); ++i) {
-    inside.make_up(logic_node(kNextIteration, {results[i]}, {next[i]}));
-    last.push_back(after.make_up(logic_node(kExit, {carried[i]}, {})));
+    inside.make_up(dataflow_node(kNextIteration, {results[i]}, {next[i]}));
+    last.push_back(after.make_up(dataflow_node(kExit, {carried[i]}, {})));
   }
   return last;
 }

@@ -71,7 +71,7 @@ def test_a_loop_ends_by_its_count_or_its_condition(limits, n, go, partial):
     check(parse(SUM_BELOW.format(limits)), ({"n": n, "go": go, "limit": 7}, [i64([0, *partial][-1]), i64(partial)]))
 
 
-def test_a_loop_without_a_trip_has_the_declared_outputs():
+def test_a_loop_without_an_iteration_has_the_declared_outputs():
     source = """g (int64 n, double[2, 3] x) => (y) {{
         y = Loop (n, "") <body = b (i, c) => (c, {} r) {{ r = Neg (x) }}>
     }}"""
@@ -163,7 +163,10 @@ def test_unsupported_ops_in_subgraphs_are_listed_with_the_others():
     [
         ("y = If (c) <then_branch = t () => (c) {}>", "the subgraph 'else_branch' is missing"),
         ("y = If (c) <then_branch = t () => (c, c) {}, else_branch = e () => (c) {}>", "branches have 2 and 1 outputs"),
-        ("y, z = If (c) <then_branch = t () => (c) {}, else_branch = e () => (c) {}>", "it has 1 results, found 2"),
+        (
+            "y, z = If (c) <then_branch = t () => (c) {}, else_branch = e () => (c) {}>",
+            "has 1 results, but the node lists 2",
+        ),
         ("y = If (x) <then_branch = t () => (c) {}, else_branch = e () => (c) {}>", "must be a single value"),
         ("y = If (c) <then_branch = t () => (y) {}, else_branch = e () => (c) {}>", "cycle"),
         (

@@ -8,12 +8,12 @@
 namespace flatrun::graph {
 namespace {
 
-// The trip's number and the carried values give the next carried values, and then values to collect.
-using Trip = std::function<TensorIds(const Region&, TensorId number, const TensorIds& carried)>;
+// The iteration's number and the carried values give the next carried values, and then values to collect.
+using Iteration = std::function<TensorIds(const Region&, TensorId number, const TensorIds& carried)>;
 
-struct Trips {
+struct Loop {
   TensorId count = kNone;    // at most
-  bool conditional = false;  // whether the first carried value must be true for a trip
+  bool conditional = false;  // whether the first carried value must be true to go on
   TensorIds initial;
   std::size_t collected = 0;
 };
@@ -24,6 +24,15 @@ struct Direction {
   Int reverse = 0;
 };
 using Directions = std::vector<Direction>;
+
+Node made_up_node(const std::string& op, TensorIds inputs, std::vector<Attribute> attributes = {}) {
+  constexpr int kOpset = 21;
+  return {.op = op,
+          .dialect = Dialect::kOnnx,
+          .opset = kOpset,
+          .inputs = std::move(inputs),
+          .attributes = std::move(attributes)};
+}
 
 TensorIds joined(TensorIds first, const TensorIds& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -55,30 +64,30 @@ std::size_t collected_count(const Subgraph& body, std::size_t carried) {
   return body.outputs.size() - carried;
 }
 
-// Returns the last carried values, then a sequence for each collected one. A trip decides whether there is another,
-// so that this is planned together with its body.
-TensorIds add_trips(const Region& region, const Trips& trips, const Trip& trip) {
+// Returns the last carried values, then a sequence for each collected one. An iteration decides whether there is
+// another, so that this is planned together with its body.
+TensorIds add_iterations(const Region& region, const Loop& loop, const Iteration& iteration) {
   const auto goes_on = [&](const Region& at, TensorId number, const TensorIds& carried) {
-    if (trips.count == kNone) return carried[0];
-    const TensorId in_range = at.op("onnx.Less", {number, trips.count});
-    return trips.conditional ? at.op("onnx.And", {in_range, carried[0]}) : in_range;
+    if (loop.count == kNone) return carried[0];
+    const TensorId in_range = add_op(at, "onnx.Less", {number, loop.count});
+    return loop.conditional ? add_op(at, "onnx.And", {in_range, carried[0]}) : in_range;
   };
   const TensorId zero = integer(region, 0);
-  TensorIds initial = joined({goes_on(region, zero, trips.initial), zero}, trips.initial);
-  for (std::size_t i = 0; i < trips.collected; ++i) initial.push_back(region.op("onnx.SequenceEmpty", {}));
+  TensorIds initial = joined({goes_on(region, zero, loop.initial), zero}, loop.initial);
+  for (std::size_t i = 0; i < loop.collected; ++i) initial.push_back(add_op(region, "onnx.SequenceEmpty", {}));
   const auto body = [&](const Region& inside, const TensorIds& state) {
     const TensorIds values = tail(state, 2);
-    TensorIds next = trip(inside, state[1], head(values, trips.initial.size()));
-    for (std::size_t i = trips.initial.size(); i < values.size(); ++i) {
-      next[i] = inside.op("onnx.SequenceInsert", {values[i], next[i]});
+    TensorIds next = iteration(inside, state[1], head(values, loop.initial.size()));
+    for (std::size_t i = loop.initial.size(); i < values.size(); ++i) {
+      next[i] = add_op(inside, "onnx.SequenceInsert", {values[i], next[i]});
     }
-    const TensorId number = inside.op("onnx.Add", {state[1], integer(inside, 1)});
+    const TensorId number = add_op(inside, "onnx.Add", {state[1], integer(inside, 1)});
     return joined({goes_on(inside, number, next), number}, next);
   };
   return tail(region.repeat(initial, body), 2);
 }
 
-// Without a trip only the declaration tells the type. An extent that it leaves open is then 0, as in ONNX Runtime.
+// After no iteration only the declaration tells the type. A dimension that it leaves open is 0, as in ONNX Runtime.
 TensorId stack_results(const Region& region, TensorId sequence, const Variable& declared, Direction direction) {
   TensorIds inputs{sequence};
   if (declared.dtype) {
@@ -87,7 +96,7 @@ TensorId stack_results(const Region& region, TensorId sequence, const Variable& 
     shape.insert(shape.begin() + (declared.shape ? normalize_axis(direction.axis, std::ssize(shape) + 1) : 0), 0);
     inputs.push_back(region.constant(Tensor(*declared.dtype, shape)));
   }
-  return region.op("flatrun.TripResults", inputs, {{"axis", {direction.axis}}, {"reverse", {direction.reverse}}});
+  return add_op(region, "flatrun.TripResults", inputs, {{"axis", {direction.axis}}, {"reverse", {direction.reverse}}});
 }
 
 TensorIds add_if(const Region& region, const Node& node, const Subgraphs& subgraphs) {
@@ -108,12 +117,13 @@ TensorIds add_loop(const Region& region, const Node& node, const Subgraph& body)
   TensorIds inputs = node.inputs;
   inputs.resize(std::max<std::size_t>(inputs.size(), 2), kNone);
   if (inputs[1] == kNone) inputs[1] = region.constant(Tensor::of<bool>(Shape(is_vector(1) ? 1 : 0, 1), {true}));
-  const Trips trips{inputs[0], /*conditional=*/true, tail(inputs, 1), collected_count(body, inputs.size() - 1)};
-  TensorIds results = add_trips(region, trips, [&](const Region& inside, TensorId number, const TensorIds& carried) {
-    if (is_vector(0)) number = inside.op("onnx.Reshape", {number, integer(inside, 1, {1})});
-    return body.add(inside, joined({number}, carried));
-  });
-  for (std::size_t i = trips.initial.size(); i < results.size(); ++i) {
+  const Loop loop{inputs[0], /*conditional=*/true, tail(inputs, 1), collected_count(body, inputs.size() - 1)};
+  TensorIds results =
+      add_iterations(region, loop, [&](const Region& inside, TensorId number, const TensorIds& carried) {
+        if (is_vector(0)) number = add_op(inside, "onnx.Reshape", {number, integer(inside, 1, {1})});
+        return body.add(inside, joined({number}, carried));
+      });
+  for (std::size_t i = loop.initial.size(); i < results.size(); ++i) {
     results[i] = stack_results(region, results[i], body.outputs[i], {});
   }
   return tail(results, 1);
@@ -122,13 +132,13 @@ TensorIds add_loop(const Region& region, const Node& node, const Subgraph& body)
 // Runs the body on the states and on each element of the sequences in turn.
 TensorIds add_map(const Region& region, const Subgraph& body, const TensorIds& states, const TensorIds& sequences,
                   const Directions& directions) {
-  const Trips trips{.count = region.op("flatrun.TripCount", sequences),
-                    .initial = states,
-                    .collected = collected_count(body, states.size())};
-  return add_trips(region, trips, [&](const Region& inside, TensorId number, TensorIds arguments) {
+  const Loop loop{.count = add_op(region, "flatrun.TripCount", sequences),
+                  .initial = states,
+                  .collected = collected_count(body, states.size())};
+  return add_iterations(region, loop, [&](const Region& inside, TensorId number, TensorIds arguments) {
     for (std::size_t i = 0; i < sequences.size(); ++i) {
       arguments.push_back(
-          inside.op("flatrun.TripInput", {sequences[i], number}, {{"reverse", {directions[i].reverse}}}));
+          add_op(inside, "flatrun.TripInput", {sequences[i], number}, {{"reverse", {directions[i].reverse}}}));
     }
     return body.add(inside, arguments);
   });
@@ -141,7 +151,7 @@ TensorIds add_scan(const Region& region, const Subgraph& body, const TensorIds& 
   TensorIds sequences;
   for (std::size_t i = 0; i < in.size(); ++i) {
     sequences.push_back(
-        region.op("onnx.SplitToSequence", {inputs[states + i]}, {{"axis", {in[i].axis}}, {"keepdims", {0}}}));
+        add_op(region, "onnx.SplitToSequence", {inputs[states + i]}, {{"axis", {in[i].axis}}, {"keepdims", {0}}}));
   }
   TensorIds results = add_map(region, body, head(inputs, states), sequences, in);
   for (std::size_t i = states; i < results.size(); ++i) {
@@ -174,16 +184,16 @@ std::size_t scanned_count(const Node& node, Int available) {
 // Scans the first `length` steps of one sample, and pads the outputs to the full length with zeros.
 TensorIds add_short_scan(const Region& region, const Subgraph& body, TensorId length, TensorIds inputs,
                          const Directions& in, const Directions& out) {
-  const TensorId steps = region.op("onnx.Range", {integer(region, 0), length, integer(region, 1)});
-  const TensorId full = region.op("onnx.Shape", {inputs.back()}, {{"end", {1}}});
-  const TensorId missing = region.op("onnx.Sub", {full, region.op("onnx.Shape", {steps})});
+  const TensorId steps = add_op(region, "onnx.Range", {integer(region, 0), length, integer(region, 1)});
+  const TensorId full = add_op(region, "onnx.Shape", {inputs.back()}, {{"end", {1}}});
+  const TensorId missing = add_op(region, "onnx.Sub", {full, add_op(region, "onnx.Shape", {steps})});
   const TensorId first_axis = integer(region, 0, {1});
-  const TensorId padding = region.op("onnx.Concat", {integer(region, 0, {1}), missing}, {{"axis", {0}}});
+  const TensorId padding = add_op(region, "onnx.Concat", {integer(region, 0, {1}), missing}, {{"axis", {0}}});
   const std::size_t states = inputs.size() - in.size();
-  for (std::size_t i = states; i < inputs.size(); ++i) inputs[i] = region.op("onnx.Gather", {inputs[i], steps});
+  for (std::size_t i = states; i < inputs.size(); ++i) inputs[i] = add_op(region, "onnx.Gather", {inputs[i], steps});
   TensorIds results = add_scan(region, body, inputs, in, out);
   for (std::size_t i = states; i < results.size(); ++i) {
-    results[i] = region.op("onnx.Pad", {results[i], padding, kNone, first_axis});
+    results[i] = add_op(region, "onnx.Pad", {results[i], padding, kNone, first_axis});
   }
   return results;
 }
@@ -218,6 +228,14 @@ TensorIds add_scan(const Region& region, const Node& node, const Subgraph& body)
 }
 
 }  // namespace
+
+Region top_level(Graph& graph) {
+  return {graph, [](TensorId input) { return made_up_node("onnx.Identity", {input}); }};
+}
+
+TensorId add_op(const Region& region, const std::string& op, TensorIds inputs, std::vector<Attribute> attributes) {
+  return region.make_up(made_up_node(op, std::move(inputs), std::move(attributes)));
+}
 
 bool is_control_flow(const Node& node) {
   return node.op == "onnx.If" || node.op == "onnx.Loop" || node.op == "onnx.Scan" || node.op == "onnx.SequenceMap";

@@ -20,6 +20,12 @@ struct Subgraph {
 
 using Subgraphs = std::map<std::string, Subgraph>;
 
+// The top level of a graph that is read from an ONNX file.
+Region top_level(Graph& graph);
+
+// Adds a made-up ONNX node with one result.
+TensorId add_op(const Region& region, const std::string& op, TensorIds inputs, std::vector<Attribute> attributes = {});
+
 // If, Loop, Scan or SequenceMap.
 bool is_control_flow(const Node& node);
 

@@ -26,10 +26,10 @@ class Reader {
     add_leaves(source);
     add_results(source);
     Inliner inliner(model, file_size_, arena, tensors_, graph_);
-    const Region region(graph_);
+    const Region region = top_level(graph_);
     Scope scope;
     for (const std::string& name : optional_inputs_) {
-      scope.define(name, region.for_node({.name = name}).op("flatrun.OptionalInput", {graph_.find(name)}));
+      scope.define(name, add_op(region.for_node({.name = name}), "flatrun.OptionalInput", {graph_.find(name)}));
     }
     for (const flatrun_onnx_Node* node : nodes) inliner.add_node(node, scope, region);
     for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
@@ -42,7 +42,7 @@ class Reader {
  private:
   void add_leaves(const flatrun_onnx_Graph* source) {
     for (Variable& constant : read_initializers(source, tensors_)) {
-      require_intact(graph_.find(constant.name) == kNone, "two initializers have the same name");
+      require_intact(graph_.find(constant.name) == kNone, "two initializers are named '{}'", constant.name);
       graph_.add(std::move(constant));
     }
     // Older exporters list every weight among the inputs. Constants can be fed too, so nothing is lost.
