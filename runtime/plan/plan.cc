@@ -15,6 +15,7 @@
 #include "runtime/passes/passes.h"
 #include "runtime/plan/concat_in_place.h"
 #include "runtime/plan/flops.h"
+#include "runtime/plan/kernel_choice.h"
 #include "runtime/plan/memory_planner.h"
 
 namespace flatrun::runtime {
@@ -41,8 +42,8 @@ std::optional<std::size_t> view_offset(const Instruction& instruction) {
 
 bool is_set(const std::vector<bool>& flags, std::size_t index) { return index < flags.size() && flags[index]; }
 
-// Chooses each instruction's side and kernel, and finds which values can share a buffer, as views or by being
-// overwritten. A value is copied to the other side when a kernel there first needs it.
+// Turns each instruction into a step, and finds which values can share a buffer, as views or by being overwritten.
+// A value is copied to the other side when a kernel there first needs it.
 class Planner {
  public:
   Planner(ops::Program& program, const Backend& backend)
@@ -118,7 +119,8 @@ class Planner {
       return;
     }
     if (add_view(instruction) || is_joined_already(instruction)) return;
-    auto [kernel, side] = choose_kernel(instruction, preferred_side(instruction));
+    auto [kernel, side] =
+        choose_kernel(instruction, preferred_side(instruction), backend_, concat_part(instruction.outputs[0]).stride);
     std::vector<Place> operands;
     for (int i = 0; const Value input : instruction.inputs) {
       operands.push_back(std::ranges::count(kernel.absorbed, i++) > 0 ? Place{} : readable(input, side));
@@ -187,29 +189,6 @@ class Planner {
                : kDevice;
   }
 
-  std::pair<kernels::Kernel, Side> choose_kernel(const Instruction& instruction, Side preferred) const {
-    ops::Types inputs;
-    ops::Types outputs;
-    std::vector<ops::ConstantPtr> constants;
-    for (const Value input : instruction.inputs) {
-      inputs.push_back(input.type());
-      constants.push_back(input.definition().constant);
-    }
-    for (const Value output : instruction.outputs) outputs.push_back(output.type());
-    const kernels::Request request{inputs,
-                                   outputs,
-                                   backend_.threads->size(),
-                                   &constants,
-                                   backend_.weights.get(),
-                                   backend_.random.get(),
-                                   backend_.accelerator.get(),
-                                   concat_part(instruction.outputs[0]).stride};
-    if (preferred == kDevice) {
-      if (auto kernel = kernels::gpu::make_kernel(instruction.primitive, request)) return {std::move(*kernel), kDevice};
-    }
-    return {backend_.kernels.make(instruction.primitive, request), kHost};
-  }
-
   // A buffer of the arena that nothing reads later, and that this kernel reads only in ways that it said are safe.
   static Buffer* buffer_to_overwrite(const Instruction& instruction, std::size_t index, const kernels::Kernel& kernel,
                                      const std::vector<Place>& inputs) {
@@ -233,17 +212,9 @@ class Planner {
     step_operands_.push_back(std::move(operands));
   }
 
-  kernels::Kernel copy_kernel(Value value, Side from, Side to) const {
-    const std::size_t size = byte_size(value.type());
-    if (from == kDevice)
-      return to == kHost ? kernels::gpu::download_kernel(size) : kernels::gpu::device_copy_kernel(size);
-    if (to == kDevice) return kernels::gpu::upload_kernel(size);
-    return choose_kernel({ops::Reshape{value.shape()}, {value}, {value}}, kHost).first;
-  }
-
   void add_copy(Value value, const Place& from, const Place& to) {
     const Instruction* producer = value.definition().producer;
-    add_step({.kernel = copy_kernel(value, from.buffer->side, to.buffer->side),
+    add_step({.kernel = copy_kernel(value, from.buffer->side, to.buffer->side, backend_),
               .input_count = 1,
               .origin = producer == nullptr ? nullptr : producer->origin,
               .result = value.type()},
