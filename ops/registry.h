@@ -1,64 +1,26 @@
+// Hands each question about a node to the node's dialect.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-#include <unordered_map>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include "graph/graph.h"
-#include "ops/dialect/control.h"
-#include "ops/program/program.h"
+#include "ops/dialect/dialect.h"
 
 namespace flatrun::ops {
 
-namespace onnx {
-class Call;
-}
+// Null if the op is not supported.
+const Op* find_op(const graph::Node& node);
 
-struct Op {
-  std::string dialect;
-  std::vector<std::string> names;  // its own, then its aliases
-  // Checks the node's arguments, and emits its results.
-  std::function<Values(const graph::Node&, Program&, const Values& inputs)> lower;
-  Control control = Control::kNone;
-};
-
-// What to tell the user of a node whose op is not supported.
-struct Refusal {
-  std::string op;      // its name, even if the file has only a number, where that is known
-  std::string reason;  // empty unless it is left out on purpose
-};
-
+// For a node whose op is not supported.
 Refusal refusal_of(const graph::Node& node);
 
-// Finds the op that a node means.
-class Registry {
- public:
-  static const Registry& builtin();
+// A custom op for this node, with the properties that a built-in op in its place would have.
+Op adopt_for(const graph::Node& node, Op op);
 
-  // Null if the op is not supported.
-  const Op* find(const graph::Node& node) const;
+// `ops` has the op of each node, or null.
+Ties find_ties(const graph::Graph& graph, std::span<const Op* const> ops);
 
-  const std::vector<Op>& ops() const { return ops_; }
-
- private:
-  using NameIndex = std::unordered_map<std::string, std::size_t>;
-
-  Registry();
-  void add_samediff_ops();
-  void add_control_ops();
-  void add_legacy_ops();
-  void add_onnx_ops(const OpTable<onnx::Call>& domain);
-  std::size_t add(Op op, NameIndex& index);
-  const Op* find_legacy(const graph::Node& node) const;
-
-  std::vector<Op> ops_;
-  NameIndex samediff_;
-  NameIndex legacy_;
-  NameIndex onnx_;
-  std::map<std::pair<graph::OpFamily, Int>, std::size_t> numbered_;  // hashes too, under kNamed
-};
+std::vector<const Op*> all_ops();
 
 }  // namespace flatrun::ops

@@ -9,6 +9,7 @@
 #include "graph/tensor/dtype.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/indexing.h"
+#include "ops/primitives/quantization.h"
 #include "ops/primitives/searching.h"
 
 namespace flatrun::ops {
@@ -146,7 +147,10 @@ Values Program::append(const Primitive& primitive, const Values& operands, const
 }
 
 bool Program::folds(const Primitive& primitive, const Values& operands, const Types& results) const {
-  if (primitive.is_never_folded() || !std::ranges::all_of(operands, &Value::is_constant)) return false;
+  // A weight stays quantised for the optimiser's sake, unless the caller needs every value that follows from constants.
+  const bool may_fold =
+      !primitive.is_never_folded() || (folding_ == Folding::kAll && primitive.as<Dequantize>() != nullptr);
+  if (!may_fold || !std::ranges::all_of(operands, &Value::is_constant)) return false;
   Int read = 0;
   Int written = 0;
   for (const Value operand : operands) read += operand.size();

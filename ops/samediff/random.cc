@@ -8,8 +8,8 @@
 namespace flatrun::ops::samediff {
 namespace {
 
-// The runtime gives a gradient op the result of its dropout as a property. One that has no dropout in its graph draws
-// the masks that its seed would give a dropout.
+// random_ties.cc gives a gradient op the result of its dropout as a property. One that has no dropout in its graph
+// draws the masks that its seed would give a dropout.
 Value gradient_key(const Call& op) {
   if (const graph::Attribute* dropout = op.node().attribute("dropout"); dropout != nullptr && !dropout->ints.empty()) {
     return op.program().emit(RepeatedKey{dropout->ints[0]}, {})[0];

@@ -23,7 +23,9 @@ void GraphBuilder::State::add(graph::Node node, const std::vector<std::string>& 
   const std::string& op = node.op;
   require(!outputs.empty(), "op '{}' needs a name for its output", op);
   node.name = outputs[0];
-  const bool reads_ahead = op == "merge" && inputs.size() == 2 && graph.find(inputs[1]) == graph::kNone;
+  const ops::Op* built_in = ops::find_op(node);
+  const bool is_merge = built_in != nullptr && built_in->control == ops::Control::kMerge;
+  const bool reads_ahead = is_merge && inputs.size() == 2 && graph.find(inputs[1]) == graph::kNone;
   for (const std::string& input : std::span(inputs).first(reads_ahead ? 1 : inputs.size())) {
     node.inputs.push_back(graph.id_of(input));
   }
@@ -52,8 +54,8 @@ GraphBuilder::~GraphBuilder() = default;
 
 GraphBuilder& GraphBuilder::input(const std::string& name, DType dtype, std::optional<Shape> shape) {
   if (shape) {
-    require(std::ranges::all_of(*shape, [](Int extent) { return extent >= -1; }),
-            "input '{}': an extent must be -1 or more, found {}", name, *shape);
+    require(std::ranges::all_of(*shape, [](Int size) { return size >= -1; }),
+            "input '{}': a dimension must be 0 or more, or -1 for any size, found {}", name, *shape);
   }
   state_->graph.add(
       graph::Variable{.name = name, .role = graph::Role::kPlaceholder, .dtype = dtype, .shape = std::move(shape)});

@@ -22,7 +22,7 @@ Model::State::State(graph::Graph source, const ModelOptions& options)
   backend.memory.reclaim_with(
       [this] { return free_idle_executors() || backend.arenas->free_unused() || plans_.evict_oldest(); });
   if (!options.allow_unsupported_ops) graph.require_supported_ops();
-  if (const std::optional<Int> seed = graph.random_nodes().stored_seed()) backend.random->set_seed(*seed);
+  if (const std::optional<Int> seed = graph.ties().stored_seed) backend.random->set_seed(*seed);
 }
 
 std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runtime::TensorIds wanted) {
@@ -76,12 +76,7 @@ bool Model::State::free_idle_executors() {
 }
 
 const graph::Graph& Model::State::savable() const {
-  // The subgraphs of an unsupported ONNX op were not read, so saving it could lose them.
-  std::vector<graph::NodeId> imported;
-  for (graph::NodeId id = 0; id < std::ssize(graph.source().nodes()); ++id) {
-    if (graph.source().node(id).dialect == graph::Dialect::kOnnx) imported.push_back(id);
-  }
-  graph.require_supported_ops(imported);
+  graph.require_savable();
   return graph.source();
 }
 

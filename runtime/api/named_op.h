@@ -4,12 +4,11 @@
 
 #include "flatrun/ops.h"
 #include "graph/base/check.h"
-#include "graph/formats/flatgraph/codes.h"
 #include "ops/registry.h"
 
 namespace flatrun {
 
-// A SameDiff node without inputs and outputs.
+// A node of the default dialect, whose ops the API takes by name. It has no inputs and outputs yet.
 inline graph::Node node_with(const std::string& op, const OpArguments& arguments) {
   return {.name = op,
           .op = op,
@@ -22,14 +21,13 @@ inline graph::Node node_with(const std::string& op, const OpArguments& arguments
 // The same for a built-in op. Throws if there is no such op.
 inline graph::Node named_op_node(const std::string& op, const OpArguments& arguments) {
   graph::Node node = node_with(op, arguments);
-  const ops::Op* found = ops::Registry::builtin().find(node);
+  const ops::Op* found = ops::find_op(node);
   if (found == nullptr) {
     const std::string reason = ops::refusal_of(node).reason;
     fail(ErrorKind::kUnsupported, "unsupported op: {}{}", op, reason.empty() ? "" : " (" + reason + ")");
   }
-  const bool is_logic = ops::is_dataflow(found->control);
-  node.family = is_logic ? graph::OpFamily::kLogic : graph::OpFamily::kNamed;
-  node.number = is_logic ? static_cast<Int>(found->control) : graph::op_hash(found->names[0]);
+  node.family = found->family;
+  node.number = found->number;
   return node;
 }
 

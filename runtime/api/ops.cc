@@ -14,7 +14,7 @@ namespace flatrun {
 
 namespace {
 
-const runtime::Backend& eager_machine() {
+const runtime::Backend& eager_backend() {
   const ForkGuard guard;
   // Never destroyed, so that an op can be evaluated while the process exits.
   static const auto* const backend = [] {
@@ -32,7 +32,7 @@ class EagerOp {
       : node_(named_op_node(op, arguments)), inputs_(inputs.begin(), inputs.end()) {
     std::vector<const runtime::Slot*> operands;
     for (const runtime::Slot& input : inputs_) operands.push_back(&input);
-    lone_ = lower_alone(node_, *ops::Registry::builtin().find(node_), operands, eager_machine());
+    lone_ = lower_alone(node_, *ops::find_op(node_), operands, eager_backend());
   }
 
   std::vector<TensorType> result_types() const {
@@ -51,14 +51,14 @@ class EagerOp {
   // The outputs must not overlap the inputs.
   void run_into(std::span<Tensor> outputs) {
     lone_.program->outputs = lone_.results;
-    const runtime::Plan plan = compile(*lone_.program, eager_machine());
+    const runtime::Plan plan = compile(*lone_.program, eager_backend());
     std::vector<void*> data;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       if (!lone_.was_read[i]) data.push_back(inputs_[i].tensor.data());
     }
     for (Tensor& output : outputs) data.push_back(output.data());
     const RunOptions options;
-    runtime::VariableSpace(eager_machine()).execute(plan, data, runtime::RunControl(options));
+    runtime::VariableSpace(eager_backend()).execute(plan, data, runtime::RunControl(options));
   }
 
  private:
@@ -103,8 +103,9 @@ std::vector<TensorType> infer(const std::string& op, const std::vector<Tensor>& 
 
 std::vector<OpInfo> supported_ops() {
   std::vector<OpInfo> infos;
-  for (const ops::Op& op : ops::Registry::builtin().ops()) {
-    if (!op.names[0].empty()) infos.push_back({op.dialect, op.names[0], {op.names.begin() + 1, op.names.end()}});
+  for (const ops::Op* op : ops::all_ops()) {
+    const std::vector<std::string>& names = op->names;
+    if (!names[0].empty()) infos.push_back({op->dialect, names[0], {names.begin() + 1, names.end()}});
   }
   return infos;
 }

@@ -145,7 +145,7 @@ bool treats_rows_alone(const BoundGraph& graph, const Schedule& schedule, const 
   const auto rows_of = [](const TensorType& type) { return type.shape.empty() ? 0 : type.shape[0]; };
   const Int given = fed.empty() ? 0 : rows_of(fed[0]);
   if (given == 0 || std::ranges::count(fed, given, rows_of) != std::ssize(fed)) return false;
-  const Int rows = std::max<Int>(given, 2);  // a single row cannot be told from any other axis of extent 1
+  const Int rows = std::max<Int>(given, 2);  // a single row cannot be told from any other axis of size 1
   const std::unique_ptr<ops::Program> many = lower_rows(graph, schedule, fed, rows, backend);
   const std::optional<RowTrace> trace = many ? RowTrace::of(*many, rows) : std::nullopt;
   if (!trace) return false;

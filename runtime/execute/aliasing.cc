@@ -6,20 +6,20 @@
 namespace flatrun::runtime {
 
 std::span<const std::size_t> OverlapFinder::find(std::span<const Tensor> outputs, std::span<const Tensor> inputs) {
-  extents_.clear();
-  extents_.reserve(outputs.size() + inputs.size());  // outputs are often empty only in the first run
+  ranges_.clear();
+  ranges_.reserve(outputs.size() + inputs.size());  // outputs are often empty only in the first run
   found_.clear();
   for (std::size_t index = 0; index < outputs.size() + inputs.size(); ++index) {
     const Tensor& tensor = index < outputs.size() ? outputs[index] : inputs[index - outputs.size()];
     const auto begin = reinterpret_cast<std::uintptr_t>(tensor.data());
-    if (const std::size_t size = tensor.byte_size(); size > 0) extents_.push_back({begin, begin + size, index});
+    if (const std::size_t size = tensor.byte_size(); size > 0) ranges_.push_back({begin, begin + size, index});
   }
-  if (extents_.size() == 2 && extents_[0].begin > extents_[1].begin) std::swap(extents_[0], extents_[1]);
-  if (extents_.size() > 2) std::ranges::sort(extents_, {}, &Extent::begin);  // a tiny model would notice the call
+  if (ranges_.size() == 2 && ranges_[0].begin > ranges_[1].begin) std::swap(ranges_[0], ranges_[1]);
+  if (ranges_.size() > 2) std::ranges::sort(ranges_, {}, &Range::begin);  // a tiny model would notice the call
   std::uintptr_t covered = 0;
-  for (std::size_t i = 0; i < extents_.size(); ++i) {
-    const auto [begin, end, index] = extents_[i];
-    const bool overlaps = begin < covered || (i + 1 < extents_.size() && extents_[i + 1].begin < end);
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    const auto [begin, end, index] = ranges_[i];
+    const bool overlaps = begin < covered || (i + 1 < ranges_.size() && ranges_[i + 1].begin < end);
     if (overlaps && index < outputs.size()) found_.push_back(index);
     covered = std::max(covered, end);
   }

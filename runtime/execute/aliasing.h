@@ -16,13 +16,13 @@ class OverlapFinder {
   std::span<const std::size_t> find(std::span<const Tensor> outputs, std::span<const Tensor> inputs = {});
 
  private:
-  struct Extent {
+  struct Range {
     std::uintptr_t begin;
     std::uintptr_t end;
     std::size_t index;  // the inputs come after the outputs
   };
 
-  std::vector<Extent> extents_;
+  std::vector<Range> ranges_;
   std::vector<std::size_t> found_;
 };
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "graph/base/check.h"
-#include "runtime/execute/sequences.h"
-#include "runtime/execute/tensor_lists.h"
+#include "runtime/execute/lists.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -38,7 +37,7 @@ void run_switch(const Task& task, VariableSpace& space) {
   }
 }
 
-void run_control(const graph::Graph& graph, const Task& task, VariableSpace& space) try {
+void run_control(const BoundGraph& graph, const Task& task, VariableSpace& space) try {
   const auto is_dead = [&](TensorId tensor) { return tensor != kNone && space[tensor].dead; };
   const bool inputs_are_dead = task.control == Control::kMerge ? std::ranges::all_of(task.inputs, is_dead)
                                                                : std::ranges::any_of(task.inputs, is_dead);
@@ -46,16 +45,14 @@ void run_control(const graph::Graph& graph, const Task& task, VariableSpace& spa
     if (task.control != Control::kExit) kill(task.outputs, space);  // an exit keeps what an earlier iteration gave it
   } else if (task.control == Control::kSwitch) {
     run_switch(task, space);
-  } else if (ops::is_dataflow(task.control)) {
+  } else if (task.control == Control::kList) {
+    run_list_op(graph, task, space);
+  } else {
     const Slot& live = space[*std::ranges::find_if_not(task.inputs, is_dead)];
     space.set(task.outputs[0], task.carries ? as_data(live) : live);
-  } else if (ops::is_sequence_op(task.control)) {
-    run_sequence_op(graph.node(task.node), task, space);
-  } else {
-    run_list_op(graph, task, space);
   }
 } catch (...) {
-  rethrow_in(graph.node(task.node).label());
+  rethrow_in(graph.source().node(task.node).label());
 }
 
 void begin_loop(const Loop& loop, VariableSpace& space) {
@@ -65,7 +62,7 @@ void begin_loop(const Loop& loop, VariableSpace& space) {
 
 // False if the loop is over.
 bool begin_next_iteration(const Loop& loop, VariableSpace& space) {
-  // Old files have no control edges, so a loop variable that is set to a constant never dies. The condition decides.
+  // Without a control dependency, a loop variable that is set to a constant never dies. So the condition decides.
   if (loop.condition != kNone && (space[loop.condition].dead || !is_true(space[loop.condition]))) return false;
   bool any_live = false;
   for (const Loop::Carried& carried : loop.carried) {
@@ -78,7 +75,7 @@ bool begin_next_iteration(const Loop& loop, VariableSpace& space) {
 
 }  // namespace
 
-std::size_t steer(const graph::Graph& graph, const Schedule& schedule, std::size_t position, VariableSpace& space) {
+std::size_t steer(const BoundGraph& graph, const Schedule& schedule, std::size_t position, VariableSpace& space) {
   const Task& task = schedule.tasks[position];
   if (task.kind == Task::Kind::kLoopBegin) begin_loop(schedule.loops[task.loop], space);
   if (task.kind == Task::Kind::kControl) run_control(graph, task, space);

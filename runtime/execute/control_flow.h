@@ -1,4 +1,4 @@
-// The tasks that the executor carries out itself. They move slots around, and compute nothing.
+// The tasks that the executor carries out itself. They are the branches, loops and ops on lists.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,6 @@
 namespace flatrun::runtime {
 
 // Carries out the task at this position, and returns the position to go on from.
-std::size_t steer(const graph::Graph& graph, const Schedule& schedule, std::size_t position, VariableSpace& space);
+std::size_t steer(const BoundGraph& graph, const Schedule& schedule, std::size_t position, VariableSpace& space);
 
 }  // namespace flatrun::runtime

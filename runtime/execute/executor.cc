@@ -40,7 +40,7 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
     for (std::size_t position = 0; position < schedule.tasks.size();) {
       control.check_wanted();
       if (schedule.tasks[position].kind != Task::Kind::kStaged) {
-        position = steer(graph_.source(), schedule, position, space_);
+        position = steer(graph_, schedule, position, space_);
         continue;
       }
       planning = true;
@@ -122,7 +122,7 @@ void Executor::clear(const Schedule& schedule) {
   for (const TensorId tensor : schedule.wanted) output_index_[tensor] = kNone;
 }
 
-// SameDiff's declared shapes are not binding, but when planning fails they are the likely cause.
+// A declared shape need not be binding. But when planning fails, an input of another shape is the likely cause.
 std::string Executor::shape_hints(const Schedule& schedule, std::span<const Tensor> inputs) const {
   std::string hints;
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "graph/base/check.h"
 #include "runtime/plan/stage.h"
+#include "runtime/plan/task_lowering.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -42,12 +43,7 @@ std::vector<NodeInfo> describe_steps(const graph::Graph& graph, const ops::Progr
 
 PlanInfo describe_plan(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
                        const Backend& backend) {
-  Slots slots(schedule.tensor_count());
-  for (const graph::TensorId leaf : schedule.leaves) slots[leaf].constant = schedule.stored[leaf];
-  std::max_align_t never_read{};
-  for (std::size_t i = 0; i < fed.size(); ++i) {
-    slots[schedule.fed[i]].tensor = Tensor::borrow(fed[i].dtype, fed[i].shape, &never_read);
-  }
+  const Slots slots = slots_without_data(schedule, fed);
   PlanInfo info;
   const Stage stage =
       plan_first_stage(graph, schedule, slots, backend, [&](const ops::Program& program, const Stage& planned) {

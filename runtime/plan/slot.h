@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <span>
+#include <string>
 #include <vector>
 
 #include "flatrun/tensor.h"
 #include "graph/base/check.h"
+#include "ops/lists/tensor_list.h"
 #include "ops/primitives/constant.h"
 
 namespace flatrun::kernels::gpu {
@@ -17,35 +16,11 @@ class Device;
 
 namespace flatrun::runtime {
 
-// A TensorArray. Its elements are never written in place, so they may be shared.
-using TensorList = std::map<Int, Tensor>;
-
-// An ONNX sequence, which is a value. It shares its storage with the sequences that it was appended to, each of which
-// sees only its own length, so that appending in a loop copies nothing.
-class Sequence {
- public:
-  Sequence() = default;
-  explicit Sequence(std::vector<Tensor> elements)
-      : storage_(std::make_shared<std::vector<Tensor>>(std::move(elements))), size_(storage_->size()) {}
-
-  // Valid until the next call of appended().
-  std::span<const Tensor> elements() const { return {storage_ ? storage_->data() : nullptr, size_}; }
-
-  Sequence appended(Tensor element) const {
-    const bool has_room = storage_ && storage_->size() == size_;
-    Sequence longer = has_room ? *this : Sequence(std::vector(elements().begin(), elements().end()));
-    longer.storage_->push_back(std::move(element));
-    ++longer.size_;
-    return longer;
-  }
-
- private:
-  std::shared_ptr<std::vector<Tensor>> storage_;
-  std::size_t size_ = 0;
+enum class Holds : std::uint8_t {
+  kTensor,
+  kList,
+  kNothing,  // an empty optional
 };
-
-// An ONNX optional that has an element is just that element.
-enum class Holds : std::uint8_t { kTensor, kSequence, kNothing };
 
 // A tensor that one stage leaves on the device for another.
 struct DeviceTensor {
@@ -59,16 +34,19 @@ struct DeviceTensor {
 // What a tensor of the graph holds during a run.
 struct Slot {
   Tensor tensor;
-  ops::ConstantPtr constant;         // instead of `tensor`, so that it is still a constant to the next stage
-  std::shared_ptr<TensorList> list;  // if the tensor is a list's handle
-  bool dead = false;                 // it is on a branch that was not taken
+  ops::ConstantPtr constant;                      // instead of `tensor`, so that the next stage still sees a constant
   std::shared_ptr<const DeviceTensor> on_device;  // instead of `tensor`
+  std::shared_ptr<ops::TensorList> list;          // the list that it holds, or that its tensor is the handle of
   Holds holds = Holds::kTensor;
-  Sequence sequence;
+  bool dead = false;  // it is on a branch that was not taken
 
+  // For messages.
+  std::string describe() const {
+    if (holds == Holds::kTensor) return to_string(type());
+    return holds == Holds::kList ? "a list of tensors" : "an empty optional";
+  }
   void require_tensor() const {
-    require(holds == Holds::kTensor, "expected a tensor, found {}",
-            holds == Holds::kSequence ? "a sequence" : "an empty optional");
+    if (holds != Holds::kTensor) fail(ErrorKind::kInvalidArgument, "expected a tensor, found {}", describe());
   }
   const TensorType& type() const {
     if (on_device) return on_device->type;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory_resource>
 #include <unordered_map>
 
-#include "graph/base/check.h"
-#include "ops/expr/arithmetic.h"
+#include "runtime/plan/lowering.h"
+#include "runtime/plan/task_lowering.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -25,10 +24,13 @@ class StagePlanner {
   // As many tasks as can be lowered without reading data, which may be none.
   Stage plan_run(std::size_t begin, std::size_t limit, const Review& review = nullptr) && {
     ops::Program program(backend_.evaluator(), backend_.optimize ? ops::Folding::kWeights : ops::Folding::kShapes);
+    TaskLowering lowering(graph_, schedule_, slots_, program);
     stage_.end = begin;
-    while (stage_.end < limit && try_to_add(schedule_.tasks[stage_.end], program)) ++stage_.end;
-    if (stage_.end > begin) finish(program, /*from_data=*/false);
-    if (stage_.end > begin && review) review(program, stage_);
+    while (stage_.end < limit && lowering.add(schedule_.tasks[stage_.end])) ++stage_.end;
+    if (stage_.end == begin) return std::move(stage_);
+    for (const auto& [tensor, value] : lowering.imports()) note_input(tensor, value);
+    finish(lowering, program, /*from_data=*/false);
+    if (review) review(program, stage_);
     return std::move(stage_);
   }
 
@@ -41,91 +43,19 @@ class StagePlanner {
     for (const TensorId awaited : task.awaited) assume(awaited);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) continue;
-      assume(task.inputs[i]);
       note_input(task.inputs[i], lone.inputs[i]);
       if (!lone.was_read[i]) continue;
       stage_.assumptions.back().data = lone.inputs[i].read();
       stage_.worth_keeping &= byte_size(inputs[i]->type()) <= kMostAssumedBytes;
     }
-    define_results(task, lone.results);
+    TaskLowering lowering(graph_, schedule_, slots_, *lone.program);
+    lowering.define_results(task, lone.results);
     stage_.end = position + 1;
-    finish(*lone.program, /*from_data=*/true);
+    finish(lowering, *lone.program, /*from_data=*/true);
     return std::move(stage_);
   }
 
  private:
-  bool try_to_add(const Task& task, ops::Program& program) {
-    if (task.control == ops::Control::kSwitch) return try_to_switch(task, program);
-    if (task.control == ops::Control::kMerge) return try_to_merge(task, program);
-    if (task.kind != Task::Kind::kStaged) return false;
-    if (any_is_dead(task.awaited, program) || any_is_dead(task.inputs, program)) {
-      define_results(task, ops::Values(task.outputs.size()));
-      return true;
-    }
-    ops::Values inputs;
-    for (const TensorId input : task.inputs) inputs.push_back(input == kNone ? Value() : values_[input]);
-    if (task.node == kNone) {
-      define_results(task, inputs);
-      return true;
-    }
-    require_tensors(graph_.source().node(task.node), inputs);
-    try {
-      define_results(task, lower(graph_.source().node(task.node), *graph_.op(task.node), program, inputs));
-      return true;
-    } catch (const ops::NeedsData&) {
-      return false;
-    }
-  }
-
-  // A branch on what is known while planning, such as a shape, leaves no trace in the plan.
-  bool try_to_switch(const Task& task, ops::Program& program) {
-    if (task.inputs.size() != 2 || task.outputs.size() > 2) return false;
-    ops::Values results(2);
-    if (!any_is_dead(task.awaited, program) && value_of(task.inputs[1], program)) {
-      const std::optional<double> predicate = values_[task.inputs[1]].known_scalar();
-      if (!predicate) return false;
-      results[*predicate != 0 ? 1 : 0] = value_of(task.inputs[0], program);
-    }
-    define_results(task, results);
-    return true;
-  }
-
-  bool try_to_merge(const Task& task, ops::Program& program) {
-    if (task.carries || task.outputs.size() != 1) return false;
-    Value first_live;
-    for (const TensorId input : task.inputs) {
-      const Value value = value_of(input, program);
-      if (!first_live) first_live = value;
-    }
-    define_results(task, {any_is_dead(task.awaited, program) ? Value() : first_live});
-    return true;
-  }
-
-  bool any_is_dead(const TensorIds& tensors, ops::Program& program) {
-    return std::ranges::any_of(tensors, [&](TensorId tensor) { return tensor != kNone && !value_of(tensor, program); });
-  }
-
-  // A sequence or an empty optional may pass through a stage, but nothing in it can compute with one.
-  void require_tensors(const graph::Node& node, const ops::Values& inputs) const try {
-    for (const Value input : inputs) {
-      const auto found = input ? input_tensors_.find(input.definition().id) : input_tensors_.end();
-      if (found != input_tensors_.end() && node.op != "onnx.Identity") slots_[found->second].require_tensor();
-    }
-  } catch (...) {
-    rethrow_in(node.label());
-  }
-
-  // Absent if the tensor is dead.
-  Value value_of(TensorId tensor, ops::Program& program) {
-    if (const auto known = values_.find(tensor); known != values_.end()) return known->second;
-    assume(tensor);
-    const Slot& slot = slots_[tensor];
-    if (slot.dead) return values_[tensor];
-    const Value value = slot.constant ? program.constant(slot.constant) : program.input(slot.type());
-    note_input(tensor, value);
-    return values_[tensor] = value;
-  }
-
   void assume(TensorId tensor) {
     if (schedule_.stored[tensor]) return;
     const Slot& slot = slots_[tensor];
@@ -137,39 +67,19 @@ class StagePlanner {
   }
 
   void note_input(TensorId tensor, Value value) {
-    if (value.is_constant()) return;
+    assume(tensor);
+    if (!value || value.is_constant()) return;
     stage_.inputs.push_back(tensor);
     residence_.inputs.push_back(slots_[tensor].on_device != nullptr);
     input_tensors_[value.definition().id] = tensor;
   }
 
-  void define_results(const Task& task, const ops::Values& results) {
-    for (std::size_t i = 0; i < task.outputs.size(); ++i) {
-      const TensorId output = task.outputs[i];
-      if (output == kNone || schedule_.needed_until[output] == 0) continue;
-      const bool forwards = task.node == kNone || task.kind == Task::Kind::kControl;
-      values_[output] = forwards ? results[i] : declared_result(graph_.source().node(task.node), results, i);
-      produced_.push_back(output);
-    }
-  }
-
-  // In SameDiff, a result takes the dtype of its variable.
-  Value declared_result(const graph::Node& node, const ops::Values& results, std::size_t index) const try {
-    const graph::Variable& variable = graph_.source().variable(node.outputs[index]);
-    require(index < results.size(), "it has {} results, so there is none for '{}'", results.size(), variable.name);
-    return results[index] && node.dialect == graph::Dialect::kSameDiff && variable.dtype
-               ? cast(results[index], *variable.dtype)
-               : results[index];
-  } catch (...) {
-    rethrow_in(node.label());
-  }
-
   // A constant that came from data is passed on as data, or every later stage would be planned anew for each value.
-  void finish(ops::Program& program, bool from_data) {
+  void finish(TaskLowering& lowering, ops::Program& program, bool from_data) {
     program.outputs.clear();
-    for (const TensorId tensor : produced_) {
+    for (const TensorId tensor : lowering.produced()) {
       if (schedule_.needed_until[tensor] <= stage_.end && !schedule_.is_awaited[tensor]) continue;
-      const Value value = values_[tensor];
+      const Value value = lowering.value_of(tensor);
       if (!value) {
         stage_.known.emplace_back(tensor, Slot{.dead = true});
       } else if (value.is_constant()) {
@@ -195,10 +105,7 @@ class StagePlanner {
   const Backend& backend_;
   Stage stage_;
   Residence residence_;
-  std::pmr::monotonic_buffer_resource entries_;  // keeps them together, and frees them at once
-  std::pmr::unordered_map<TensorId, Value> values_{&entries_};
   std::unordered_map<int, TensorId> input_tensors_;  // by the id of a program input
-  TensorIds produced_;
 };
 
 bool same_data(const Tensor& a, const Tensor& b) {

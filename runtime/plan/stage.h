@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/plan/lowering.h"
 #include "runtime/plan/plan.h"
+#include "runtime/plan/slot.h"
 #include "runtime/schedule/bound_graph.h"
 #include "runtime/schedule/schedule.h"
 

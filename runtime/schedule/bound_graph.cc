@@ -17,10 +17,11 @@ BoundGraph::BoundGraph(graph::Graph source, const std::vector<CustomOp>& custom_
   }
   for (const graph::Node& node : source_.nodes()) {
     const auto custom = by_name.find(node.op);
-    ops_.push_back(custom == by_name.end() ? ops::Registry::builtin().find(node)
+    ops_.push_back(custom == by_name.end() ? ops::find_op(node)
                                            : &custom_ops_.emplace_back(bind_custom_op(*custom->second, node)));
   }
-  random_nodes_.bind(source_, ops_);
+  ties_ = ops::find_ties(source_, ops_);
+  for (const auto& [node, op] : ties_.ops) ops_[node] = &op;
   for (const graph::Variable& variable : source_.variables()) {
     constants_.push_back(variable.value ? ops::make_constant(*variable.value, ops::digest_of(variable.name)) : nullptr);
   }
@@ -46,6 +47,14 @@ void BoundGraph::require_supported_ops() const {
   std::vector<graph::NodeId> all(ops_.size());
   std::iota(all.begin(), all.end(), 0);
   require_supported_ops(all);
+}
+
+void BoundGraph::require_savable() const {
+  std::vector<graph::NodeId> unsavable;
+  for (graph::NodeId node = 0; node < std::ssize(ops_); ++node) {
+    if (ops_[node] == nullptr && !ops::refusal_of(source_.node(node)).can_be_saved) unsavable.push_back(node);
+  }
+  require_supported_ops(unsavable);
 }
 
 }  // namespace flatrun::runtime

@@ -6,7 +6,6 @@
 #include "flatrun/custom_op.h"
 #include "graph/graph.h"
 #include "ops/registry.h"
-#include "runtime/schedule/random_nodes.h"
 
 namespace flatrun::runtime {
 
@@ -23,16 +22,18 @@ class BoundGraph {
   // Null for a tensor without a stored value.
   const ops::ConstantPtr& constant(graph::TensorId tensor) const { return constants_[tensor]; }
 
-  const RandomNodes& random_nodes() const { return random_nodes_; }
+  const ops::Ties& ties() const { return ties_; }
 
   // Throws one error that lists every unsupported op among these nodes, or among all.
   void require_supported_ops(const std::vector<graph::NodeId>& nodes) const;
   void require_supported_ops() const;
+  // The same for the unsupported nodes that would lose something in a saved file.
+  void require_savable() const;
 
  private:
   graph::Graph source_;
   std::list<ops::Op> custom_ops_;  // one for each node that has one
-  RandomNodes random_nodes_;
+  ops::Ties ties_;
   std::vector<const ops::Op*> ops_;
   std::vector<ops::ConstantPtr> constants_;
 };

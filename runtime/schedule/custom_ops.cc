@@ -14,7 +14,8 @@ Tensor vector_of(const std::vector<T>& values) {
 }
 
 Tensor value_of(const graph::Attribute& attribute) {
-  require_supported(attribute.tensors.size() <= 1, "the attribute '{}' is a list of tensors", attribute.name);
+  require_supported(attribute.tensors.size() <= 1,
+                    "the attribute '{}' is a list of tensors, which a custom op cannot take", attribute.name);
   if (!attribute.tensors.empty()) return attribute.tensors[0].load().clone();
   if (!attribute.floats.empty()) return vector_of(attribute.floats);
   if (!attribute.strings.empty()) return vector_of(attribute.strings);
@@ -48,7 +49,7 @@ ops::Op bind_custom_op(const CustomOp& op, const graph::Node& node) try {
     }
     return program.emit(ops::Custom{&compute, results}, inputs);
   };
-  return {"custom", {op.name}, lower};
+  return ops::adopt_for(node, {"custom", {op.name}, lower});
 } catch (...) {
   rethrow_in(node.label());
 }

@@ -42,10 +42,9 @@ class Collector {
     schedule_.tasks.push_back(std::move(task));
   }
 
-  // Tasks keep their order where nothing else decides it, so the draws come after a set_seed that is collected first.
-  // It runs if its result is wanted or its seed is fed.
+  // Tasks keep their order where nothing else decides it, so the draws come after a seeding that is collected first.
   void seed_first() {
-    const NodeId seeding = graph_.random_nodes().seeding();
+    const NodeId seeding = graph_.ties().seeding;
     if (seeding == kNone) return;
     const graph::Node& node = source_.node(seeding);
     const bool is_fed = !node.inputs.empty() && node.inputs[0] != kNone && schedule_.is_fed[node.inputs[0]];
@@ -72,8 +71,7 @@ class Collector {
     Task task{control == ops::Control::kNone ? Task::Kind::kStaged : Task::Kind::kControl, control, id, node.inputs,
               node.outputs};
     await(task, node.after_nodes);
-    const TensorId dropout = graph_.random_nodes().dropout_of(id);
-    if (dropout != kNone) task.awaited.push_back(dropout);
+    if (graph_.ties().awaited.contains(id)) task.awaited.push_back(graph_.ties().awaited.at(id));
     for (const std::string& name : node.after_tensors) task.awaited.push_back(source_.id_of(name));
     for (TensorId& output : task.outputs) {
       if (output != kNone && schedule_.is_fed[output]) output = kNone;
@@ -164,7 +162,7 @@ Schedule::Schedule(const BoundGraph& graph, TensorIds fed_tensors, TensorIds wan
   stored.resize(tensor_count());
   for (const TensorId leaf : leaves) stored[leaf] = graph.constant(leaf);
 
-  order_tasks(graph.source(), *this);
+  order_tasks(graph, *this);
   is_awaited.resize(tensor_count());
   needed_until.resize(tensor_count());
   find_lifetimes(*this);

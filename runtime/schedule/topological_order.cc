@@ -22,7 +22,7 @@ using Dependencies = std::vector<std::vector<int>>;
 
 class Ordering {
  public:
-  Ordering(const graph::Graph& graph, Schedule& schedule)
+  Ordering(const BoundGraph& graph, Schedule& schedule)
       : graph_(graph), schedule_(schedule), tasks_(std::move(schedule.tasks)) {}
 
   void apply() && {
@@ -32,7 +32,8 @@ class Ordering {
     for (const int task : sorted(dependencies)) assign_frame(task);
     for (const TensorId tensor : schedule_.wanted) {
       require(frame_of_value(tensor) == kTopLevel && !is_made_by(tensor, Control::kNextIteration),
-              "'{}' is inside a loop, where it has a value for each iteration", graph_.variable(tensor).name);
+              "'{}' is inside a loop, where it has a value for each iteration; ask for a result of the loop",
+              graph_.source().variable(tensor).name);
     }
     group_by_frame(lifted(dependencies));
     schedule_.tasks.clear();
@@ -47,7 +48,8 @@ class Ordering {
   };
 
   std::string label(int task) const {
-    return tasks_[task].node == kNone ? "a loop or a control dependency" : graph_.node(tasks_[task].node).label();
+    const graph::NodeId node = tasks_[task].node;
+    return node == kNone ? "a loop or a control dependency" : graph_.source().node(node).label();
   }
 
   int depth(int frame) const { return frame == kTopLevel ? 0 : loops_[frame].depth; }
@@ -56,13 +58,7 @@ class Ordering {
     return producer(tensor) != kNone && tasks_[producer(tensor)].control == control;
   }
 
-  static std::string frame_name(const graph::Node& enter) {
-    const graph::Attribute* name = enter.attribute("frameName");
-    if (name != nullptr && !name->strings.empty()) return name->strings[0];
-    if (!enter.strings.empty()) return enter.strings[0];
-    require_intact(!enter.ints.empty(), "{} names no frame", enter.label());
-    return text("#{}", enter.ints[0]);
-  }
+  std::string frame_name(graph::NodeId enter) const { return graph_.op(enter)->frame_of(graph_.source().node(enter)); }
 
   void add_loop_markers() {
     producers_.assign(schedule_.tensor_count(), kNone);
@@ -72,9 +68,10 @@ class Ordering {
         if (output != kNone) producers_[output] = index;
       }
       if (!ops::is_dataflow(tasks_[index].control)) continue;
-      require_intact(!tasks_[index].inputs.empty() && !tasks_[index].outputs.empty(), "{} has no input", label(index));
+      require_intact(!tasks_[index].inputs.empty() && !tasks_[index].outputs.empty(), "{} needs an input and an output",
+                     label(index));
       if (tasks_[index].control != Control::kEnter) continue;
-      const auto [frame, is_new] = frames.emplace(frame_name(graph_.node(tasks_[index].node)), loops_.size());
+      const auto [frame, is_new] = frames.emplace(frame_name(tasks_[index].node), loops_.size());
       if (is_new) {
         loops_.push_back({static_cast<int>(tasks_.size())});
         tasks_.push_back({.kind = Task::Kind::kLoopBegin, .loop = frame->second});
@@ -233,7 +230,7 @@ class Ordering {
     }
   }
 
-  const graph::Graph& graph_;
+  const BoundGraph& graph_;
   Schedule& schedule_;
   std::vector<Task> tasks_;
   std::vector<Frame> loops_;
@@ -244,6 +241,6 @@ class Ordering {
 
 }  // namespace
 
-void order_tasks(const graph::Graph& graph, Schedule& schedule) { Ordering(graph, schedule).apply(); }
+void order_tasks(const BoundGraph& graph, Schedule& schedule) { Ordering(graph, schedule).apply(); }
 
 }  // namespace flatrun::runtime

@@ -163,16 +163,17 @@ class Draft {
   // The registry lists related ops together, and those take similar arguments.
   void change_op() {
     graph::Node& node = dice_.pick(nodes_);
-    const std::vector<ops::Op>& all = ops::Registry::builtin().ops();
-    const ops::Op* op = ops::Registry::builtin().find(node);
+    const std::vector<const ops::Op*> all = ops::all_ops();
+    const ops::Op* op = ops::find_op(node);
     if (node.family != graph::OpFamily::kNamed) {
       node.op.clear();
       node.number = dice_.below(100);
     } else if (node.dialect == graph::Dialect::kOnnx && dice_.one_in(2)) {
       node.opset = 1 + dice_.below(28);
     } else if (op != nullptr) {
-      const Int index = op - all.data() + (dice_.one_in(4) ? dice_.below(all.size()) : dice_.below(9) - 4);
-      node.op = all[(index + all.size()) % all.size()].names[0];
+      const Int own = std::ranges::find(all, op) - all.begin();
+      const Int index = own + (dice_.one_in(4) ? dice_.below(all.size()) : dice_.below(9) - 4);
+      node.op = all[(index + all.size()) % all.size()]->names[0];
       node.opset = node.op.find('.') == std::string::npos ? 0 : std::max(node.opset, 1);
       node.dialect = node.opset > 0 ? graph::Dialect::kOnnx : graph::Dialect::kSameDiff;
       node.number = 0;

@@ -123,7 +123,7 @@ def test_an_optional_input_may_be_left_out():
         ("(optional(seq(float[2])) s) => (y) { y = OptionalHasElement (s) }", "the input 's' is not a tensor"),
         ("() => (seq(float[2]) y) { y = SequenceEmpty () }", "the output 'y' is not a tensor"),
         ("() => (optional(float[2]) y) { y = Optional () }", "the output 'y' is not a tensor"),
-        ("() => (y) { y = SequenceEmpty () }", "expected a tensor, found a sequence"),
+        ("() => (y) { y = SequenceEmpty () }", "expected a tensor, found a list of tensors"),
     ],
 )
 def test_only_tensors_go_in_and_out(graph, cause):
@@ -134,10 +134,10 @@ def test_only_tensors_go_in_and_out(graph, cause):
     ("nodes", "cause"),
     [
         ("y = SequenceAt (s, two)", "position 2 is outside a sequence of 2"),
-        ("y = SequenceAt (x, two)", "input 0 must be a sequence"),
+        ("y = SequenceAt (x, two)", "input 0 must be a list of tensors, found float32[2]"),
         ("y = SequenceAt (s)", "input 1 is missing"),
-        ("t = SequenceInsert (s, two)  y = SequenceLength (t)", "the sequence holds float32, found int64"),
-        ("t = SequenceConstruct (s)  y = SequenceLength (t)", "expected a tensor, found a sequence"),
+        ("t = SequenceInsert (s, two)  y = SequenceLength (t)", "the list holds float32, found int64"),
+        ("t = SequenceConstruct (s)  y = SequenceLength (t)", "expected a tensor, found a list of tensors"),
         ("t = SequenceErase (empty)  y = SequenceLength (t)", "outside a sequence of 0"),
         ("t = SplitToSequence (x, zero)  y = SequenceLength (t)", "must be positive"),
         ("t = SplitToSequence (x, huge)  y = SequenceLength (t)", "do not add up"),
@@ -145,7 +145,7 @@ def test_only_tensors_go_in_and_out(graph, cause):
         ("y = SequenceLength <axis = 0> (s)", "the attribute 'axis' is not supported"),
         ("y = ConcatFromSequence <axis = 0> (empty)", "nothing to join"),
         ("y = ConcatFromSequence <axis = 1> (s)", "axis 1"),
-        ("t = Identity (s)  y = Shape (t)", "node 'y' (onnx.Shape): expected a tensor, found a sequence"),
+        ("t = Identity (s)  y = Shape (t)", "node 'y' (onnx.Shape): expected a tensor, found a list of tensors"),
         ("o = Optional ()  y = Neg (o)", "expected a tensor, found an empty optional"),
         ("o = Optional ()  y = OptionalGetElement (o)", "the optional is empty"),
         ("t = SequenceMap (s, empty) <body = b (p, q) => (p) {}>  y = SequenceLength (t)", "different lengths"),

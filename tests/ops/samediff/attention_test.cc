@@ -73,9 +73,7 @@ TEST_CASE("SameDiff's attention runs as the fused kernel") {
     graph::Node node;
     node.op = name;
     node.ints = {1, 0};
-    const Formula formula = [&](const ops::Values& x) {
-      return ops::Registry::builtin().find(node)->lower(node, x[0].program(), x);
-    };
+    const Formula formula = [&](const ops::Values& x) { return ops::find_op(node)->lower(node, x[0].program(), x); };
     const Outcome outcome = check_against_plain(formula, inputs_of(shapes, DType::kFloat32), 3);
     CAPTURE(name, outcome.kernels);
     CHECK((outcome.ran_simd("attention") && outcome.count("softmax") == 0));

@@ -2,7 +2,6 @@
 
 #include "graph/formats/flatgraph/writer.h"
 #include "graph/formats/model_file.h"
-#include "runtime/plan/slot.h"
 #include "tests/support/tensors.h"
 
 namespace flatrun::test {
@@ -46,7 +45,7 @@ GraphBuilder with_numbers() {
   return graph;
 }
 
-// A loop of n trips that counts in "1/i" and also carries these variables. The caller ends it, with "i+1" for i.
+// A loop of n iterations that counts in "1/i" and also carries these variables. The caller ends it, with "i+1" for i.
 While counted_loop(GraphBuilder& graph, std::map<std::string, std::string> initial) {
   initial["i"] = "zero";
   While loop(graph, 1, initial, [&] { graph.op("less", {"1/i", "n"}, {"1/holds"}); });
@@ -93,7 +92,7 @@ TEST_CASE("only the branch that is taken runs") {
   check_error([&] { model.run({{"n", i32({2}, {1, 0})}}, {"y"}); }, "the predicate must be a single value");
 }
 
-TEST_CASE("loop variables move on together, for any number of trips, also after saving") {
+TEST_CASE("loop variables move on together, for any number of iterations, also after saving") {
   GraphBuilder graph = with_numbers();
   const While loop = counted_loop(graph, {{"a", "zero"}, {"b", "one"}});
   graph.op("add", {"1/a/body", "1/b/body"}, {"a+b"});
@@ -106,7 +105,7 @@ TEST_CASE("loop variables move on together, for any number of trips, also after 
   check_error([&] { result(model, "a+b", 3); }, "inside a loop");
 }
 
-TEST_CASE("an inner loop starts afresh in each trip of the outer one") {
+TEST_CASE("an inner loop starts afresh in each iteration of the outer one") {
   GraphBuilder graph = with_numbers();
   const While outer = counted_loop(graph, {{"sum", "zero"}});
   const While inner(graph, 2, {{"j", "zero"}, {"sum", "1/sum/body"}},
@@ -244,14 +243,15 @@ TEST_CASE("writing to the clone of a list leaves the list as it was") {
   check_equal(result(model, "changed", 9), i32({2}, {7, 9}));
 }
 
-TEST_CASE("appending to a sequence shares its storage, and changes no other sequence") {
-  const runtime::Sequence one({i32({}, {1})});
-  const runtime::Sequence two = one.appended(i32({}, {2}));
-  const runtime::Sequence other = one.appended(i32({}, {3}));
-  CHECK(two.elements().data() == one.elements().data());
-  CHECK(one.elements().size() == 1);
-  check_equal(two.elements().back(), i32({}, {2}));
-  check_equal(other.elements().back(), i32({}, {3}));
+TEST_CASE("a list may be written at any index, and its size counts what was written") {
+  GraphBuilder graph = with_numbers();
+  graph.op("create_list", {"one"}, {"list", "flow"}).op("write_list", {"list", "n", "one", "flow"}, {"written"});
+  graph.op("read_list", {"list", "n", "written"}, {"y"}).op("size_list", {"list", "written"}, {"size"});
+  const Model model = graph.op("stack_list", {"list", "written"}, {"all"}).build({.memory_limit = 1 << 20});
+  check_equal(result(model, "y", 2e9), i32({}, {1}));
+  check_equal(result(model, "size", 2e9), i32({}, {1}));
+  check_equal(result(model, "all", 0), i32({1}, {1}));
+  check_error([&] { result(model, "all", 1); }, "element 0 of the list has not been written");
 }
 
 }  // namespace flatrun::test

@@ -1,10 +1,11 @@
-#include "runtime/schedule/random_nodes.h"
+#include "ops/samediff/random_ties.h"
 
+#include <map>
 #include <utility>
 
 #include "graph/base/check.h"
 
-namespace flatrun::runtime {
+namespace flatrun::ops::samediff {
 namespace {
 
 using graph::kNone;
@@ -42,8 +43,8 @@ class Dropouts {
   std::map<Key, TensorId> results_;
 };
 
-ops::Op knowing_its_dropout(ops::Op op, TensorId dropout) {
-  op.lower = [lower = op.lower, dropout](graph::Node node, ops::Program& program, const ops::Values& inputs) {
+Op knowing_its_dropout(Op op, TensorId dropout) {
+  op.lower = [lower = op.lower, dropout](graph::Node node, Program& program, const Values& inputs) {
     require(dropout != kSeveral, "it could be the gradient of several dropouts; give each a seed of its own");
     node.attributes = {{"dropout", {dropout}}};
     return lower(node, program, inputs);
@@ -63,32 +64,28 @@ std::optional<Int> stored_seed_of(const graph::Graph& graph, const graph::Node& 
 
 }  // namespace
 
-void RandomNodes::bind(const graph::Graph& graph, std::vector<const ops::Op*>& ops) {
+void tie_random_ops(const graph::Graph& graph, std::span<const Op* const> ops, Ties& ties) {
   Dropouts dropouts;
   std::vector<NodeId> gradients;
   for (NodeId id = 0; id < std::ssize(ops); ++id) {
     const graph::Node& node = graph.node(id);
-    if (node.dialect != graph::Dialect::kSameDiff || ops[id] == nullptr || node.outputs.empty() ||
-        node.outputs[0] == kNone)
-      continue;
+    const bool has_result = !node.outputs.empty() && node.outputs[0] != kNone;
+    if (node.dialect != graph::Dialect::kSameDiff || ops[id] == nullptr || !has_result) continue;
     const std::string_view name = ops[id]->names[0];
-    if (name == "set_seed" && seeding_ == kNone) seeding_ = id;
+    if (name == "set_seed" && ties.seeding == kNone) {
+      ties.seeding = id;
+      ties.stored_seed = stored_seed_of(graph, node);
+    }
     if (node.inputs.empty()) continue;
     if (name == "dropout" || name == "dropout_inverted" || name == "alpha_dropout") dropouts.add(node);
     if (name == "dropout_bp" || name == "alpha_dropout_bp") gradients.push_back(id);
   }
-  if (seeding_ != kNone) stored_seed_ = stored_seed_of(graph, graph.node(seeding_));
   for (const NodeId id : gradients) {
     const TensorId dropout = dropouts.find(graph.node(id));
     if (dropout == kNone) continue;
-    ops[id] = &gradient_ops_.emplace_back(knowing_its_dropout(*ops[id], dropout));
-    if (dropout != kSeveral) dropouts_.emplace(id, dropout);
+    ties.ops.emplace(id, knowing_its_dropout(*ops[id], dropout));
+    if (dropout != kSeveral) ties.awaited.emplace(id, dropout);
   }
 }
 
-TensorId RandomNodes::dropout_of(NodeId node) const {
-  const auto found = dropouts_.find(node);
-  return found == dropouts_.end() ? kNone : found->second;
-}
-
-}  // namespace flatrun::runtime
+}  // namespace flatrun::ops::samediff
