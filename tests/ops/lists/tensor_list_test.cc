@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 
 #include "tests/support/tensors.h"
 
@@ -39,18 +38,18 @@ TEST_CASE("a list may have gaps of any size, and holds one dtype") {
 }
 
 TEST_CASE("lists behave as independent maps, however they are copied and written") {
-  std::mt19937 random(1);
+  Random random(1);
   for (int trial = 0; trial < 40; ++trial) {
     std::vector<TensorList> lists(3);
     std::vector<std::map<Int, int>> maps(3);
     for (int step = 0; step < 40; ++step) {
-      const std::size_t target = random() % 3;
-      if (random() % 3 == 0) {
-        const std::size_t source = random() % 3;
+      const std::size_t target = random.integer(0, 2);
+      if (random.integer(0, 2) == 0) {
+        const std::size_t source = random.integer(0, 2);
         lists[target] = lists[source];
         maps[target] = maps[source];
       }
-      const auto index = static_cast<Int>(random() % (maps[target].size() + 3));
+      const Int index = random.integer(0, std::ssize(maps[target]) + 2);
       lists[target].set(index, Tensor::of<int>({}, {step}));
       maps[target][index] = step;
       for (std::size_t i = 0; i < lists.size(); ++i) {
