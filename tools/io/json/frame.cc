@@ -25,8 +25,13 @@ bool has_rows_outside(const JsonView::Members& outer, const JsonFrame::IsHeading
   return false;
 }
 
-// An object with "data" is a tensor.
-bool is_row_or_column(const JsonView& json) { return json.is_object() && !find_member(json.members(), "data"); }
+// An object with "data" is a tensor. A long column need not be parsed to see that it has no such key.
+bool is_row_or_column(const JsonView& json) {
+  const std::string_view written = json.text();
+  const bool may_have_data =
+      written.find("data") != std::string_view::npos || written.find('\\') != std::string_view::npos;
+  return json.is_object() && !(may_have_data && find_member(json.members(), "data"));
+}
 
 bool opens_records(std::string_view content) {
   const std::size_t start = content.find_first_not_of(kSpace);
@@ -95,14 +100,15 @@ void JsonFrame::add_record(const JsonView& record) {
 }
 
 void JsonFrame::add_columns(const JsonView::Members& columns) {
-  const JsonView::Members first = columns[0].second.members();
-  rows_ = first.size();
+  std::vector<std::string> labels;  // of the rows
   for (const auto& [heading, object] : columns) {
     const JsonView::Members cells = object.members();
-    require_intact(std::ranges::equal(cells | std::views::keys, first | std::views::keys),
+    if (columns_.empty()) std::ranges::copy(cells | std::views::keys, std::back_inserter(labels));
+    require_intact(std::ranges::equal(cells | std::views::keys, labels),
                    "'{:.40}' and '{:.40}' do not have the same rows in the same order", columns[0].first, heading);
     std::ranges::transform(cells | std::views::values, std::back_inserter(column(heading)), &JsonView::text);
   }
+  rows_ = labels.size();
 }
 
 void JsonFrame::add_split(const JsonView& names, const JsonView& rows) {

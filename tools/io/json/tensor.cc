@@ -83,7 +83,7 @@ std::optional<T> read_element(const JsonView& json) {
 // That of the first elements.
 Shape nested_shape(const JsonView& data) {
   if (!data.is_array()) return {};
-  const Shape outer{static_cast<Int>(data.size())};
+  Shape outer{static_cast<Int>(data.size())};
   if (is_flat(data)) return outer;
   std::optional<Shape> inner;
   data.for_each(1, [&](const JsonView& row) {
@@ -92,27 +92,32 @@ Shape nested_shape(const JsonView& data) {
   return join(outer, inner.value_or(Shape()));
 }
 
-DType needed_dtype(const JsonView& data, const Shape& shape) {
-  std::optional<bool> starts_with_text;
-  bool are_bools = true;
+bool has_point(const JsonView& data) { return data.text().find('.') != std::string_view::npos; }
+
+// Nothing unless there are elements, and all are written as integers.
+std::optional<Tensor> read_int64s(const JsonView& data, const Shape& shape) {
+  if (element_count(shape) == 0 || has_point(data)) return std::nullopt;
+  Tensor tensor(DType::kInt64, shape);
+  Int* next = tensor.values<Int>().data();
   bool are_integers = true;
+  for_each_element(data, shape, [&](const JsonView& element) {
+    const std::optional<Int> value = parse_number<Int>(element.text());
+    are_integers &= value.has_value();
+    *next++ = value.value_or(0);
+  });
+  return are_integers ? std::optional(tensor) : std::nullopt;
+}
+
+// For elements that are not all integers.
+DType dtype_to_read(const JsonView& data, const Shape& shape, std::optional<DType> wanted) {
+  if (wanted && (!is_float(*wanted) || has_point(data))) return *wanted;
+  std::optional<bool> starts_with_text;
+  bool are_bools = element_count(shape) > 0;
   for_each_element(data, shape, [&](const JsonView& element) {
     if (!starts_with_text) starts_with_text = element.kind() == Kind::kString && !read_float(element);
     are_bools &= element.kind() == Kind::kBool;
-    are_integers = are_integers && parse_number<Int>(element.text()).has_value();
   });
-  if (!starts_with_text) return DType::kFloat64;
-  if (are_bools) return DType::kBool;
-  if (are_integers) return DType::kInt64;
-  return *starts_with_text ? DType::kString : DType::kFloat64;
-}
-
-// Integers are read as such, so that a float which cannot hold one is noticed.
-DType dtype_to_read(const JsonView& data, const Shape& shape, std::optional<DType> wanted) {
-  if (!wanted) return needed_dtype(data, shape);
-  if (!is_float(*wanted) || data.text().find('.') != std::string_view::npos) return *wanted;
-  const DType needed = needed_dtype(data, shape);
-  return needed == DType::kInt64 || needed == DType::kBool ? needed : *wanted;
+  return are_bools ? DType::kBool : wanted.value_or(starts_with_text == true ? DType::kString : DType::kFloat64);
 }
 
 template <class T>
@@ -189,6 +194,10 @@ Tensor read_json_tensor(const JsonView& json, std::optional<DType> dtype) {
   const std::optional<JsonView> sizes = find_member(members, "shape");
   const Shape shape = sizes ? read_json_shape(*sizes) : nested_shape(*data);
   require_json_shape(*data, shape);
+  // Integers are read as such, so that a float which cannot hold one is noticed.
+  if (const auto integers = !dtype || is_float(*dtype) ? read_int64s(*data, shape) : std::nullopt) {
+    return convert_faithfully(*integers, dtype.value_or(DType::kInt64));
+  }
   const DType read_as = dtype_to_read(*data, shape, dtype);
   return convert_faithfully(read_json_elements(*data, {read_as, shape}, to_string(read_as)), dtype.value_or(read_as));
 }

@@ -27,22 +27,28 @@ struct ReadOnlyStream : rapidjson::MemoryStream {
 
 }  // namespace
 
-// Turns RapidJSON's events into views, and hands those from level `first` to level `last` to `visit`.
+// Turns RapidJSON's events into views.
 class JsonParser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonParser> {
  public:
   using Kind = JsonView::Kind;
 
-  JsonParser(std::string_view content, std::size_t first, std::size_t last, const JsonView::Visit& visit,
-             std::size_t most_members = SIZE_MAX)
-      : content_(content), first_level_(first), last_level_(last), visit_(visit), most_members_(most_members) {}
+  struct Options {
+    const JsonView::Visit* visit = nullptr;  // gets the values from the first level to the last
+    std::size_t first_level = 0;
+    std::size_t last_level = 0;
+    std::optional<std::size_t> most_members;  // unset if the keys have been checked before
+  };
 
-  void parse() {
+  JsonParser(std::string_view content, const Options& options) : content_(content), options_(options) {}
+
+  JsonView parse() && {
     // Numbers stay text until their dtype is known, so that none is rounded on the way.
     constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
                                 rapidjson::kParseNanAndInfFlag | rapidjson::kParseValidateEncodingFlag;
     const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream_, *this);
     if (result.IsError()) refuse(result.Offset(), rapidjson::GetParseError_En(result.Code()));
     if (stream_.Tell() < content_.size()) refuse(stream_.Tell(), "A zero byte.");  // RapidJSON takes it for the end
+    return std::move(whole_);
   }
 
   bool Null() { return add_scalar(Kind::kNull, "null"); }
@@ -59,12 +65,15 @@ class JsonParser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonPa
 
   bool Key(const char* start, std::size_t /*size*/, bool /*copy*/) {
     JsonView::Members& members = open_.back().parts_;
-    require_intact(members.size() < most_members_, "an object of the JSON has more than {} members", most_members_);
+    const std::size_t most = options_.most_members.value_or(SIZE_MAX);
+    require_intact(members.size() < most, "an object of the JSON has more than {} members", most);
+    if (members.empty()) members.reserve(4);
     members.emplace_back(JsonView(Kind::kString, quoted(start)).string(), JsonView(Kind::kNull, {}));
     return true;
   }
 
   bool EndObject(std::size_t /*count*/) {
+    if (!options_.most_members) return close();
     const auto keys = open_.back().parts_ | std::views::keys;
     sorted_keys_.assign(keys.begin(), keys.end());
     std::ranges::sort(sorted_keys_);
@@ -86,21 +95,25 @@ class JsonParser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonPa
   bool close() {
     JsonView value = std::move(open_.back());
     open_.pop_back();
-    value.text_ = {value.text_.data(), stream_.src_};
+    value.text_ = {value.text_.begin(), stream_.src_};
     return add(std::move(value));
   }
 
   // Most values are numbers deep in an array, which need only be counted.
   [[gnu::always_inline]] bool add_scalar(Kind kind, std::string_view written) {
-    if (open_.size() <= last_level_ || !open_.back().is_array_of(kind)) return add({kind, written});
+    if (open_.size() <= options_.last_level || !open_.back().is_array_of(kind)) return add({kind, written});
     ++open_.back().size_;
     return true;
   }
 
   bool add(JsonView&& value) {
     value.level_ = open_.size();
-    if (value.level_ >= first_level_ && value.level_ <= last_level_) visit_(value);
-    if (open_.empty()) return true;
+    const bool is_wanted = value.level_ >= options_.first_level && value.level_ <= options_.last_level;
+    if (is_wanted && options_.visit != nullptr) (*options_.visit)(value);
+    if (open_.empty()) {
+      whole_ = std::move(value);
+      return true;
+    }
     JsonView& parent = open_.back();
     if (parent.size_++ == 0) parent.first_kind_ = value.kind_;
     if (parent.is_object() || value.is_object()) keep(std::move(value), parent);
@@ -128,10 +141,8 @@ class JsonParser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonPa
 
   std::string_view content_;
   ReadOnlyStream stream_{content_.data(), content_.size()};
-  std::size_t first_level_;
-  std::size_t last_level_;
-  const JsonView::Visit& visit_;
-  std::size_t most_members_;
+  Options options_;
+  JsonView whole_{Kind::kNull, {}};
   std::size_t kept_ = 0;
   std::vector<JsonView> open_;  // the arrays and objects around the current value
   std::vector<std::string_view> sorted_keys_;
@@ -151,25 +162,27 @@ std::string JsonView::string() const {
 }
 
 void JsonView::for_each(std::size_t depth, const Visit& visit) const {
-  if (depth != 1 || parts_.size() < size_) return JsonParser(text_, depth, depth, visit).parse();
-  for (const JsonView& part : parts_ | std::views::values) visit(part);
+  if (depth == 1 && parts_.size() == size_) {
+    std::ranges::for_each(parts_ | std::views::values, std::cref(visit));
+  } else {
+    JsonParser(text_, {&visit, depth, depth}).parse();
+  }
 }
 
 void JsonView::for_each_down_to(std::size_t depth, const Visit& visit) const {
-  JsonParser(text_, 0, depth, visit).parse();
+  JsonParser(text_, {&visit, 0, depth}).parse();
 }
 
 JsonView::Members JsonView::members() const {
   if (!is_object()) return {};
-  return parts_.size() == size_ ? parts_ : parse_json(text_).parts_;
+  if (parts_.size() == size_) return parts_;
+  return JsonParser(text_, {}).parse().parts_;
 }
 
 JsonView parse_json(std::string_view content, std::size_t most_members) {
   constexpr std::string_view kByteOrderMark = "\uFEFF";
   if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
-  std::optional<JsonView> whole;
-  JsonParser(content, 0, 0, [&](const JsonView& value) { whole = value; }, most_members).parse();
-  return *std::move(whole);
+  return JsonParser(content, {.most_members = most_members}).parse();
 }
 
 bool is_json(std::string_view content) try {
