@@ -30,7 +30,22 @@ Error current_error() {
   }
 }
 
+// The start says where an error is, and the end says why.
+std::string without_middle(const std::string& message) {
+  constexpr std::size_t kMostBytes = 2000;
+  constexpr std::size_t kKeptAtEachEnd = 900;
+  if (message.size() <= kMostBytes) return message;
+  const auto is_inside_character = [&](std::size_t at) { return (message[at] & 0xC0) == 0x80; };  // of UTF-8
+  std::size_t head_end = kKeptAtEachEnd;
+  std::size_t tail_start = message.size() - kKeptAtEachEnd;
+  while (head_end > 0 && is_inside_character(head_end)) --head_end;
+  while (tail_start < message.size() && is_inside_character(tail_start)) ++tail_start;
+  return message.substr(0, head_end) + " ... " + message.substr(tail_start);
+}
+
 }  // namespace
+
+void detail::throw_error(ErrorKind kind, const std::string& message) { throw Error(kind, without_middle(message)); }
 
 std::string detail::format_erased(fmt::string_view pattern, fmt::format_args args) {
   return fmt::vformat(pattern, args);
@@ -38,7 +53,7 @@ std::string detail::format_erased(fmt::string_view pattern, fmt::format_args arg
 
 void rethrow_in(std::string_view where) {
   const Error error = current_error();
-  if (where.empty()) throw Error(error);
+  if (where.empty()) fail(error.kind(), "{}", error.what());
   fail(error.kind(), "{}: {}", where, error.what());
 }
 

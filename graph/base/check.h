@@ -26,6 +26,8 @@ using Pattern = fmt::format_string<decltype(printable(std::declval<const Args&>(
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args args);
 
+[[noreturn]] void throw_error(ErrorKind kind, const std::string& message);
+
 template <class... Args>
 std::string format_printable(fmt::string_view pattern, const Args&... args) {
   return format_erased(pattern, fmt::make_format_args(args...));
@@ -39,9 +41,10 @@ std::string text(detail::Pattern<Args...> pattern, const Args&... args) {
   return detail::format_printable(pattern.get(), detail::printable(args)...);
 }
 
+// Names and values from a model can be any length, so a message of over 2,000 bytes has its middle cut out.
 template <class... Args>
 [[noreturn, gnu::cold]] void fail(ErrorKind kind, detail::Pattern<Args...> pattern, const Args&... args) {
-  throw Error(kind, text<Args...>(pattern, args...));
+  detail::throw_error(kind, text<Args...>(pattern, args...));
 }
 
 // For what the caller or the graph asks for.

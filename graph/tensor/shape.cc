@@ -1,5 +1,8 @@
 #include "graph/tensor/shape.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -8,10 +11,11 @@
 
 namespace flatrun {
 
+// Of a list that is too long to be a shape or its padding, only the start is shown.
 std::string to_string(const Shape& shape) {
-  std::string list;
-  for (const Int extent : shape) list += (list.empty() ? "" : ", ") + std::to_string(extent);
-  return "[" + list + "]";
+  constexpr std::size_t kShownOfLongList = 8;
+  if (std::ssize(shape) <= 2 * kMaxRank) return fmt::format("[{}]", fmt::join(shape, ", "));
+  return fmt::format("[{}, ... ({} entries)]", fmt::join(std::span(shape).first(kShownOfLongList), ", "), shape.size());
 }
 
 std::string to_string(const TensorType& type) { return text("{}{}", type.dtype, type.shape); }
@@ -25,7 +29,7 @@ Int element_count(std::span<const Int> shape) {
     empty |= extent == 0;
     if (extent < 0 || __builtin_mul_overflow(count, std::max<Int>(extent, 1), &count) || count > kMaxElements) {
       fail(ErrorKind::kInvalidArgument, "the shape {} {}", Shape(shape.begin(), shape.end()),
-           extent < 0 ? "has a negative extent" : "is too large");
+           extent < 0 ? "has a negative dimension" : "is too large");
     }
   }
   return empty ? 0 : count;

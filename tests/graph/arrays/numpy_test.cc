@@ -39,7 +39,7 @@ TEST_CASE("each header version, column-major order and big-endian numbers are re
 
 TEST_CASE("a malformed array is refused") {
   check_error([] { load(npy("|u1", "(x,)", "")); }, "malformed shape", ErrorKind::kInvalidFile);
-  check_error([] { load(npy("|u1", "(-1,)", "")); }, "negative extent", ErrorKind::kInvalidFile);
+  check_error([] { load(npy("|u1", "(-1,)", "")); }, "negative dimension", ErrorKind::kInvalidFile);
   check_error([] { load(npy("<f8", "(4294967296, 4294967296)", "")); }, "too large", ErrorKind::kInvalidFile);
   check_error([] { load(npy("|O", "(1,)", "pickle")); }, "dtype '|O' is not supported", ErrorKind::kUnsupported);
   check_error([] { load(npy("|u1", "()", "a", 4)); }, "version 4", ErrorKind::kUnsupported);

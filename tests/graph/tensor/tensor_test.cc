@@ -140,7 +140,7 @@ TEST_CASE("impossible shapes are refused") {
   const auto refuse = [](const Shape& shape, const std::string& words) {
     check_error([&] { return Tensor(kFloat64, shape); }, words);
   };
-  refuse({2, -1}, "negative extent");
+  refuse({2, -1}, "negative dimension");
   refuse({1LL << 32, 1LL << 32}, "too large");
   refuse({1LL << 61}, "too large");
   refuse({0, 1LL << 40, 1LL << 40}, "too large");
