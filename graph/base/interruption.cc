@@ -28,7 +28,7 @@ Interruption* Interruption::current() { return this_thread.interruption; }
 
 void Interruption::check() {
   if (timeout_.count() > 0 && std::chrono::steady_clock::now() - start_ > timeout_) {
-    fail(ErrorKind::kTimeout, "the run passed its timeout of {} s", timeout_.count());
+    fail(ErrorKind::kTimeout, "the run exceeded its timeout of {} s", timeout_.count());
   }
   if (is_cancelled_ && !was_cancelled_ && std::this_thread::get_id() == caller_) {
     const Scope none(nullptr);  // the caller's function may use another model

@@ -20,7 +20,7 @@ enum class OutputMode : std::int8_t { kUnread, kDeclared, kDeclaredAndUnread, kE
 // The id of a tensor's node, and which of its outputs it is.
 using TensorKey = std::pair<int, int>;
 
-// What a FlatGraph says to the service, and to no one else.
+// The fields of a FlatGraph that only the gRPC service uses.
 struct ServiceFacts {
   std::int64_t graph_id = 0;
   OutputMode output_mode = OutputMode::kUnread;

@@ -29,15 +29,20 @@ bool is_samediff_archive(std::string_view content) {
 }
 
 void refuse_other_formats(std::string_view content) {
+  using namespace std::string_view_literals;
   struct Format {
     std::string_view magic;
     std::string_view description;
+    std::size_t offset = 0;
   };
   static constexpr auto kFormats = std::to_array<Format>({
       {"PK\3\4", "a ZIP archive, such as an .npz or a PyTorch file"},
       {"\x93NUMPY", "a NumPy array"},
       {"\x89HDF", "an HDF5 file"},
       {"GGUF", "a GGUF file"},
+      {"TFL3", "a TensorFlow Lite model", 4},
+      {"\0\0\0\0{\""sv, "a safetensors file, which has weights but no graph; export the model to ONNX", 4},
+      {"<!", "a web page; check the address that it was downloaded from"},
       {"\x1f\x8b", "compressed with gzip"},
       {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
   });
@@ -47,10 +52,9 @@ void refuse_other_formats(std::string_view content) {
                  "sameDiff.asFlatFile(new File(\"model.fb\"))",
                  content.starts_with("SDNB") ? ".sdnb container" : ".sdz archive");
   for (const Format& format : kFormats) {
-    require_intact(!content.starts_with(format.magic), "not a FlatGraph or ONNX model: it is {}", format.description);
+    require_intact(!content.substr(std::min(format.offset, content.size())).starts_with(format.magic),
+                   "not a FlatGraph or ONNX model: it is {}", format.description);
   }
-  require_intact(content.size() < 8 || content.substr(4, 4) != "TFL3",
-                 "not a FlatGraph or ONNX model: it is a TensorFlow Lite model");
 }
 
 // Before the file is copied, which takes a while if it is large.

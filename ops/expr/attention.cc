@@ -13,8 +13,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // [batch, rows, heads, depth].
 Value cut_tokens(Value tokens, Int heads) {
-  require(tokens.rank() == 3 && heads > 0 && tokens.extent(2) % heads == 0, "{} cannot be cut into {} heads",
-          tokens.shape(), heads);
+  require(tokens.rank() == 3 && heads > 0 && tokens.extent(2) % heads == 0,
+          "expected [batch, sequence, hidden size] with a hidden size that {} heads divide, found {}", heads,
+          tokens.shape());
   return reshape(tokens, {tokens.extent(0), tokens.extent(1), heads, tokens.extent(2) / heads});
 }
 
@@ -22,7 +23,8 @@ Value cut_tokens(Value tokens, Int heads) {
 Value repeat_heads(Value x, Value like, std::string_view what) {
   require(x.rank() == 4 && like.rank() == 4 && x.extent(0) == like.extent(0) && x.extent(1) > 0 &&
               like.extent(1) % x.extent(1) == 0,
-          "{} of shape {} do not suit {}", what, x.shape(), like.shape());
+          "the {} {} must have rank 4, the batch size of {}, and a number of heads that divides its own", what,
+          x.shape(), like.shape());
   const Int group = like.extent(1) / x.extent(1);
   if (group == 1) return x;
   const Value groups = broadcast_to(unsqueeze(x, {2}), {x.extent(0), x.extent(1), group, x.extent(2), x.extent(3)});
@@ -37,9 +39,11 @@ void require_suits(Value mask, Value scores) {
 // x has its heads on axis 1 or 2, and its rows on the other.
 Value rotate(Value x, Int head_axis, const Rotation& rotation) {
   const auto& [cos, sin, interleaved] = rotation;
-  require(cos.rank() == 3 && cos.shape() == sin.shape() && cos.extent(2) <= x.extent(3) / 2 &&
-              broadcasts_to(pick(cos.shape(), {0, 1}), pick(x.shape(), {0, 3 - head_axis})),
-          "cosines of shape {} and sines of {} do not suit heads of {}", cos.shape(), sin.shape(), x.shape());
+  require(
+      cos.rank() == 3 && cos.shape() == sin.shape() && cos.extent(2) <= x.extent(3) / 2 &&
+          broadcasts_to(pick(cos.shape(), {0, 1}), pick(x.shape(), {0, 3 - head_axis})),
+      "the cos cache {} and sin cache {} must both be [batch, sequence, at most half the head size] for the heads {}",
+      cos.shape(), sin.shape(), x.shape());
   const Int pairs = cos.extent(2);
   const Int pair_axis = interleaved ? -1 : -2;
   const Value turning = widened_float(slice(x, 3, 0, 2 * pairs));
@@ -109,9 +113,10 @@ Rotation at_positions(const Rotation& tables, Value positions) {
 
 Rotation narrowed(const Rotation& rotation, Int turning) {
   const auto& [cos, sin, interleaved] = rotation;
-  require(turning > 0 && turning % 2 == 0, "the rotated part must have an even size above 0, found {}", turning);
+  require(turning > 0 && turning % 2 == 0, "the rotary dimension must be even and above 0, found {}", turning);
   require(std::min(cos.extent(-1), sin.extent(-1)) >= turning / 2,
-          "the caches must have at least half of {} columns, found {} and {}", turning, cos.extent(-1), sin.extent(-1));
+          "the cos and sin caches need {} columns, half the rotary dimension, found {} and {}", turning / 2,
+          cos.extent(-1), sin.extent(-1));
   return {slice(cos, -1, 0, turning / 2), slice(sin, -1, 0, turning / 2), interleaved};
 }
 

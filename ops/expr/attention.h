@@ -1,4 +1,4 @@
-// The parts of attention, spelled so that the optimiser joins them into one kernel. Heads are [batch, heads, rows,
+// The steps of attention, written in the form that the optimiser fuses into one kernel. Heads are [batch, heads, rows,
 // depth], and scores are [batch, heads, queries, keys].
 #pragma once
 

@@ -1,4 +1,5 @@
-// The vocabulary that ops and rewrites are written in. Each function emits primitives and returns their result.
+// The NumPy-like functions that ops and optimiser passes are written with. Each adds primitives to a Program, and
+// returns their result.
 // Axes may count from the end.
 #pragma once
 

@@ -17,7 +17,9 @@ Rows address_rows(Value x, Value coordinates, Int batch_axes, Negatives negative
   const std::span shape(x.shape());
   require(batch_axes >= 0 && batch_axes < coordinates.rank() && batch_axes + coordinates.extent(-1) <= x.rank() &&
               std::ranges::equal(shape.first(batch_axes), std::span(coordinates.shape()).first(batch_axes)),
-          "indices of shape {} do not address {}", coordinates.shape(), x.shape());
+          "indices of shape {} cannot index {}: they must share its batch axes, and end in an axis of at most one "
+          "coordinate for each other axis",
+          coordinates.shape(), x.shape());
   const Int end = batch_axes + coordinates.extent(-1);
   const Shape extents(shape.begin() + batch_axes, shape.begin() + end);
   Value positions = emit(LinearIndex{extents, negatives}, {as_indices(coordinates)});
@@ -37,7 +39,8 @@ Value element_positions(Value x, Value indices, Int axis, Negatives negatives) {
   Value positions = emit(LinearIndex{{x.extent(axis)}, negatives}, {unsqueeze(as_indices(indices), {-1})}) *
                     int64s(program, {strides[x.axis(axis)]});
   for (const Int other : other_axes({x.axis(axis)}, x.rank())) {
-    require(indices.extent(other) <= x.extent(other), "indices of shape {} exceed {}", indices.shape(), x.shape());
+    require(indices.extent(other) <= x.extent(other),
+            "indices of shape {} exceed the input {} on an axis that is not indexed", indices.shape(), x.shape());
     const Value offsets = iota(program, indices.extent(other)) * int64s(program, {strides[other]});
     positions = positions + along_axis(offsets, other, x.rank());
   }

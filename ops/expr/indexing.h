@@ -1,4 +1,4 @@
-// Expressions that take positions from data. Indices may have any integer dtype.
+// Gather and scatter. Indices may have any integer dtype.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Reading an image between its cells. Along each axis, cell i lies at position i.
+// Interpolation, for resizing and grid sampling. Along each axis, cell (pixel) i lies at position i. A tap is one of
+// the cells that an output point reads, with its weight.
 #pragma once
 
 #include <functional>

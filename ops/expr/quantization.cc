@@ -12,7 +12,7 @@ constexpr Int kExactFloatDepth = (1 << 24) / (255 * 255);
 
 Value centred(Value integers, Value zero, DType dtype) {
   require(zero.dtype() == integers.dtype() && broadcasts_to(zero.shape(), integers.shape()),
-          "a zero point of {} does not suit {}", zero.type(), integers.type());
+          "the zero point {} must have the dtype of {}, and broadcast to it", zero.type(), integers.type());
   return cast(integers, dtype) - cast(zero, dtype);
 }
 
@@ -23,7 +23,7 @@ Value centred_bytes(Value integers, Value zero, DType dtype) {
 }
 
 void require_bytes(Value a, Value b) {
-  require(is_byte(a.dtype()) && is_byte(b.dtype()), "the factors must be int8 or uint8, found {} and {}", a.type(),
+  require(is_byte(a.dtype()) && is_byte(b.dtype()), "both operands must be int8 or uint8, found {} and {}", a.type(),
           b.type());
 }
 

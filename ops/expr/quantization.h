@@ -1,4 +1,4 @@
-// Integers that stand for real numbers, and products of them.
+// Quantising, dequantising, and integer matmul and convolution.
 #pragma once
 
 #include "ops/primitives/quantization.h"

@@ -26,8 +26,8 @@ Value Sampler::normal(const TensorType& type) const {
 // Row r shares out the interval [r, r + 1) among its classes, so that one search serves all rows.
 Value Sampler::categorical(Value logits, Int count) const {
   require_float(logits.type(), "the logits");
-  require(logits.rank() == 2 && logits.extent(1) > 0, "the logits must be a matrix with a class at least, found {}",
-          logits.shape());
+  require(logits.rank() == 2 && logits.extent(1) > 0,
+          "the logits must be [batch, classes] with at least one class, found {}", logits.shape());
   require(count >= 0, "the number of samples must not be negative, found {}", count);
   const Int classes = logits.extent(1);
   const Value sums = emit(Scan{ReduceOp::kSum, 1}, {softmax(cast(logits, DType::kFloat64), 1)});

@@ -64,6 +64,10 @@ Value ascending_rows(Value matrix) {
   return matrix.program().emit(TopK{matrix.extent(0)}, {-row_labels(matrix, ordered_labels)})[1];
 }
 
+Int bins_for(Value indices) {
+  return checked_add(std::max<Int>(largest(indices, all_axes(indices)).read_int(), -1), 1);
+}
+
 Value tally(Value indices, Value weights, Int bins) {
   const Value zeros = full(indices.program(), {weights.dtype(), {bins}}, 0);
   return scatter_nd(zeros, unsqueeze(flatten(indices), {1}), flatten(broadcast_to(weights, indices.shape())),

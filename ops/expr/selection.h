@@ -1,4 +1,4 @@
-// Expressions that find, match and count elements. Positions are int64.
+// Nonzero, unique rows, bin counts and one-hot encoding. Positions are int64.
 #pragma once
 
 #include "ops/program/program.h"
@@ -15,6 +15,8 @@ Value first_equal_rows(Value matrix);
 // The positions of a matrix's rows in ascending lexicographic order.
 Value ascending_rows(Value matrix);
 
+// How many bins the indices need: one more than the largest. It reads them.
+Int bins_for(Value indices);
 // For each of `bins` bins, the sum of the weights whose index names it. A single weight stands for all.
 Value tally(Value indices, Value weights, Int bins);
 

@@ -7,23 +7,12 @@
 #include "ops/expr/indexing.h"
 
 namespace flatrun::ops {
-namespace {
-
-Value border_sources(Value positions, Int extent, Border border) {
-  if (border == Border::kEdge || extent == 1) return clip(positions, 0, extent - 1);
-  if (border == Border::kWrap) return binary(BinaryOp::kFloorMod, positions, extent);
-  const Int period = border == Border::kReflect ? 2 * extent - 2 : 2 * extent;
-  const Value phases = binary(BinaryOp::kFloorMod, positions, period);
-  return minimum(phases, (border == Border::kReflect ? period : period - 1) - phases);
-}
-
-}  // namespace
 
 Value reshape(Value x, Shape shape) {
   if (const auto unknown = std::ranges::find(shape, -1); unknown != shape.end()) {
     const Shape asked = shape;
     *unknown = 1;
-    require(std::ranges::count(shape, -1) == 0, "only one extent of {} may be -1", asked);
+    require(std::ranges::count(shape, -1) == 0, "only one dimension of {} may be -1", asked);
     const Int rest = element_count(shape);
     require(rest != 0 && x.size() % rest == 0, "cannot reshape {} to {}", x.shape(), asked);
     *unknown = x.size() / rest;
@@ -41,15 +30,22 @@ Value as_matrix(Value x, Int axis) {
 
 Value unsqueeze(Value x, const Ints& axes) {
   const Ints added = normalize_axes(axes, x.rank() + std::ssize(axes));
-  require(added.size() == axes.size(), "the axes {} repeat", axes);
+  require(added.size() == axes.size(), "the axes {} must not repeat", axes);
   Shape shape = x.shape();
   for (const Int axis : added) shape.insert(shape.begin() + axis, 1);
   return reshape(x, shape);
 }
 
 Value squeeze(Value x, const Ints& axes) {
-  for (const Int axis : axes) require(x.extent(axis) == 1, "axis {} of {} is not of extent 1", axis, x.shape());
+  for (const Int axis : axes) {
+    require(x.extent(axis) == 1, "cannot squeeze axis {} of {}: its size is not 1", axis, x.shape());
+  }
   return reshape(x, pick(x.shape(), other_axes(normalize_axes(axes, x.rank()), x.rank())));
+}
+
+Value one_number(Value x, std::string_view what) {
+  require(x.size() == 1, "{} must be one number, found {}", what, x.shape());
+  return reshape(x, {});
 }
 
 Value with_rank(Value x, Int rank) { return unsqueeze(x, axis_range(0, rank - x.rank())); }
@@ -160,8 +156,8 @@ Values split(Value x, Int axis, const Ints& sizes) {
 
 Values split_evenly(Value x, Int axis, Int parts) {
   constexpr Int kMostParts = 1 << 16;
-  require(parts > 0 && parts <= kMostParts && x.extent(axis) % parts == 0, "axis {} of {} cannot be cut into {} parts",
-          axis, x.shape(), parts);
+  require(parts > 0 && parts <= kMostParts && x.extent(axis) % parts == 0,
+          "axis {} of {} cannot be split into {} equal parts", axis, x.shape(), parts);
   return split(x, axis, Ints(parts, x.extent(axis) / parts));
 }
 
@@ -185,12 +181,27 @@ Value pad(Value x, const Ints& before, const Ints& after, Value fill) {
   return emit(Pad{before, after}, {x, reshape(fill, {})});
 }
 
+Value with_extent(Value x, Int axis, Int extent, double fill) {
+  if (extent <= x.extent(axis)) return slice(x, axis, 0, extent);
+  Ints after(x.rank(), 0);
+  after[x.axis(axis)] = extent - x.extent(axis);
+  return pad(x, Ints(x.rank(), 0), after, scalar_like(x, fill));
+}
+
+Value border_sources(Value positions, Int extent, Border border) {
+  if (border == Border::kEdge || extent <= 1) return clip(positions, 0, extent - 1);
+  if (border == Border::kWrap) return binary(BinaryOp::kFloorMod, positions, extent);
+  const Int period = border == Border::kReflect ? 2 * extent - 2 : 2 * extent;
+  const Value phases = binary(BinaryOp::kFloorMod, positions, period);
+  return minimum(phases, (border == Border::kReflect ? period : period - 1) - phases);
+}
+
 Value pad(Value x, const Ints& before, const Ints& after, Border border) {
   const Shape padded = Pad{before, after}.infer({x.type(), {x.dtype(), {}}}).shape;
   for (Int axis = 0; axis < x.rank(); ++axis) {
     const Int extent = x.extent(axis);
     if (padded[axis] == extent) continue;
-    require(extent > 0, "axis {} of {} is empty, so it has no border to continue", axis, x.shape());
+    require(extent > 0, "axis {} of {} is empty, so it can only be padded with a constant", axis, x.shape());
     x = gather(x, border_sources(iota(x.program(), padded[axis]) - before[axis], extent, border), axis);
   }
   return x;

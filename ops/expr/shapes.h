@@ -1,4 +1,4 @@
-// Expressions that rearrange elements.
+// Reshaping, transposing, slicing, joining and padding.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,8 @@ Value as_matrix(Value x, Int axis);
 Value unsqueeze(Value x, const Ints& axes);
 // Each of the axes must have extent 1.
 Value squeeze(Value x, const Ints& axes);
+// A tensor of one element and any rank, as a scalar. `what` names it in the message.
+Value one_number(Value x, std::string_view what);
 // Adds leading axes of extent 1.
 Value with_rank(Value x, Int rank);
 // Shapes the elements of `vector` to broadcast along one axis of a tensor of that rank.
@@ -55,9 +57,13 @@ Value concat(const Values& parts, Int axis);
 Value stack(const Values& parts, Int axis);
 
 Value pad(Value x, const Ints& before, const Ints& after, Value fill);
+// Truncates the axis to this extent, or pads its end with `fill`.
+Value with_extent(Value x, Int axis, Int extent, double fill = 0);
 
 // How the elements next to an edge continue it: a b c | becomes  b a,  c b,  c c  or  a b.
 enum class Border : std::uint8_t { kReflect, kSymmetric, kEdge, kWrap };
 Value pad(Value x, const Ints& before, const Ints& after, Border border);
+// For int64 positions that may lie outside an axis of this extent, those inside it that such padding reads.
+Value border_sources(Value positions, Int extent, Border border);
 
 }  // namespace flatrun::ops

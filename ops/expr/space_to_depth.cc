@@ -30,8 +30,9 @@ struct Extents {
 };
 
 Extents extents_of(Value image, const Blocks& blocks) {
-  require(image.rank() == 4 && blocks.size > 0 && blocks.size <= INT32_MAX, "cannot cut {} into blocks of {}",
-          image.shape(), blocks.size);
+  require(image.rank() == 4, "the input must have rank 4, found {}", image.shape());
+  require(blocks.size > 0 && blocks.size <= INT32_MAX, "the block size must be from 1 to {}, found {}", INT32_MAX,
+          blocks.size);
   const Shape shape = blocks.channels_last ? pick(image.shape(), {0, 3, 1, 2}) : image.shape();
   return {shape[0], shape[1], shape[2], shape[3]};
 }
@@ -46,7 +47,7 @@ Shape shape_of(const Extents& extents, const Blocks& blocks) {
 Value space_to_depth(Value image, const Blocks& blocks) {
   const auto [n, c, h, w] = extents_of(image, blocks);
   const Int size = blocks.size;
-  require(h % size == 0 && w % size == 0, "cannot cut {} into blocks of {}", image.shape(), size);
+  require(h % size == 0 && w % size == 0, "the block size {} must divide the height {} and the width {}", size, h, w);
   const Value deep = reorder(image, {n, c, h / size, w / size, size, size}, spatial_order(blocks), deep_order(blocks));
   return reshape(deep, shape_of({n, c * size * size, h / size, w / size}, blocks));
 }
@@ -54,7 +55,7 @@ Value space_to_depth(Value image, const Blocks& blocks) {
 Value depth_to_space(Value image, const Blocks& blocks) {
   const auto [n, depth, h, w] = extents_of(image, blocks);
   const Int size = blocks.size;
-  require(depth % (size * size) == 0, "{} channels cannot fill blocks of {}", depth, size);
+  require(depth % (size * size) == 0, "the square of the block size {} must divide the {} channels", size, depth);
   const Int c = depth / (size * size);
   const Value spread = reorder(image, {n, c, h, w, size, size}, deep_order(blocks), spatial_order(blocks));
   return reshape(spread, shape_of({n, c, h * size, w * size}, blocks));

@@ -1,4 +1,4 @@
-// Moving square blocks of an image into its channels, and back.
+// Space-to-depth moves square blocks of an image into its channels, and depth-to-space moves them back.
 #pragma once
 
 #include "ops/program/program.h"

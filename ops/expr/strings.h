@@ -1,4 +1,4 @@
-// No kernel sees a string. What is done with strings is done while planning, and gives constants.
+// String tensors. No kernel takes them, so they are computed while planning, and the results are constants.
 #pragma once
 
 #include <limits>

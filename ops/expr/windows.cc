@@ -178,9 +178,10 @@ Value grouped_conv(Value image, Value weights, Value bias, const Window& window,
 
 Value transposed_conv(Value image, Value weights, Value bias, const Window& window, const Shape& extents, Int groups) {
   require(weights.rank() == image.rank() && weights.extent(0) == image.extent(-1),
-          "weights of shape {} do not suit an input with {} channels", weights.shape(), image.extent(-1));
+          "the weights must have rank {} and {} input channels, found {}", image.rank(), image.extent(-1),
+          weights.shape());
   require(std::ranges::equal(std::span(weights.shape()).subspan(2), window.size),
-          "weights of shape {} do not have a window of {}", weights.shape(), window.size);
+          "weights of shape {} do not have the kernel size {}", weights.shape(), window.size);
   require(groups > 0 && groups <= weights.extent(0) && weights.extent(0) % groups == 0,
           "{} channels do not split into {} groups", weights.extent(0), groups);
   const Shape channels{groups * weights.extent(1)};

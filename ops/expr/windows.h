@@ -1,5 +1,6 @@
-// Expressions over the windows of a channels-last image. Where the positions or extents are given, a window's `after`
-// is not used, and its `before` may be negative.
+// Sliding windows over a channels-last image: im2col, col2im, transposed convolution and their relatives. A tap is one
+// position within the window. Where the positions or extents are given, the padding `after` is not used, and `before`
+// may be negative.
 #pragma once
 
 #include "ops/primitives/layers.h"

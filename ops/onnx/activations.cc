@@ -20,7 +20,7 @@ Value clip_op(const Call& op) {
 
 Value gelu(const Call& op, Value x) {
   const std::string form = op.string_attr("approximate", "none");
-  require_supported(form == "none" || form == "tanh", "the approximation '{}' is not supported", form);
+  require_supported(form == "none" || form == "tanh", "approximate must be none or tanh, found '{}'", form);
   return unary(form == "tanh" ? kGeluTanh : kGelu, x);
 }
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <limits>
 
-#include "ops/expr/extent.h"
 #include "ops/expr/matrices.h"
 #include "ops/onnx/operands.h"
 
@@ -17,7 +16,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 Value heads_of(const Call& op, Input input, std::string_view count) {
   const Value x = op.input(input);
   if (op.input(kQueries).rank() == 3) return split_heads(x, op.int_attr(count));
-  require(x.rank() == 4, "Q, K and V must all have 3 axes, or all 4, found {}", x.shape());
+  require(x.rank() == 4, "Q, K and V must all have rank 3, or all rank 4, found {}", x.shape());
   require(op.int_attr(count, x.extent(1)) == x.extent(1), "{} does not agree with the shape {}", count, x.shape());
   return x;
 }
@@ -109,7 +108,7 @@ Values attention(const Call& op) {
 
 Value rotary_embedding(const Call& op) {
   const Value x = op.input(0);
-  require(x.rank() == 3 || x.rank() == 4, "X must have 3 or 4 axes, found {}", x.shape());
+  require(x.rank() == 3 || x.rank() == 4, "X must have rank 3 or 4, found {}", x.shape());
   const Int heads = x.rank() == 3 ? op.int_attr("num_heads") : op.int_attr("num_heads", 0);
   Rotation rotation{op.input(1), op.input(2), op.flag("interleaved")};
   if (op.has_input(3)) rotation = at_positions(rotation, op.input(3));

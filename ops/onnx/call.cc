@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace flatrun::ops::onnx {
+namespace {
+
+template <class T>
+constexpr std::string_view kKindName = "tensor";
+template <>
+constexpr std::string_view kKindName<Int> = "integer";
+template <>
+constexpr std::string_view kKindName<double> = "float";
+template <>
+constexpr std::string_view kKindName<std::string> = "string";
+
+}  // namespace
 
 const graph::Attribute* Call::attribute(std::string_view name) const {
   return read_.emplace_back(node().attribute(name));
@@ -13,7 +25,7 @@ T Call::single(std::string_view name, std::vector<T> graph::Attribute::* list, c
   const graph::Attribute* found = attribute(name);
   if (found == nullptr && fallback) return *fallback;
   require(found != nullptr, "the attribute '{}' is missing", name);
-  require((found->*list).size() == 1, "the attribute '{}' has the wrong type", name);
+  require((found->*list).size() == 1, "the attribute '{}' must be one {}", name, kKindName<T>);
   return (found->*list)[0];
 }
 
@@ -34,7 +46,7 @@ Ints Call::ints_attr(std::string_view name, const std::optional<Ints>& fallback)
   if (found == nullptr && fallback) return *fallback;
   require(found != nullptr, "the attribute '{}' is missing", name);
   require(found->floats.empty() && found->strings.empty() && found->tensors.empty(),
-          "the attribute '{}' has the wrong type", name);
+          "the attribute '{}' must be a list of integers", name);
   return found->ints;
 }
 

@@ -26,12 +26,12 @@ Value pool_regions(Value x, const RegionPool& pool, Value corners, Value sizes, 
 
 Value roi_align(const Call& op) {
   const std::string mode = op.string_attr("mode", "avg");
-  require(mode == "avg" || mode == "max", "the mode cannot be '{}'", mode);
+  require(mode == "avg" || mode == "max", "the mode must be avg or max, found '{}'", mode);
   const std::string coordinates =
       op.string_attr("coordinate_transformation_mode", op.opset() < 16 ? "output_half_pixel" : "half_pixel");
   const bool is_centred = coordinates == "half_pixel";
-  require(is_centred || coordinates == "output_half_pixel", "coordinate_transformation_mode cannot be '{}'",
-          coordinates);
+  require(is_centred || coordinates == "output_half_pixel",
+          "coordinate_transformation_mode must be half_pixel or output_half_pixel, found '{}'", coordinates);
   const RegionPool pool{mode == "avg" ? RegionOp::kMeanOfSamples : RegionOp::kMaxOfSamples,
                         op.int_attr("output_height", 1), op.int_attr("output_width", 1),
                         op.int_attr("sampling_ratio", 0)};

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "ops/expr/matrices.h"
 #include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
 
@@ -66,14 +67,12 @@ Term on_diagonals(const Term& term) {
     const Int first = axes_of(term, {term.labels[second]})[0];
     if (first == second) continue;
     const Int extent = term.x.extent(first);
-    require(term.x.extent(second) == extent, "axes {} and {} of {} have one subscript, so they must be equally long",
-            first, second, term.x.shape());
+    require(term.x.extent(second) == extent,
+            "axes {} and {} of {} have the same subscript, so they must have the same size", first, second,
+            term.x.shape());
     const Ints others = other_axes({first, second}, rank);
-    const Value squares = reshape(transpose(term.x, join(others, {first, second})),
-                                  join(pick(term.x.shape(), others), {extent * extent}));
-    std::vector<Range> ranges = whole_ranges(squares);
-    ranges.back() = {0, extent, extent + 1};
-    return on_diagonals({slice(squares, ranges), pick(term.labels, join(others, {first}))});
+    const Value squares = transpose(term.x, join(others, {first, second}));
+    return on_diagonals({main_diagonal(squares), pick(term.labels, join(others, {first}))});
   }
   return term;
 }
@@ -126,7 +125,7 @@ class Einsum {
     }
     for (const Int label : result_) {
       require(extents_.contains(label) && std::ranges::count(result_, label) == 1,
-              "each subscript of the result must be an input's, and must not repeat");
+              "each output subscript must appear in an input, and only once in the output");
     }
   }
 
@@ -154,11 +153,11 @@ class Einsum {
       const std::string_view own = subscripts.substr(0, subscripts.find(','));
       subscripts.remove_prefix(std::min(own.size() + 1, subscripts.size()));
       const Labels labels = parse(own, std::max<Int>(x.rank() - std::ssize(parse(own, 0)), 0));
-      require(std::ssize(labels) == x.rank(), "the subscripts '{}' do not suit the shape {}", own, x.shape());
+      require(std::ssize(labels) == x.rank(), "the subscripts '{}' do not match the rank of {}", own, x.shape());
       for (Int axis = 0; axis < x.rank(); ++axis) {
         Int& extent = extents_.emplace(labels[axis], 1).first->second;
         require(extent == 1 || x.extent(axis) == 1 || x.extent(axis) == extent,
-                "axis {} of {} must have extent {}, as elsewhere", axis, x.shape(), extent);
+                "axis {} of {} must have size {}, like the other axes with its subscript", axis, x.shape(), extent);
         if (extent == 1) extent = x.extent(axis);
       }
       terms_.push_back(on_diagonals({widened(x), labels}));

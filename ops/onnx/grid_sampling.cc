@@ -1,4 +1,4 @@
-// Ops that read an image at positions that come from data.
+// GridSample, AffineGrid and deformable convolution.
 #include "ops/expr/interpolation.h"
 #include "ops/expr/widening.h"
 #include "ops/onnx/call.h"
@@ -10,18 +10,17 @@ namespace {
 Taps grid_taps(Value positions, const std::string& mode) {
   if (mode == "nearest") return single_taps(unary(UnaryOp::kRoundToEven, positions));
   if (mode == "linear" || mode == "bilinear") return filter_taps(positions, linear_filter());
-  require(mode == "cubic" || mode == "bicubic", "the mode cannot be '{}'", mode);
+  require(mode == "cubic" || mode == "bicubic", "the mode must be nearest, linear or cubic, found '{}'", mode);
   return filter_taps(positions, cubic_filter(-0.75));
 }
 
 // The cells that stand in for those outside. The mirrors are at the centres of the end cells, or at their far sides.
 Value padded_cells(Value cells, Int extent, const std::string& padding, bool align_corners) {
   if (padding == "zeros") return cells;
-  require(padding == "border" || padding == "reflection", "padding_mode cannot be '{}'", padding);
-  if (padding == "border" || extent <= 1) return minimum(maximum(cells, 0), extent - 1);
-  const Int period = align_corners ? 2 * extent - 2 : 2 * extent;
-  const Value phase = binary(BinaryOp::kFloorMod, cells, period);
-  return minimum(phase, (align_corners ? period : period - 1) - phase);
+  require(padding == "border" || padding == "reflection",
+          "padding_mode must be zeros, border or reflection, found '{}'", padding);
+  const Border mirror = align_corners ? Border::kReflect : Border::kSymmetric;
+  return border_sources(cells, extent, padding == "border" ? Border::kEdge : mirror);
 }
 
 // Positions near the image that give the same samples, so that scaling them neither overflows nor loses their fraction.
@@ -44,7 +43,8 @@ Value grid_sample(const Call& op) {
   const Value images = to_channels_last(mode == "nearest" ? x : at_least_float32(x));
   const Int rank = x.rank() - 2;
   require(grid.rank() == x.rank() && grid.extent(0) == x.extent(0) && grid.extent(-1) == rank,
-          "a grid of shape {} does not suit an input of {}", grid.shape(), x.shape());
+          "the grid must have the rank and batch size of the input {}, and a last axis of size {}, found {}", x.shape(),
+          rank, grid.shape());
   std::vector<Taps> taps;
   for (Int axis = 0; axis < rank; ++axis) {
     const Int extent = x.extent(axis + 2);
@@ -63,8 +63,8 @@ Value affine_grid(const Call& op) {
   const bool align_corners = op.flag("align_corners");
   const Int rank = std::ssize(image) - 2;
   require_float(theta.type(), "theta");
-  require(rank >= 1 && theta.shape() == Shape{image[0], rank, rank + 1}, "theta of shape {} does not suit a size of {}",
-          theta.shape(), image);
+  require(rank >= 1 && theta.shape() == Shape{image[0], rank, rank + 1},
+          "theta of shape {} must be [batch, n, n + 1] for the n spatial axes of the size {}", theta.shape(), image);
   const Shape extents(image.begin() + 2, image.end());
   const Value matrices = at_least_float32(theta);
   Values coordinates;

@@ -81,7 +81,7 @@ Value tensor_scatter(const Call& op) {
   const Value cache = op.input(0);
   const Value update = op.input(1);
   const Int axis = cache.axis(op.int_attr("axis", -2));
-  require(axis > 0, "the axis must not be that of the batch");
+  require(axis > 0, "the axis must not be 0, which is the batch axis");
   const std::string mode = op.string_attr("mode", "linear");
   require_supported(mode == "linear" || mode == "circular", "the mode '{}' is not supported", mode);
   const Ints others = other_axes({axis}, cache.rank());

@@ -10,8 +10,8 @@ Value grouped_matmul(const Call& op) {
   const Value x = op.input(0);
   const Value indices = as_indices(op.input(2));
   require(x.rank() == 2 && op.input(1).rank() == 3 && indices.rank() == 2 && indices.extent(0) == x.extent(0),
-          "expected [rows, depth], a stack of matrices and [rows, choices], found {}, {} and {}", x.shape(),
-          op.input(1).shape(), indices.shape());
+          "expected a matrix, weights of rank 3, and a row of indices for each row of the matrix, found {}, {} and {}",
+          x.shape(), op.input(1).shape(), indices.shape());
   const bool is_transposed = op.flag("transB");
   const auto times = [&](Value rows, Value matrices) {
     return matmul(rows, is_transposed ? transposed(matrices) : matrices);

@@ -1,4 +1,4 @@
-// The layers of language models that carry a state of fixed size from one call to the next.
+// Linear attention and causal convolution, which carry a state of fixed size from one call to the next.
 #include <cmath>
 
 #include "ops/expr/attention.h"
@@ -14,10 +14,11 @@ Values causal_convolution(const Call& op) {
   const Value weights = op.input(1);
   require_float(x.type());
   require(x.rank() == 3 && weights.rank() == 3 && weights.extent(0) == x.extent(1) && weights.extent(1) == 1,
-          "expected [batch, channels, steps] and [channels, 1, size], found {} and {}", x.shape(), weights.shape());
+          "expected [batch, channels, length] and [channels, 1, kernel size], found {} and {}", x.shape(),
+          weights.shape());
   const std::string activation = op.string_attr("activation", "none");
-  require(activation == "none" || activation == "silu" || activation == "swish", "the activation cannot be '{}'",
-          activation);
+  require(activation == "none" || activation == "silu" || activation == "swish",
+          "the activation must be none, silu or swish, found '{}'", activation);
   const Window window{{weights.extent(2)}, {1}, {op.int_attr("dilation", 1)}, {0}, {0}};
   window.check({x.extent(2)});
   const TensorType state{x.dtype(), {x.extent(0), x.extent(1), window.span(0) - 1}};
@@ -39,9 +40,11 @@ class LinearAttention {
     const std::string rule = op.string_attr("update_rule", "gated_delta");
     const bool is_gated = rule == "gated" || rule == "gated_delta";
     const bool is_delta = rule == "delta" || rule == "gated_delta";
-    require(is_gated || is_delta || rule == "linear", "the update_rule cannot be '{}'", rule);
+    require(is_gated || is_delta || rule == "linear",
+            "update_rule must be linear, gated, delta or gated_delta, found '{}'", rule);
     require(op.has_input(kDecay) == is_gated && op.has_input(kBeta) == is_delta,
-            "the gated rules alone take decay, and the delta rules alone beta; the rule is '{}'", rule);
+            "decay must be given exactly if update_rule is gated, and beta exactly if it is a delta rule; found '{}'",
+            rule);
     if (is_gated) factors_ = exp(fitted(heads_of(kDecay, keys_.extent(1)), keys_.shape(), "decay"));
     if (is_delta) {
       rates_ = fitted(heads_of(kBeta, op.input(kBeta).extent(-1)), join(pick(keys_.shape(), {0, 1, 2}), {1}), "beta");
@@ -84,7 +87,8 @@ class LinearAttention {
 
   static Value fitted(Value heads, const Shape& shape, std::string_view name) {
     require(broadcasts_to(heads.shape(), shape) && heads.extent(2) == shape[2],
-            "{} has heads of shape {}, which do not suit {}", name, heads.shape(), shape);
+            "{}, split into heads as {}, must broadcast to {} and have its sequence length", name, heads.shape(),
+            shape);
     return heads;
   }
 
@@ -99,8 +103,8 @@ class LinearAttention {
                 pick(values_.shape(), {0, 2}) == pick(keys_.shape(), {0, 2}) && keys_.extent(3) > 0 &&
                 values_.extent(3) > 0 && values_.extent(1) % key_heads == 0 &&
                 (asked == 0 ? queries.extent(1) % key_heads == 0 : queries.extent(1) == key_heads),
-            "the heads of the queries {}, keys {} and values {} do not suit each other", queries.shape(), keys_.shape(),
-            values_.shape());
+            "the queries {}, keys {} and values {}, as [batch, heads, sequence, head size], do not match",
+            queries.shape(), keys_.shape(), values_.shape());
     const Int sharing = queries.extent(1) / key_heads;
     queries = repeat_each(queries, 1, values_.extent(1) / key_heads);
     keys_ = repeat_each(keys_, 1, values_.extent(1) / key_heads);

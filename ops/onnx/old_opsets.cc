@@ -4,8 +4,6 @@
 #include <array>
 #include <initializer_list>
 
-#include "graph/formats/onnx/codes.h"
-
 namespace flatrun::ops::onnx {
 namespace {
 
@@ -48,7 +46,7 @@ int oldest_opset(std::string_view op) {
 }
 
 void upgrade_old_form(const Call& op, Values& inputs) {
-  if (op.opset() >= graph::kOldestOpset || !op.node().op.starts_with(kDefaultDomain)) return;
+  if (op.opset() >= 7 || !op.node().op.starts_with(kDefaultDomain)) return;
   op.ignore("consumed_inputs");                                             // a hint that an input may be overwritten
   if (is_one_of(op, {"RNN", "GRU", "LSTM"})) op.ignore("output_sequence");  // whether the first output is named
   if (is_one_of(op, {"Gemm"})) op.ignore("broadcast");

@@ -1,4 +1,4 @@
-// The ops implement opset 7 and later. Most were the same before, or differed only in what this file undoes.
+// Opsets 1 to 6. The ops are written for opset 7 and later, so an older node is adapted to that form or refused.
 #pragma once
 
 #include <string_view>

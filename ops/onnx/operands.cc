@@ -6,22 +6,23 @@ namespace flatrun::ops::onnx {
 namespace {
 
 template <class T>
-std::vector<T> list_of(const Call& op, std::string_view name, std::vector<T> graph::Attribute::* list) {
+std::vector<T> list_of(const Call& op, std::string_view name, std::vector<T> graph::Attribute::* list,
+                       std::string_view kind) {
   const graph::Attribute* found = op.attribute(name);
   if (found == nullptr) return {};
   const std::size_t items = found->ints.size() + found->floats.size() + found->strings.size() + found->tensors.size();
-  require((found->*list).size() == items, "the attribute '{}' has the wrong type", name);
+  require((found->*list).size() == items, "the attribute '{}' must be a list of {}", name, kind);
   return found->*list;
 }
 
 }  // namespace
 
 std::vector<double> floats_attr(const Call& op, std::string_view name) {
-  return list_of(op, name, &graph::Attribute::floats);
+  return list_of(op, name, &graph::Attribute::floats, "floats");
 }
 
 std::vector<std::string> strings_attr(const Call& op, std::string_view name) {
-  return list_of(op, name, &graph::Attribute::strings);
+  return list_of(op, name, &graph::Attribute::strings, "strings");
 }
 
 Value float_vector_attr(const Call& op, std::string_view name) {
@@ -52,7 +53,7 @@ Value plus_optional_bias(const Call& op, std::size_t index, Value x) {
 }
 
 void require_distinct(const Ints& axes, Int rank) {
-  require(normalize_axes(axes, rank).size() == axes.size(), "the axes {} repeat", axes);
+  require(normalize_axes(axes, rank).size() == axes.size(), "the axes {} must not repeat", axes);
 }
 
 }  // namespace flatrun::ops::onnx

@@ -1,6 +1,5 @@
 #include "ops/onnx/quantization.h"
 
-#include "ops/expr/extent.h"
 #include "ops/onnx/operands.h"
 #include "ops/onnx/window.h"
 
@@ -8,11 +7,6 @@ namespace flatrun::ops::onnx {
 namespace {
 
 constexpr DType kFloat = DType::kFloat32;
-
-Value single(Value x, std::string_view what) {
-  require(x.size() == 1, "{} must be one number, found {}", what, x.type());
-  return reshape(x, {});
-}
 
 // Calls convert(x, scale, zero) with the parameters of each block of x beside it.
 template <class Convert>
@@ -39,8 +33,8 @@ Value with_parameters(const Call& op, Value x, Value scale, Value zero, const Co
           scale.shape(), zero.shape());
   if (scale.size() == 1 && scale.rank() <= 1) return convert(x, reshape(scale, {}), reshape(zero, {}));
   if (block_size > 0) return by_blocks(x, scale, zero, x.axis(axis), block_size, convert);
-  require(scale.shape() == Shape{x.extent(axis)}, "axis {} of {} needs as many scales, found {}", axis, x.shape(),
-          scale.shape());
+  require(scale.shape() == Shape{x.extent(axis)}, "axis {} of {} needs one scale for each of its positions, found {}",
+          axis, x.shape(), scale.shape());
   return convert(x, along_axis(scale, axis, x.rank()), along_axis(zero, axis, x.rank()));
 }
 
@@ -73,7 +67,7 @@ Value for_factor(Value parameter, Value factor, bool is_left) {
   if (parameter.size() == 1) return reshape(parameter, {});
   const Value shaped = parameter.rank() == 1 ? along_axis(parameter, is_left ? 0 : 1, 2) : parameter;
   require(broadcasts_to(shaped.shape(), factor.shape()) && shaped.extent(is_left ? -1 : -2) == 1,
-          "a factor of shape {} needs one scale and zero point, or one for each {}, found {}", factor.shape(),
+          "a matrix of shape {} needs one scale and zero point, or one for each {}, found {}", factor.shape(),
           is_left ? "row" : "column", parameter.shape());
   return shaped;
 }
@@ -124,7 +118,7 @@ Value scale_sums(Value sums, Value scales, Value bias) {
 Value qlinear_conv(const Call& op) {
   const Value weights = op.input(3);
   const Value sums = conv_sums(op, op.input(0), op.input(2), weights, op.input(5), kFloat);
-  const Value scales = single(op.input(1), "the input's scale") * for_filters(op.input(4), weights);
+  const Value scales = one_number(op.input(1), "the input's scale") * for_filters(op.input(4), weights);
   return to_channels_first(quantize_result(op, scale_sums(sums, scales, op.optional_input(8)), 6, op.input(7).dtype()));
 }
 
@@ -137,8 +131,8 @@ Value zero_point(const Call& op, std::size_t index, DType dtype) {
 }
 
 Value quantize_result(const Call& op, Value y, std::size_t scale_index, DType dtype) {
-  return quantize(y, cast(single(op.input(scale_index), "the result's scale"), kFloat),
-                  single(zero_point(op, scale_index + 1, dtype), "the result's zero point"));
+  return quantize(y, cast(one_number(op.input(scale_index), "the result's scale"), kFloat),
+                  one_number(zero_point(op, scale_index + 1, dtype), "the result's zero point"));
 }
 
 Value scaled_matmul(const Quantized& a, const Quantized& b, Value bias) {

@@ -58,11 +58,11 @@ class Layer {
  public:
   // `order` has ONNX's place of each of the primitive's gates.
   Layer(const Call& op, Ints order) : op_(op), order_(std::move(order)), side_axis_(op.flag("layout") ? 1 : 0) {
-    require(op.input(kX).rank() == 3, "X must have 3 axes, found {}", op.input(kX).shape());
+    require(op.input(kX).rank() == 3, "X must have rank 3, found {}", op.input(kX).shape());
     x_ = move_axis(op.input(kX), side_axis_, 0);
     direction_ = op.string_attr("direction", "forward");
-    require(direction_ == "forward" || direction_ == "reverse" || sides() == 2, "the direction cannot be '{}'",
-            direction_);
+    require(direction_ == "forward" || direction_ == "reverse" || sides() == 2,
+            "the direction must be forward, reverse or bidirectional, found '{}'", direction_);
     require(op.int_attr("hidden_size", units()) == units(), "hidden_size must be {}, as in R", units());
     if (!op.has_input(kLengths)) return;
     // Looking a length up checks that it is within the steps.

@@ -33,7 +33,7 @@ Ratio ratio_of(double scale) {
   }
 }
 
-// What becomes of one axis.
+// How one axis is resized.
 struct Stretch {
   Int axis = 0;
   Int from = 0;
@@ -64,7 +64,7 @@ Stretches by_scales(Value x, const Ints& axes, const std::vector<double>& scales
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const Int from = x.extent(axes[i]);
     const double exact = scales[i] * static_cast<double>(from);
-    require(scales[i] > 0 && exact < 0x1p60, "an extent of {} cannot be scaled by {}", from, scales[i]);
+    require(scales[i] > 0 && exact < 0x1p60, "an axis of size {} cannot be scaled by {}", from, scales[i]);
     // The scale was rounded to float32, so 0.7 times 10 must be too.
     const double extent = exact < kLongestInFloat32 ? static_cast<float>(exact) : exact;
     stretches.push_back({x.axis(axes[i]), from, static_cast<Int>(extent), ratio_of(scales[i])});
@@ -86,7 +86,8 @@ Stretches by_sizes(Value x, const Ints& axes, const Ints& sizes, const std::stri
     stretches.push_back({x.axis(axes[i]), from, sizes[i], scale});
   }
   if (policy == "stretch") return stretches;
-  require(policy == "not_larger" || policy == "not_smaller", "keep_aspect_ratio_policy cannot be '{}'", policy);
+  require(policy == "not_larger" || policy == "not_smaller",
+          "keep_aspect_ratio_policy must be stretch, not_larger or not_smaller, found '{}'", policy);
   const auto [least, greatest] =
       std::ranges::minmax(stretches | std::views::transform(&Stretch::scale), {}, &Ratio::value);
   for (Stretch& stretch : stretches) {
@@ -113,7 +114,7 @@ Value source_positions(Program& program, const std::string& coordinates, const S
   if (coordinates == "pytorch_half_pixel") return to == 1 ? i : unscaled(i + 0.5) - 0.5;
   if (coordinates == "half_pixel_symmetric") return unscaled(i + (1 - to) / 2) + (from - 1) / 2;
   if (coordinates == "align_corners") return to == 1 ? i : i * (from - 1) / (to - 1);
-  require(coordinates == "tf_crop_and_resize", "coordinate_transformation_mode cannot be '{}'", coordinates);
+  require(coordinates == "tf_crop_and_resize", "unknown coordinate_transformation_mode '{}'", coordinates);
   const Value start = cast(stretch.start, dtype);
   const Value end = cast(stretch.end, dtype);
   return to == 1 ? (start + end) * 0.5 * (from - 1) : start * (from - 1) + i * (end - start) * (from - 1) / (to - 1);
@@ -123,7 +124,8 @@ Value rounded(Value positions, const std::string& rounding, double scale) {
   if (rounding == "floor" || (rounding.empty() && scale >= 1)) return floor(positions);
   if (rounding == "ceil" || rounding.empty()) return unary(UnaryOp::kCeil, positions);
   if (rounding == "round_prefer_floor") return unary(UnaryOp::kCeil, positions - 0.5);
-  require(rounding == "round_prefer_ceil", "nearest_mode cannot be '{}'", rounding);
+  require(rounding == "round_prefer_ceil",
+          "nearest_mode must be round_prefer_floor, round_prefer_ceil, floor or ceil, found '{}'", rounding);
   return floor(positions + 0.5);
 }
 
@@ -158,8 +160,8 @@ Value stretch_axes(Value x, const Method& method, const Stretches& stretches, In
 }
 
 Value resized(Value x, const Method& method, Stretches stretches) {
-  require(method.mode == "nearest" || method.mode == "linear" || method.mode == "cubic", "the mode cannot be '{}'",
-          method.mode);
+  require(method.mode == "nearest" || method.mode == "linear" || method.mode == "cubic",
+          "the mode must be nearest, linear or cubic, found '{}'", method.mode);
   Shape shape = x.shape();
   for (const Stretch& stretch : stretches) shape[stretch.axis] = stretch.to;
   if (element_count(shape) == 0) return full(x.program(), {x.dtype(), shape}, 0);

@@ -1,4 +1,4 @@
-// Ops that select elements by their values.
+// TopK, Unique, NonZero and Compress.
 #include "ops/primitives/searching.h"
 
 #include "ops/expr/bits.h"

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/expr/extent.h"
 #include "ops/onnx/operands.h"
 #include "ops/primitives/fourier.h"
 
@@ -19,10 +18,10 @@ Value real_inverse(Value first_half, Int length) {
 
 Value dft(const Call& op) {
   const Value x = op.input(0);
-  require(x.extent(-1) == 1 || x.extent(-1) == 2, "the signal must end in an axis of 1 or 2 parts, found {}",
-          x.shape());
+  require(x.extent(-1) == 1 || x.extent(-1) == 2,
+          "the signal's last axis must have size 1 (real) or 2 (complex), found {}", x.shape());
   const Int axis = x.axis(op.opset() < 20 ? op.int_attr("axis", 1) : op.has_input(2) ? op.input(2).read_int() : -2);
-  require(axis < x.rank() - 1, "the last axis holds the parts of a number, and cannot be transformed");
+  require(axis < x.rank() - 1, "the last axis holds the real and imaginary parts, and cannot be transformed");
   const Fourier fourier{.inverse = op.flag("inverse"), .one_sided = op.flag("onesided")};
   const bool gives_reals = fourier.inverse && fourier.one_sided;
   const Int whole_length = gives_reals ? 2 * (x.extent(axis) - 1) : x.extent(axis);
@@ -37,7 +36,7 @@ Value dft(const Call& op) {
 Value stft(const Call& op) {
   // PyTorch's exporters leave out the last axis of a real signal.
   const Value x = op.input(0).rank() == 2 ? unsqueeze(op.input(0), {-1}) : op.input(0);
-  require(x.rank() == 3, "the signal must have shape [batch, length, parts], found {}", x.shape());
+  require(x.rank() == 3, "the signal must have shape [batch, length, 1 or 2], found {}", x.shape());
   const Int step = op.input(1).read_int();
   const Value window = op.optional_input(2);
   const Int length = op.has_input(3) ? op.input(3).read_int() : window ? window.size() : x.extent(1);

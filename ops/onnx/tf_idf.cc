@@ -53,7 +53,7 @@ Value count_grams(const Call& op, const Ints& columns, Int width) {
   require(shortest > 0 && longest >= shortest && most_skips >= 0,
           "cannot count n-grams of {} to {} tokens with {} skips", shortest, longest, most_skips);
   const Ints bounds = join(op.ints_attr("ngram_counts"), {pool.size()});
-  require(bounds[0] >= 0 && std::ranges::is_sorted(bounds), "the n-gram counts must ascend within the pool");
+  require(bounds[0] >= 0 && std::ranges::is_sorted(bounds), "ngram_counts must be ascending offsets into the pool");
 
   // One more column takes what is not in the pool.
   Value counts = full(op.program(), {DType::kFloat32, {rows.extent(0), checked_add(width, 1)}}, 0);
@@ -76,7 +76,7 @@ Value tf_idf(const Call& op) {
   const std::string mode = op.string_attr("mode");
   require(mode == "TF" || mode == "IDF" || mode == "TFIDF", "the mode must be TF, IDF or TFIDF, found '{}'", mode);
   const Ints columns = op.ints_attr("ngram_indexes");
-  require(!columns.empty() && std::ranges::min(columns) >= 0, "the n-gram indexes must be there, and not negative");
+  require(!columns.empty() && std::ranges::min(columns) >= 0, "ngram_indexes must not be empty or negative");
   const Int width = checked_add(std::ranges::max(columns), 1);
   Value y = count_grams(op, columns, width);
   if (mode == "IDF") y = minimum(y, 1);

@@ -21,7 +21,8 @@ Shape place_result(const Call& op, Window& window, const Shape& extents) {
   const Shape wanted = read_output_shape(op, extents.size());
   const std::string padding = op.string_attr("auto_pad", "NOTSET");
   const bool same = padding == "SAME_UPPER" || padding == "SAME_LOWER";
-  require(same || padding == "VALID" || padding == "NOTSET" || padding.empty(), "auto_pad cannot be '{}'", padding);
+  require(same || padding == "VALID" || padding == "NOTSET" || padding.empty(),
+          "auto_pad must be NOTSET, SAME_UPPER, SAME_LOWER or VALID, found '{}'", padding);
   require(extra.size() == extents.size() && std::ranges::all_of(extra, [](Int cells) { return cells >= 0; }),
           "output_padding {} must have {} entries, none negative", extra, extents.size());
   if (padding == "VALID") window.before = window.after = Ints(extents.size(), 0);
@@ -35,7 +36,8 @@ Shape place_result(const Call& op, Window& window, const Shape& extents) {
       const Int excess = whole - std::clamp<Int>(count, 0, std::max<Int>(whole, 0));
       window.before[axis] = padding == "SAME_UPPER" ? excess / 2 : excess - excess / 2;
     }
-    require(extents[axis] > 0 && count > 0, "an image of {} gives an extent of {}", extents, count);
+    require(extents[axis] > 0 && count > 0,
+            "an input of spatial size {} gives an output size of {}; both must be above 0", extents, count);
     result.push_back(count);
   }
   return result;
@@ -55,12 +57,14 @@ Value transposed_convolution(const Call& op) {
 Value columns_to_image(const Call& op) {
   const Value columns = op.input(0);
   const Shape extents = op.input(1).read_ints();
-  require(element_count(extents) > 0 && !extents.empty(), "the image cannot have the shape {}", extents);
+  require(element_count(extents) > 0 && !extents.empty(), "image_shape must have dimensions above 0, found {}",
+          extents);
   const Window window = read_padded_window(op, extents, op.input(2).read_ints());
   const Shape positions = window.positions(extents);
   const Int taps = element_count(window.size);
   require(columns.rank() == 3 && columns.extent(1) % taps == 0 && columns.extent(2) == element_count(positions),
-          "columns of shape {} are not {} blocks of {}", columns.shape(), positions, window.size);
+          "the input must be [batch, channels * {}, {}] for blocks of {}, found {}", taps, element_count(positions),
+          window.size, columns.shape());
   const Shape parts = join({columns.extent(0), columns.extent(1) / taps, taps}, positions);
   return sum_columns(reshape(columns, parts), window, extents);
 }

@@ -30,7 +30,8 @@ Window read_window(const Call& op, const Shape& extents, const Ints& size) {
   } else if (padding == "VALID") {
     window.before = window.after = Ints(extents.size(), 0);
   } else {
-    require(padding == "NOTSET" || padding.empty(), "auto_pad cannot be '{}'", padding);
+    require(padding == "NOTSET" || padding.empty(),
+            "auto_pad must be NOTSET, SAME_UPPER, SAME_LOWER or VALID, found '{}'", padding);
   }
   window.check(extents);
   return window;
@@ -39,7 +40,7 @@ Window read_window(const Call& op, const Shape& extents, const Ints& size) {
 }  // namespace
 
 Ints read_kernel_shape(const Call& op, Value image, Value weights) {
-  require(weights.rank() == image.rank(), "weights of shape {} do not suit an input of {}", weights.shape(),
+  require(weights.rank() == image.rank(), "the weights {} must have the rank of the input {}", weights.shape(),
           op.input(0).shape());
   Ints size = pick(weights.shape(), axis_range(2, weights.rank()));
   const Ints given = op.ints_attr("kernel_shape", size);

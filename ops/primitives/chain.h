@@ -7,7 +7,7 @@
 
 namespace flatrun::ops {
 
-// Elementwise primitives in a row, as one pass over memory. A value starts as input 0, and each link changes it.
+// Fused elementwise primitives, computed in one pass over memory. A value starts as input 0, and each link changes it.
 // The inputs are floats of one dtype, and broadcast. Only the optimiser makes these.
 struct Chain {
   static constexpr std::string_view kName = "chain";

@@ -10,8 +10,9 @@
 
 namespace flatrun::ops {
 
-// A value that is known while planning. A large one is only a recipe: a second plan then finds the packed form of a
-// folded weight by its digest, without folding it again, and the steps in between are never kept.
+// A tensor that is known while planning, such as a weight. A large one is lazy: it holds a function that computes it,
+// and a hash that identifies it. Packed weights are cached by that hash, so a second plan neither folds nor packs them
+// again, and the intermediate tensors of constant folding are never kept.
 struct Constant {
   TensorType type;
   Digest digest{};
@@ -21,7 +22,7 @@ struct Constant {
 
 using ConstantPtr = std::shared_ptr<const Constant>;
 
-// Up to this many elements, a constant is held and known by its content. That covers all shape arithmetic.
+// A constant of up to this many elements is computed at once and hashed by content. That covers all shape arithmetic.
 inline constexpr Int kSmallConstant = 64;
 
 ConstantPtr make_constant(const Tensor& tensor);

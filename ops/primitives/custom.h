@@ -8,7 +8,7 @@
 
 namespace flatrun::ops {
 
-// A function of the caller's, which the model owns.
+// A custom op: a function that the user supplies and the model owns.
 struct Custom {
   using Function = std::function<void(std::span<const Tensor> inputs, std::span<Tensor> outputs)>;
 

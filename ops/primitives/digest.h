@@ -1,4 +1,4 @@
-// Identity by content. Two constants with one digest have one value, which lets plans share packed weights.
+// 128-bit hashes of constants and primitives. Equal hashes mean equal values, which lets plans share packed weights.
 #pragma once
 
 #include <array>

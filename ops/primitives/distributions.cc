@@ -18,7 +18,8 @@ const Shape& parameters_shape(const Types& inputs, std::string_view what) {
 
 TensorType Uniform::infer(const Types& inputs) const {
   require_key(inputs.at(0));
-  require(type.dtype == DType::kFloat32 || type.dtype == DType::kFloat64, "cannot draw fractions as {}", type.dtype);
+  require(type.dtype == DType::kFloat32 || type.dtype == DType::kFloat64,
+          "uniform random numbers must be float32 or float64, found {}", type.dtype);
   return type;
 }
 

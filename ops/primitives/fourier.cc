@@ -8,7 +8,7 @@ TensorType Fourier::infer(const Types& inputs) const {
   require_float(inputs.at(0), "the signal");
   Shape shape = inputs[0].shape;
   require(shape.size() >= 2 && (shape.back() == 1 || shape.back() == 2),
-          "the signal must end in an axis of 1 or 2 parts, found {}", shape);
+          "the signal's last axis must have size 1 (real) or 2 (complex), found {}", shape);
   Int& length = shape.end()[-2];
   constexpr Int kLongest = Int{1} << 30;
   require(length >= 1 && length <= kLongest, "the length must be 1 to {}, found {}", kLongest, length);

@@ -15,8 +15,8 @@ TensorType Gather::infer(const Types& inputs) const {
 TensorType LinearIndex::infer(const Types& inputs) const {
   const Shape& shape = inputs.at(0).shape;
   require_type(inputs[0], {DType::kInt64, shape}, "the indices");
-  require(!shape.empty() && shape.back() == std::ssize(extents), "indices of shape {} do not address {}", shape,
-          extents);
+  require(!shape.empty() && shape.back() == std::ssize(extents),
+          "indices of shape {} must end in an axis with one coordinate for each axis of {}", shape, extents);
   element_count(extents);
   return {DType::kInt64, {shape.begin(), shape.end() - 1}};
 }

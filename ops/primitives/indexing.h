@@ -1,4 +1,4 @@
-// Primitives that take positions from data. Indices are int64, and one that is out of range fails the run.
+// Gather and scatter. Indices are int64, and one that is out of range fails the run.
 #pragma once
 
 #include <cstdint>

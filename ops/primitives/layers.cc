@@ -17,13 +17,13 @@ TensorType Epilogue::check(const Types& inputs, TensorType product) const {
 TensorType MatMul::infer(const Types& inputs) const {
   require_same_dtype(inputs.at(0), inputs.at(1));
   const DType dtype = inputs[0].dtype;
-  require(is_float(dtype) || (is_integer(dtype) && scale == 1), "this product is not defined for {}", dtype);
+  require(is_float(dtype) || (is_integer(dtype) && scale == 1), "a matrix product is not defined for {}", dtype);
   Shape a = inputs[0].shape;
   Shape b = inputs[1].shape;
   require(a.size() >= 2 && b.size() >= 2, "expected matrices, found {} and {}", a, b);
   if (transpose_a) std::swap(a.end()[-1], a.end()[-2]);
   if (transpose_b) std::swap(b.end()[-1], b.end()[-2]);
-  require(a.back() == b.end()[-2], "cannot multiply {} by {}: the inner extents {} and {} differ", a, b, a.back(),
+  require(a.back() == b.end()[-2], "cannot multiply {} by {}: the inner dimensions {} and {} differ", a, b, a.back(),
           b.end()[-2]);
   const Shape batch = broadcast_shapes({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
   return epilogue.check(inputs, {dtype, join(batch, {a.end()[-2], b.back()})});
@@ -35,7 +35,7 @@ void Window::check(const Shape& extents) const {
     require(std::ranges::all_of(list, [&](Int entry) { return entry >= least && entry <= INT32_MAX; }),
             "the {} {} must be from {} to {}", what, list, least, INT32_MAX);
   };
-  check_list(size, 1, "window size");
+  check_list(size, 1, "kernel size");
   check_list(strides, 1, "strides");
   check_list(dilations, 1, "dilations");
   check_list(before, 0, "padding");
@@ -53,7 +53,8 @@ Shape Window::positions(const Shape& extents) const {
   Shape counts;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     const Int padded = extents[axis] + before[axis] + after[axis];
-    require(padded >= span(axis) || extents[axis] == 0, "a window of {} with dilations {} does not fit an image of {}",
+    require(padded >= span(axis) || extents[axis] == 0,
+            "a kernel of size {} with dilations {} does not fit the input's spatial size {}, even with its padding",
             size, dilations, extents);
     counts.push_back(padded < span(axis) ? 0 : (padded - span(axis)) / strides[axis] + 1);
   }
@@ -89,8 +90,9 @@ TensorType Conv::infer(const Types& inputs) const {
   require_same_dtype(inputs[0], inputs[1]);
   const Shape positions = window.positions(spatial_extents(x));
   require(weights.size() == x.size() && std::ranges::equal(std::span(weights).subspan(2), window.size),
-          "weights of shape {} do not have a window of {}", weights, window.size);
-  require(groups >= 1 && weights[0] % groups == 0, "{} filters cannot form {} groups", weights[0], groups);
+          "weights of shape {} do not have the kernel size {}", weights, window.size);
+  require(groups >= 1 && weights[0] % groups == 0, "{} output channels do not split into {} groups", weights[0],
+          groups);
   require(x.back() == checked_multiply(weights[1], groups), "the weights expect {} input channels, found {}",
           weights[1] * groups, x.back());
   return epilogue.check(inputs, {inputs[0].dtype, join(join({x[0]}, positions), {weights[0]})});

@@ -1,4 +1,4 @@
-// The primitives that networks spend their time in. Images are channels-last: [batch, spatial axes..., channels].
+// Matrix product, convolution and pooling. Images are channels-last: [batch, spatial axes..., channels].
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,8 @@ struct MatMul {
   TensorType infer(const Types& inputs) const;
 };
 
-// A window that slides over an image. Each list has an entry for each spatial axis.
+// The kernel size, strides, dilations and padding of a convolution or pool. Each list has an entry for each spatial
+// axis.
 struct Window {
   Ints size;
   Ints strides;

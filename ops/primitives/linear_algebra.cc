@@ -27,7 +27,7 @@ void require_right_sides(const Shape& a, const Shape& b) {
   const Matrices left(a);
   const Matrices right(b);
   require(left.batch == right.batch && left.rows == right.rows,
-          "the right-hand sides {} must have the batch and the rows of {}", b, a);
+          "the right-hand sides {} must have the batch axes and the number of rows of {}", b, a);
 }
 
 Types Svd::infer(const Types& inputs) const {

@@ -48,7 +48,8 @@ TensorType Concat::infer(const Types& inputs) const {
     require_same_dtype(inputs[0], part);
     Shape expected = result.shape;
     if (part.shape.size() == expected.size()) expected[axis] = part.shape[axis];
-    require(part.shape == expected, "cannot join {} and {} along axis {}", inputs[0].shape, part.shape, axis);
+    require(part.shape == expected, "cannot join {} and {} along axis {}: their other dimensions must be equal",
+            inputs[0].shape, part.shape, axis);
     result.shape[axis] = checked_add(result.shape[axis], part.shape[axis]);
   }
   return result;

@@ -1,4 +1,4 @@
-// Primitives that rearrange elements in a way that does not depend on data.
+// Data movement: reshape, transpose, slice, broadcast, concat and pad. Gather and scatter are in indexing.h.
 #pragma once
 
 #include "ops/primitives/primitive.h"

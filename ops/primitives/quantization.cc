@@ -16,13 +16,13 @@ void check_parameters(const Types& inputs) {
   require_type(inputs.at(1), {DType::kFloat32, inputs.at(1).shape}, "the scale");
   require_bytes(inputs.at(2), "the zero point");
   require(broadcasts_to(inputs[1].shape, x) && broadcasts_to(inputs[2].shape, x),
-          "a scale of shape {} and a zero point of shape {} do not suit {}", inputs[1].shape, inputs[2].shape, x);
+          "the scale {} and the zero point {} must broadcast to {}", inputs[1].shape, inputs[2].shape, x);
 }
 
 Shape product_shape(const Window& window, const Shape& x, const Shape& weights) {
   require(weights.size() == window.size.size() + 2 && batch_of(weights) == window.size,
-          "weights of shape {} do not have a window of {}", weights, window.size);
-  require(!x.empty() && x.back() == weights.end()[-2], "cannot multiply {} by {}: the inner extents differ", x,
+          "weights of shape {} do not have the kernel size {}", weights, window.size);
+  require(!x.empty() && x.back() == weights.end()[-2], "cannot multiply {} by {}: the inner dimensions differ", x,
           weights);
   if (window.size.empty()) return join({x.begin(), x.end() - 1}, {weights.back()});
   return join(join({x[0]}, window.positions(spatial_extents(x))), {weights.back()});

@@ -1,5 +1,5 @@
-// Recurrences over T steps, for N samples and U units. The input's share of the gates comes in ready, as one large
-// product is faster than T small ones.
+// RNN, GRU and LSTM, for sequence length T, batch size N and hidden size U. The op multiplies x by the input weights
+// beforehand, because one large matrix product is faster than T small ones.
 #pragma once
 
 #include "ops/primitives/elementwise.h"

@@ -26,7 +26,7 @@ TensorType Reduce::infer(const Types& inputs) const {
 TensorType ArgExtreme::infer(const Types& inputs) const {
   Shape shape = inputs.at(0).shape;
   require_axis(axis, inputs[0]);
-  require(shape[axis] > 0, "axis {} of {} is empty, so it has no extreme", axis, shape);
+  require(shape[axis] > 0, "axis {} of {} is empty, so it has no maximum or minimum", axis, shape);
   shape[axis] = 1;
   return {DType::kInt64, shape};
 }
@@ -34,7 +34,7 @@ TensorType ArgExtreme::infer(const Types& inputs) const {
 TensorType Scan::infer(const Types& inputs) const {
   require_axis(axis, inputs.at(0));
   require(inputs[0].dtype != DType::kBool && (op == ReduceOp::kSum || op == ReduceOp::kProduct),
-          "a running {} of {} is not defined", name_of(op), inputs[0].dtype);
+          "a cumulative {} of {} is not defined", name_of(op), inputs[0].dtype);
   return inputs[0];
 }
 

@@ -1,4 +1,4 @@
-// Primitives that work along an axis.
+// Reductions, argmax, cumulative sums, softmax and layer norm.
 #pragma once
 
 #include <cstdint>

@@ -7,12 +7,14 @@ namespace flatrun::ops {
 TensorType RegionPool::infer(const Types& inputs) const {
   const auto& [dtype, images] = inputs.at(0);
   require_float(inputs[0]);
-  require(images.size() == 4 && images[1] > 0 && images[2] > 0, "expected images with two spatial axes, none empty");
+  require(images.size() == 4 && images[1] > 0 && images[2] > 0,
+          "the images must have rank 4, and a height and width above 0");
   const Int count = element_count(inputs.at(2).shape);
   require_type(inputs[1], {dtype, {count, 4}}, "the regions");
   require_type(inputs[2], {DType::kInt64, {count}}, "the image indices");
-  require(rows > 0 && columns > 0, "a region cannot have {} x {} bins", rows, columns);
-  require(samples >= 0 && samples <= kMostSamples, "the samples must be from 0 to {}, found {}", kMostSamples, samples);
+  require(rows > 0 && columns > 0, "the output height and width must be above 0, found {} x {}", rows, columns);
+  require(samples >= 0 && samples <= kMostSamples, "the sampling ratio must be from 0 to {}, found {}", kMostSamples,
+          samples);
   return {dtype, {count, rows, columns, images[3]}};
 }
 

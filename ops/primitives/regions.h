@@ -1,4 +1,4 @@
-// The primitives of object detectors, which work on boxes.
+// Object detection: RoI pooling and non-max suppression.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Primitives that compare elements with each other.
+// Top-k, unique and bucketize.
 #pragma once
 
 #include "ops/primitives/primitive.h"

@@ -1,4 +1,4 @@
-// What ops lower to: primitives over values whose dtypes and shapes are all known.
+// The intermediate representation that ops are lowered to: a list of primitives over values of known dtype and shape.
 #pragma once
 
 #include <deque>

@@ -76,7 +76,8 @@ Value prelu_slopes(const Call& op, Value x) {
     shape[axis] = 1;
   }
   const Value slopes = op.input(1);
-  require(slopes.size() == element_count(shape), "the slopes must fill {}, found {}", shape, slopes.shape());
+  require(slopes.size() == element_count(shape), "alpha must have as many elements as the shape {}, found {}", shape,
+          slopes.shape());
   return reshape(cast(slopes, x.dtype()), shape);
 }
 

@@ -52,7 +52,7 @@ Value bitcast(const Call& op) {
   TensorType result{graph::dtype_from_samediff(op.int_arg(0)), x.shape()};
   const auto from = static_cast<Int>(size_of(x.dtype()));
   const auto to = static_cast<Int>(size_of(result.dtype));
-  require(to <= from || (x.rank() > 0 && x.extent(-1) == to / from), "the last extent of {} must be {} to make {}",
+  require(to <= from || (x.rank() > 0 && x.extent(-1) == to / from), "the last dimension of {} must be {} to make {}",
           x.type(), to / from, result.dtype);
   if (x.size() > 0 && to > from) result.shape.pop_back();
   if (x.size() > 0 && to < from) result.shape.push_back(from / to);

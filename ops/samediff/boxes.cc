@@ -61,8 +61,9 @@ Value draw_bounding_boxes(const Call& op) {
   Program& program = op.program();
   const Value images = float_input(op, 0, 4, "the images");
   const Value boxes = at_least_float32(float_input(op, 1, 3, "the boxes"));
-  require(boxes.extent(0) == images.extent(0) && boxes.extent(2) == 4, "boxes of shape {} do not suit images of {}",
-          boxes.shape(), images.shape());
+  require(boxes.extent(0) == images.extent(0) && boxes.extent(2) == 4,
+          "the boxes {} must be [batch, count, 4], with the batch size of the images {}", boxes.shape(),
+          images.shape());
   const Value palette = cast(read_palette(op, images.extent(3)), images.dtype());
   const Int height = images.extent(1);
   const Int width = images.extent(2);

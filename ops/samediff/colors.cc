@@ -2,7 +2,6 @@
 
 #include "ops/expr/widening.h"
 #include "ops/samediff/call.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {

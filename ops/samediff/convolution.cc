@@ -210,7 +210,7 @@ std::pair<Window, Shape> read_transposed_window(const Call& op, Value image, Val
     if (same) window.after[axis] = excess - excess / 2;
     extents[axis] = checked_add(checked_multiply(extents[axis], window.strides[axis]),
                                 excess - window.before[axis] - window.after[axis]);
-    require(extents[axis] > 0, "the padding {} leaves no result", window.before);
+    require(extents[axis] > 0, "the padding {} leaves an empty output", window.before);
   }
   return {window, extents};
 }
@@ -229,7 +229,7 @@ Values deconvolution_bp(const Call& op) {
   const Storage storage(op, kRank);
   const auto [g, weights, image, bias] = Backward(op, storage);
   const auto [window, extents] = read_transposed_window(op, image, weights);
-  require(spatial_extents(g.shape()) == extents, "the gradient must have the extents {}, found {}", extents,
+  require(spatial_extents(g.shape()) == extents, "the gradient must have the spatial size {}, found {}", extents,
           spatial_extents(g.shape()));
   Layer layer{g, weights, window};
   for (Int axis = 0; axis < kRank; ++axis) {

@@ -48,7 +48,7 @@ Values broadcast_gradient_args(const Call& op) {
   const Shape a = op.input(0).read_ints();
   const Shape b = op.input(1).read_ints();
   require(std::ranges::all_of(join(a, b), [](Int extent) { return extent >= 0; }),
-          "an extent must not be negative, found {} and {}", a, b);
+          "a dimension must not be negative, found {} and {}", a, b);
   const Int rank = std::ssize(broadcast_shapes(a, b));
   const auto summed_axes = [&](const Shape& shape) {
     const Shape padded = join(Shape(rank - shape.size(), 1), shape);

@@ -5,7 +5,6 @@
 #include "ops/primitives/linear_algebra.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/gradients.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {

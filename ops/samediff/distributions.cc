@@ -6,7 +6,6 @@
 #include "ops/samediff/call.h"
 #include "ops/samediff/draws.h"
 #include "ops/samediff/formulas.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {

@@ -1,7 +1,6 @@
-// Rounding floats to the values that a few bits could hold.
+// TensorFlow's fake quantisation: floats are rounded to the values that a few bits could hold, and stay floats.
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {

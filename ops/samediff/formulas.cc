@@ -3,6 +3,8 @@
 #include <limits>
 #include <numbers>
 
+#include "ops/samediff/groups.h"
+
 namespace flatrun::ops::samediff {
 namespace {
 
@@ -21,7 +23,7 @@ Value position_of_extreme(Value x, const Ints& axes, bool of_largest) {
   const Ints searched = normalize_axes(axes, x.rank());
   if (searched.size() == 1) return emit(ArgExtreme{searched[0], of_largest}, {x});
   const Ints kept = other_axes(searched, x.rank());
-  const Value rows = as_matrix(transpose(x, join(kept, searched)), std::ssize(kept));
+  const Value rows = Groups(x, searched).rows_of(x);
   return unsqueeze(reshape(emit(ArgExtreme{1, of_largest}, {rows}), pick(x.shape(), kept)), searched);
 }
 
@@ -103,6 +105,12 @@ Value variance(Value x, const Ints& axes, bool corrected) {
 Value position_of_largest(Value x, const Ints& axes) { return position_of_extreme(x, axes, true); }
 
 Value position_of_smallest(Value x, const Ints& axes) { return position_of_extreme(x, axes, false); }
+
+double largest_finite(DType dtype) {
+  if (dtype == DType::kFloat16) return 0x1.ffcp15;
+  if (dtype == DType::kBFloat16) return 0x1.fep127;
+  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
 
 bool means_all_axes(const Ints& axes) { return axes == Ints{std::numeric_limits<std::int32_t>::max()}; }
 

@@ -51,6 +51,9 @@ Value variance(Value x, const Ints& axes, bool corrected);
 Value position_of_largest(Value x, const Ints& axes);
 Value position_of_smallest(Value x, const Ints& axes);
 
+// For an integer dtype, a number that saturates to its largest.
+double largest_finite(DType dtype);
+
 // Whether this is the list [2147483647], which stands for every axis.
 bool means_all_axes(const Ints& axes);
 

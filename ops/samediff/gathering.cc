@@ -1,4 +1,4 @@
-// Ops that read at positions given by data. Indices are always checked, and a negative one is an error.
+// Gather and embedding lookup. Indices are always checked, and a negative one is an error.
 #include "ops/samediff/call.h"
 
 namespace flatrun::ops::samediff {

@@ -4,7 +4,8 @@
 
 namespace flatrun::ops::samediff {
 
-// Sees a tensor as a matrix with a row for each group of the elements that some axes span, in row-major order.
+// Flattens the given axes of a tensor into the columns of a matrix, and the other axes into its rows. For axis 1 of
+// [2, 3, 4], the matrix is [8, 3].
 class Groups {
  public:
   Groups(Value x, const Ints& axes) {

@@ -160,7 +160,8 @@ Values lstm_layer(const Call& op) {
   for (std::size_t flag = kFirstOutputFlag; const Value result : LstmLayer(op).results()) {
     if (op.bool_arg(flag++)) wanted.push_back(result);
   }
-  require(!wanted.empty(), "bool arguments 5 to 7 ask for no output");
+  require(!wanted.empty(),
+          "bool arguments 5 to 7 ask for no output: set one, for the sequence, the last h or the last c");
   return wanted;
 }
 

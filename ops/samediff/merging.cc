@@ -1,4 +1,4 @@
-// Ops that make one tensor of several of its shape, element by element.
+// The elementwise sum, mean and maximum of several tensors of one shape.
 #include "graph/formats/flatgraph/codes.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"

@@ -1,4 +1,4 @@
-// Ops that pad a tensor, and ops that pad it to deal its blocks out over the batch.
+// Padding, space-to-batch and batch-to-space.
 #include <algorithm>
 
 #include "ops/samediff/call.h"
@@ -14,10 +14,10 @@ struct Margins {
 // From a table with a row for each of `axes` axes.
 Margins read_margins(Value table, Int axes) {
   require(table.size() == 2 * axes && (axes == 0 || table.shape().back() == 2),
-          "expected a [{}, 2] table of amounts before and after, found {}", axes, table.shape());
+          "the paddings or crops must have shape [{}, 2], found {}", axes, table.shape());
   const Ints amounts = table.read_ints();
-  require(std::ranges::all_of(amounts, [](Int amount) { return amount >= 0; }), "the amounts {} must not be negative",
-          amounts);
+  require(std::ranges::all_of(amounts, [](Int amount) { return amount >= 0; }),
+          "the paddings or crops {} must not be negative", amounts);
   Margins margins;
   for (Int axis = 0; axis < axes; ++axis) {
     margins.before.push_back(amounts[2 * axis]);
@@ -48,7 +48,7 @@ Value mirror_pad(const Call& op) {
 struct BatchBlocks {
   BatchBlocks(Value x, Shape block, Value margin_table) : sizes(std::move(block)) {
     const Int count = std::ssize(sizes);
-    require(count < x.rank(), "{} has no {} axes after its batch", x.shape(), count);
+    require(count < x.rank(), "the input {} needs {} spatial axes after its batch axis", x.shape(), count);
     require(std::ranges::all_of(sizes, [](Int size) { return size > 0; }), "the block sizes {} must be positive",
             sizes);
     const auto [before, after] = read_margins(margin_table, count);
@@ -80,7 +80,8 @@ Value space_to_batch(Value x, const Shape& block, Value paddings) {
   Shape result{checked_multiply(x.extent(0), element_count(block))};
   for (Int axis = 1; const Int size : block) {
     const Int extent = padded.extent(axis++);
-    require(extent % size == 0, "the block sizes {} must divide the padded extents of {}", block, padded.shape());
+    require(extent % size == 0, "the block sizes {} must divide the spatial dimensions of the padded input {}", block,
+            padded.shape());
     spread = join(spread, {extent / size, size});
     result.push_back(extent / size);
   }
@@ -103,7 +104,7 @@ Value batch_to_space(Value x, const Shape& block, Value crops) {
   std::vector<Range> kept;
   for (Int axis = 0; axis < x.rank(); ++axis) {
     const Int cropped = checked_add(blocks.margins.before[axis], blocks.margins.after[axis]);
-    require(cropped <= image[axis], "cannot crop {} from an extent of {}", cropped, image[axis]);
+    require(cropped <= image[axis], "cannot crop {} elements from an axis of size {}", cropped, image[axis]);
     kept.push_back({blocks.margins.before[axis], image[axis] - cropped});
   }
   return slice(reshape(transpose(reshape(x, spread), inverse_permutation(blocks.to_batch())), image), kept);

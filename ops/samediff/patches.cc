@@ -1,4 +1,4 @@
-// Ops that take an image apart into windows or blocks, or put one together from them.
+// im2col, col2im, patch extraction, morphological dilation and upsampling.
 #include <limits>
 
 #include "ops/expr/windows.h"
@@ -30,8 +30,8 @@ Value extract_image_patches(const Call& op) {
 Value dilation2d(const Call& op) {
   const Value weights = float_input(op, 1, 3, "the weights");
   const Value image = cast(float_input(op, 0, 4, "the input"), weights.dtype());
-  require(weights.extent(2) == image.extent(3), "weights of shape {} do not suit an input of {}", weights.shape(),
-          image.shape());
+  require(weights.extent(2) == image.extent(3), "the weights {} must have as many channels as the input {}",
+          weights.shape(), image.shape());
   const auto spatial_entries = [&](std::size_t input, std::size_t first_arg) {
     const Ints entries = op.has_input(3) ? op.input(input).read_ints() : op.int_args(first_arg, 4);
     require(entries.size() == 4, "the rates and the strides must have 4 entries, found {}", entries);
@@ -66,8 +66,8 @@ Value image_of_columns(Value columns, const Ints& strides, const Ints& dilations
 Value im2col_bp(const Call& op) {
   const Shape extents = spatial_extents(ImageLayout().read(op.input(0)).shape());
   const Value dx = image_of_columns(op.input(1), op.int_args(2, 2), op.int_args(6, 2), op.int_args(4, 2), extents);
-  require(dx.shape() == op.input(0).shape(), "a gradient of shape {} does not suit an input of {}", op.input(1).shape(),
-          op.input(0).shape());
+  require(dx.shape() == op.input(0).shape(), "the gradient {} must have the batch size and channels of the input {}",
+          op.input(1).shape(), op.input(0).shape());
   return dx;
 }
 
@@ -101,8 +101,9 @@ Value upsampling_bp(const Call& op) {
     enlarged[axis] *= factor;
     summed.push_back(2 * axis);
   }
-  require(g.shape() == enlarged, "a gradient of shape {} is not an enlargement of {}", op.input(1).shape(),
-          op.input(0).shape());
+  require(g.shape() == enlarged,
+          "the gradient {} must have the shape of the input {}, with each spatial dimension a multiple",
+          op.input(1).shape(), op.input(0).shape());
   return layout.write(squeeze(sum(reshape(g, join(blocks, {image.extent(-1)})), summed), summed));
 }
 

@@ -3,7 +3,6 @@
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/gradients.h"
 #include "ops/samediff/operands.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -61,8 +60,9 @@ struct Contraction {
     const Value a = op.input(0);
     const Value b = op.input(1);
     const Int count = op.int_arg(0);
-    require(count >= 0 && count <= a.rank(), "cannot pair {} axes of {}", count, a.shape());
-    require(op.int_arg(count + 1) == count, "cannot pair {} axes with {}", count, op.int_arg(count + 1));
+    require(count >= 0 && count <= a.rank(), "cannot contract {} axes of {}", count, a.shape());
+    require(op.int_arg(count + 1) == count, "both operands must contract the same number of axes, found {} and {}",
+            count, op.int_arg(count + 1));
     const Ints a_paired = paired_axes(a, op.int_args(1, count));
     const Ints b_paired = paired_axes(b, op.int_args(count + 2, count));
     require(pick(a.shape(), a_paired) == pick(b.shape(), b_paired), "axes {} of {} do not match axes {} of {}",
@@ -161,7 +161,7 @@ Value axpy(const Call& op) {
 
 Value cross(const Call& op) {
   const Value a = widened(op.input(0));
-  require(a.extent(-1) == 3, "the last axis must have extent 3, found {}", a.shape());
+  require(a.extent(-1) == 3, "the last axis must have size 3, found {}", a.shape());
   const Value b = widened(shaped_input(op, 1, a.shape(), "the second operand"));
   const auto next = [&](Value x) { return gather(x, int64s(op.program(), {1, 2, 0}), -1); };
   return cast(next(a * next(b) - next(a) * b), op.input(0).dtype());

@@ -14,7 +14,7 @@ namespace {
 // What of the result coincides with the image: its first cell, the centres of its end cells, or its outer edges.
 enum class Alignment : std::uint8_t { kStart, kCorners, kHalfPixel };
 
-// What becomes of one axis.
+// How one axis is resized.
 struct Stretch {
   Stretch(Program& program, Int extent, Int count, Alignment aligned)
       : from(extent), alignment(aligned), numbers(cast(iota(program, count), DType::kFloat32)) {
@@ -114,7 +114,7 @@ Alignment read_corners(const Call& op) { return op.bool_arg(0, false) ? Alignmen
 
 Alignment read_alignment(const Call& op) {
   if (!op.bool_arg(1, false)) return read_corners(op);
-  require(!op.bool_arg(0, false), "the corners and the half pixels cannot both be aligned");
+  require(!op.bool_arg(0, false), "align_corners and half_pixel_centers cannot both be set");
   return Alignment::kHalfPixel;
 }
 

@@ -1,9 +1,10 @@
-// Ops that write at positions given by data. Indices are always checked, and repeated ones apply in order.
+// Scatter, partition and stitch. Indices are always checked, and repeated ones apply in order.
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "ops/samediff/call.h"
+#include "ops/samediff/groups.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -78,15 +79,12 @@ Value scatter_update(const Call& op) {
           op.int_arg(1));
   const Ints spanned = normalize_axes(op.int_args(2, op.int_arg(1)), x.rank());
   const Ints indices = op.int_args(3 + op.int_arg(1));
-  const auto order = [&](Value tensor) { return join(other_axes(spanned, tensor.rank()), spanned); };
-  const auto rows = [&](Value tensor) {
-    return as_matrix(transpose(tensor, order(tensor)), tensor.rank() - std::ssize(spanned));
-  };
-  const Value updates = slice(rows(cast(op.input(1), x.dtype())), 0, 0, std::ssize(indices));
+  const Value given = cast(op.input(1), x.dtype());
+  const Value updates = slice(Groups(given, spanned).rows_of(given), 0, 0, std::ssize(indices));
   require(updates.extent(1) == reduced_count(x, spanned),
-          "the sub-arrays of the updates {} must be as long as those of {}", op.input(1).shape(), x.shape());
-  const Value updated = update_rows(rows(x), indices, updates, op.int_arg(0));
-  return transpose(reshape(updated, pick(x.shape(), order(x))), inverse_permutation(order(x)));
+          "the sub-arrays of the updates {} must have as many elements as those of {}", op.input(1).shape(), x.shape());
+  const Groups groups(x, spanned);
+  return groups.restored(update_rows(groups.rows_of(x), indices, updates, op.int_arg(0)));
 }
 
 // For each partition, the positions that input 1 gives to it. A position with a number out of range goes to none.

@@ -1,4 +1,4 @@
-// Ops that select and count elements by their values.
+// Top-k, unique, and histograms.
 #include "ops/primitives/searching.h"
 
 #include <algorithm>
@@ -12,11 +12,6 @@
 
 namespace flatrun::ops::samediff {
 namespace {
-
-// How many bins the indices need.
-Int bins_for(Value indices) {
-  return checked_add(std::max<Int>(largest(indices, all_axes(indices)).read_int(), -1), 1);
-}
 
 Values top_k(const Call& op) {
   const Int k = op.has_input(1) ? op.input(1).read_int() : op.int_arg(0, 1);
@@ -67,7 +62,7 @@ Value bincount(const Call& op) {
   const std::size_t inputs = op.input_count();
   const Int least = inputs > 2 ? op.input(inputs - 2).read_int() : op.int_arg(0, 0);
   const Int most = inputs > 2 ? op.input(inputs - 1).read_int() : op.int_arg(1, std::numeric_limits<Int>::max());
-  require(most >= 0, "the greatest length must not be negative, found {}", most);
+  require(most >= 0, "the maximum length must not be negative, found {}", most);
   const Int length = least >= most ? most : std::clamp(bins_for(values), least, most);
 
   DType dtype = op.int_args().size() > 2 ? graph::dtype_from_samediff(op.int_arg(2)) : DType::kInt32;

@@ -1,11 +1,10 @@
 // Reductions of the rows of input 0 that have the same id in input 1.
-#include <algorithm>
 #include <limits>
 
+#include "ops/expr/selection.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/gradients.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -69,7 +68,7 @@ class Segments {
 // A sorted op has as many as its ids name. An unsorted one is told, by input 2 or integer argument 0.
 Int segment_count(const Call& op, bool sorted) {
   if (!sorted) return op.has_input(2) ? op.input(2).read_int() : op.int_arg(0);
-  return checked_add(std::max<Int>(largest(flatten(as_indices(op.input(1))), {0}).read_int(), -1), 1);
+  return bins_for(as_indices(op.input(1)));
 }
 
 // What a maximum or minimum gives for a segment without rows.

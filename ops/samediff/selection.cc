@@ -16,12 +16,12 @@ Value select(const Call& op) {
   const Value condition = op.input(0);
   const Value x = op.input(1);
   const Value y = cast(op.input(2), x.dtype());
-  require(x.shape() == y.shape(), "the choices must have one shape, found {} and {}", x.shape(), y.shape());
+  require(x.shape() == y.shape(), "x and y must have the same shape, found {} and {}", x.shape(), y.shape());
   if (condition.shape() == x.shape() || (condition.size() == 1 && x.size() == 1)) {
     return where(reshape(condition, x.shape()), x, y);
   }
   require(x.rank() > 0 && condition.size() == x.extent(0),
-          "the condition {} must have the shape of the choices {}, or an element for each of their rows",
+          "the condition {} must have the shape of x and y, {}, or an element for each of their rows",
           condition.shape(), x.shape());
   return where(along_axis(condition, 0, x.rank()), x, y);
 }

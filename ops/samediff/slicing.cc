@@ -1,4 +1,4 @@
-// Ops that take a window of a tensor, or turn it round.
+// Slicing and reversing.
 #include <algorithm>
 
 #include "ops/expr/selection.h"
@@ -57,8 +57,8 @@ struct Subscript {
 std::vector<Subscript> read_subscripts(const Call& op, std::size_t first_input) {
   enum Mask : std::uint8_t { kNoBegin, kEllipsis, kNoEnd, kNewAxis, kShrink, kMaskCount };
   const std::size_t in_args = op.int_args(kMaskCount).size();
-  require(op.has_input(first_input) || in_args % 3 == 0, "{} numbers cannot be as many begins, ends and strides",
-          in_args);
+  require(op.has_input(first_input) || in_args % 3 == 0,
+          "expected equally many begins, ends and strides after the masks, found {} integer arguments", in_args);
   const auto list = [&](std::size_t which) {
     return op.has_input(first_input) ? op.input(first_input + which).read_ints()
                                      : op.int_args(kMaskCount + which * in_args / 3, in_args / 3);
@@ -101,7 +101,7 @@ std::vector<Subscript> for_each_axis(std::vector<Subscript> subscripts, Int rank
 Range range_of(const Subscript& subscript, Int extent) {
   if (subscript.kind == Subscript::kIndex) {
     const Int index = subscript.begin.value_or(0);
-    require(index >= -extent && index < extent, "index {} is out of range for an axis of extent {}", index, extent);
+    require(index >= -extent && index < extent, "index {} is out of range for an axis of size {}", index, extent);
     return {index < 0 ? index + extent : index, 1};
   }
   const bool forward = subscript.stride > 0;

@@ -4,8 +4,8 @@
 #include "ops/primitives/searching.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
+#include "ops/samediff/groups.h"
 #include "ops/samediff/operands.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {
@@ -75,8 +75,8 @@ Value percentile(const Call& op) {
   const Value x = op.input(0);
   const Ints axes = reduced_axes(x, op.int_args());
   const Ints kept = other_axes(axes, x.rank());
-  const Value groups = as_matrix(transpose(x, join(kept, axes)), std::ssize(kept));
-  require(groups.extent(1) > 0, "there is no percentile of no elements");
+  const Value groups = Groups(x, axes).rows_of(x);
+  require(groups.extent(1) > 0, "cannot take a percentile along an empty axis");
   const Int rank = rank_from_top(op, groups.extent(1));
   const Value result = reshape(take(emit(TopK{rank + 1}, {groups}), 1, rank), pick(x.shape(), kept));
   return op.float_arg(2, 0) != 0 ? unsqueeze(result, axes) : result;

@@ -14,8 +14,8 @@ namespace {
 struct SparseMatrix {
   SparseMatrix(const Call& op, Int row_count) {
     Ints starts = as_indices(op.input(0)).read_ints();
-    require(row_count >= 0 && row_count < std::ssize(starts), "{} offsets cannot describe {} rows", starts.size(),
-            row_count);
+    require(row_count >= 0 && row_count < std::ssize(starts),
+            "the sparse matrix has {} row offsets, and needs one more than its {} rows", starts.size(), row_count);
     starts.resize(row_count + 1);
     const Int stored = std::min(op.input(1).size(), op.input(2).size());
     require(starts.front() >= 0 && std::ranges::is_sorted(starts) && starts.back() <= stored,

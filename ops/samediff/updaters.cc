@@ -5,7 +5,6 @@
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
 #include "ops/samediff/operands.h"
-#include "ops/samediff/scalars.h"
 
 namespace flatrun::ops::samediff {
 namespace {

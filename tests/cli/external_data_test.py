@@ -103,7 +103,7 @@ def test_a_model_from_elsewhere_does_not_reach_into_the_cache():
         ({"offset": 6}, "it is truncated"),
         ({"offset": 2**64 - 1}, "it is truncated"),
         ({"offset": -1}, "'-1' is not an offset"),
-        ({"length": 8}, "float32[3] has 8 bytes"),
+        ({"length": 8}, "float32[3] needs 12 bytes of data, found 8"),
     ],
 )
 def test_bad_external_data(entries, cause):

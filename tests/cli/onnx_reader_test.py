@@ -36,9 +36,9 @@ def test_bfloat16_is_saved_as_float32_and_strings_as_bytes():
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"dims": [3], "float_data": [1, 2]}, "float32[3] has 2 values"),
-        ({"dims": [3], "raw_data": bytes(11)}, "float32[3] has 11 bytes"),
-        ({"dims": [-1]}, "negative extent"),
+        ({"dims": [3], "float_data": [1, 2]}, "float32[3] needs 3 values, found 2"),
+        ({"dims": [3], "raw_data": bytes(11)}, "float32[3] needs 12 bytes of data, found 11"),
+        ({"dims": [-1]}, "negative dimension"),
         ({"dims": [2**40, 2**40]}, "too large"),
         ({"data_type": TensorProto.INT4}, "element type 22 is not supported: it is int4"),
         ({"data_type": TensorProto.FLOAT8E5M2}, "it is float8e5m2"),

@@ -88,6 +88,9 @@ def test_a_bad_model_file_is_named_with_the_cause(model, command):
     Path("text").write_text("hello, world\n")
     Path("cut.onnx").write_bytes(Path(model).read_bytes()[:90])
     Path("cut.fb").write_bytes(Path("whole.fb").read_bytes()[:600])
+    Path("page").write_text("<!DOCTYPE html><title>Not found</title>")
+    Path("weights").write_bytes((8).to_bytes(8, "little") + b'{"w":{}}')
+    Path("lite").write_bytes(b"\x1c\0\0\0TFL3")
     np.savez("archive.npz", x=1)
     for path, cause in {
         "absent": "No such file",
@@ -96,6 +99,9 @@ def test_a_bad_model_file_is_named_with_the_cause(model, command):
         "text": "not a FlatGraph or ONNX model",
         "x.npy": "it is a NumPy array",
         "archive.npz": "it is a ZIP archive",
+        "page": "it is a web page",
+        "weights": "it is a safetensors file",
+        "lite": "it is a TensorFlow Lite model",
         "cut.onnx": "truncated or corrupt ONNX model",
         "cut.fb": "truncated or corrupt FlatGraph",
     }.items():

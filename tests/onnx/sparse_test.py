@@ -25,7 +25,7 @@ def test_sparse_tensors(indices):
     [
         ([1, 3, 6], [2, 3], "sparse tensor 'w': index 6 is outside [2, 3]"),
         ([[0, 1], [0, 3], [1, 2]], [2, 3], "index 3 is outside"),
-        ([1, 3], [2, 3], "not the indices of 3 values"),
+        ([1, 3], [2, 3], "must be integers of shape [3]"),
         ([1, 3, 5], [2**20, 2**20], "over 1 GiB"),
     ],
 )

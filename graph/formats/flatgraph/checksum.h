@@ -11,7 +11,7 @@
 
 namespace flatrun::graph {
 
-// Of bytes that come in parts.
+// An incremental XXH3-64 hash.
 class Checksum {
  public:
   Checksum();

@@ -50,8 +50,8 @@ const schema::FlatGraph& verified_root(Bytes bytes) {
   require_intact(root.variables() != nullptr, "not a FlatGraph: it has no list of tensors");
   if (const schema::Extension* extension = root.extension()) {
     require_supported(extension->format_version() <= kFormatVersion,
-                      "the file has format version {}, and this flatrun reads up to {}", extension->format_version(),
-                      kFormatVersion);
+                      "the file has format version {}, and this flatrun reads up to {}; use a newer flatrun",
+                      extension->format_version(), kFormatVersion);
   }
   return root;
 }
@@ -71,7 +71,7 @@ class Reader {
       variable_extensions = read_tables(root_.extension()->variables());
       node_extensions = read_tables(root_.extension()->nodes());
       require_intact(variable_extensions.size() == variables.size() && node_extensions.size() == nodes.size(),
-                     "flatrun's extension does not match the graph");
+                     "the file is corrupt: flatrun's extension does not match the graph");
       for (const schema::MetadataEntry* entry : read_tables(root_.extension()->metadata())) {
         graph_.metadata[GetString(entry->key())] = GetString(entry->value());
       }
@@ -94,7 +94,7 @@ class Reader {
  private:
   // For what the file only implies or points to, which the verifier has not counted.
   void spend(std::size_t size) {
-    require_intact(size <= allowance_, "the file implies far more than it holds");
+    require_intact(size <= allowance_, "the file is corrupt: it describes far more data than it holds");
     allowance_ -= size;
   }
 
@@ -113,7 +113,7 @@ class Reader {
   Variable read_variable(const schema::FlatVariable& flat, const schema::VariableExtension* extension,
                          const std::string& name) {
     require_supported(flat.role() >= schema::Role::Trainable && flat.role() <= schema::Role::Placeholder,
-                      "variable type {} is not supported", static_cast<int>(flat.role()));
+                      "SameDiff variable type {} is not supported", static_cast<int>(flat.role()));
     const bool computed = nodes_by_id_.contains(flat.key()->id());
     Variable variable{.name = name,
                       .role = computed ? Role::kComputed : static_cast<Role>(flat.role()),

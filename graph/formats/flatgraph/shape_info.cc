@@ -10,7 +10,7 @@ constexpr Int kEmptyBit = 8;
 Layout read_layout(std::span<const Int> record) {
   const Int rank = record.empty() ? -1 : record[0];
   require_intact(rank >= 0 && rank <= kMaxRank && std::ssize(record) == 2 * rank + 4,
-                 "an array has a malformed layout record");
+                 "an array's shape info is corrupt");
   const Shape shape(record.begin() + 1, record.begin() + 1 + rank);
   if (element_count(shape) == 0) return {shape};
   if ((record[2 * rank + 1] & kEmptyBit) == 0) return {shape, {record.begin() + 1 + rank, record.end() - 3}};

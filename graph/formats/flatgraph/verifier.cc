@@ -27,7 +27,8 @@ class Walk {
 
  private:
   void spend(std::size_t size) {
-    require_intact(size <= allowance_, "its parts overlap, so that it unpacks to over twice its size");
+    require_intact(size <= allowance_,
+                   "a corrupt FlatBuffer: its parts overlap, so that it unpacks to over twice its size");
     allowance_ -= size;
   }
 

@@ -8,7 +8,8 @@
 
 namespace flatrun::graph {
 
-// The part of a file that offsets can reach. Large weights may follow a FlatGraph's buffer.
+// Covers only the first 2 GB, which is all that a FlatBuffer can address. Large weights may follow a FlatGraph's
+// buffer.
 inline flatbuffers::Verifier verifier_for(Bytes bytes) {
   const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   const flatbuffers::Verifier::Options options{.max_tables = static_cast<flatbuffers::uoffset_t>(size)};

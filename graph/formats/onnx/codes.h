@@ -6,7 +6,6 @@
 
 namespace flatrun::graph {
 
-inline constexpr int kOldestOpset = 7;
 // A later opset may change what an op means, so raise this only after reading its changes.
 inline constexpr int kNewestOpset = 29;
 

@@ -63,7 +63,7 @@ ExternalData::ExternalData(const std::string& model_path, bool map_files)
 const SharedFile& ExternalData::file(const std::string& location) {
   SharedFile& named = by_location_[location];
   if (named) return named;
-  require_supported(!model_.empty(), "it is in another file, so load the model by its path");
+  require_supported(!model_.empty(), "a model in memory cannot read other files, so load the model by its path");
   const OpenFile opened(paths_.emplace_back(locate(location, model_)));
   SharedFile& content = by_identity_[opened.identity()];
   if (!content) content = read(opened);

@@ -72,7 +72,7 @@ Attribute read_attribute(const std::string& name, const flatrun_onnx_Attribute* 
   const auto ints = repeated(flatrun_onnx_Attribute_ints, source);
   const auto floats = repeated(flatrun_onnx_Attribute_floats, source);
   Attribute attribute{.name = name, .ints = {ints.begin(), ints.end()}, .floats = {floats.begin(), floats.end()}};
-  // Writers may leave out a value that is 0 or "".
+  // Writers may leave out a value that is 0 or "", and IR version 1 has no kind.
   if (kind == kFloat || (kind == 0 && flatrun_onnx_Attribute_has_one_float(source))) {
     attribute.floats = {flatrun_onnx_Attribute_one_float(source)};
   }

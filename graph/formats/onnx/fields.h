@@ -1,4 +1,4 @@
-// Reads the parts of an ONNX model that mean the same in any scope.
+// Reads an ONNX model's opset imports, declared types, initializers and attributes.
 #pragma once
 
 #include <map>

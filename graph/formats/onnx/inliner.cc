@@ -20,7 +20,8 @@ std::size_t size_in_memory(const Attribute& attribute) {
 }
 
 void forward_results(const TensorIds& results, const Node& node, const Region& region) {
-  require_intact(node.outputs.size() <= results.size(), "it has {} results, found {} outputs", results.size(),
+  require_intact(node.outputs.size() <= results.size(),
+                 "its subgraph or function has {} results, but the node lists {} outputs", results.size(),
                  node.outputs.size());
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i] != kNone) region.forward(results[i], node.outputs[i]);

@@ -1,4 +1,4 @@
-// upb's C accessors in C++ terms.
+// C++ helpers over the C API of upb, the protobuf library.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What names mean at one place of an ONNX model.
+// Name resolution for ONNX's subgraphs and functions.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace flatrun::graph {
 
-// One that the model defines.
+// A model-local function.
 struct Function {
   const flatrun_onnx_Function* source;
   std::size_t size;  // in the file

@@ -12,7 +12,8 @@ namespace flatrun::graph {
 namespace {
 
 void require_count(std::size_t found, const TensorType& type) {
-  require_intact(std::cmp_equal(found, element_count(type.shape)), "{} has {} values", type, found);
+  const Int expected = element_count(type.shape);
+  require_intact(std::cmp_equal(found, expected), "{} needs {} values, found {}", type, expected, found);
 }
 
 // Narrow types are stored one to an integer, in its low bytes.
@@ -51,7 +52,8 @@ Tensor from_typed_list(const flatrun_onnx_Tensor* tensor, const TensorType& type
 Ints positions_of(const Tensor& indices, Int count, const Shape& shape) {
   const bool is_flat = indices.shape() == Shape{count};
   require_intact(is_integer(indices.dtype()) && (is_flat || indices.shape() == Shape{count, std::ssize(shape)}),
-                 "{} are not the indices of {} values in {}", indices.type(), count, shape);
+                 "the indices must be integers of shape [{0}] or [{0}, {1}], found {2}", count, shape.size(),
+                 indices.type());
   const Shape extents = is_flat ? Shape{element_count(shape)} : shape;
   const Tensor wide = indices.to(DType::kInt64);
   const Int* index = wide.values<Int>().data();
@@ -93,7 +95,7 @@ StoredTensor OnnxTensorReader::read(const flatrun_onnx_Tensor* tensor) try {
   if (flatrun_onnx_Tensor_location(tensor) == 1) return read_external(tensor, type);
   const upb_StringView raw = flatrun_onnx_Tensor_raw(tensor);
   if (raw.size == 0) return store(from_typed_list(tensor, type));
-  require_intact(raw.size == byte_size(type), "{} has {} bytes of data", type, raw.size);
+  require_intact(raw.size == byte_size(type), "{} needs {} bytes of data, found {}", type, byte_size(type), raw.size);
   return store_in_file(file_, std::as_bytes(std::span(raw.data, raw.size)), type);
 } catch (...) {
   rethrow_in(text("tensor '{}'", to_text(flatrun_onnx_Tensor_name(tensor))));
@@ -107,7 +109,7 @@ StoredTensor OnnxTensorReader::read(const flatrun_onnx_SparseTensor* sparse) {
   try {
     const auto shape = repeated(flatrun_onnx_SparseTensor_shape, sparse);
     const TensorType type{values.dtype(), {shape.begin(), shape.end()}};
-    require_supported(type.dtype != DType::kString, "it holds strings");
+    require_supported(type.dtype != DType::kString, "sparse tensors of strings are not supported");
     require_supported(byte_size(type) <= kMostBytes, "as a dense {} it takes over 1 GiB", type);
     const flatrun_onnx_Tensor* indices = flatrun_onnx_SparseTensor_indices(sparse);
     const Ints positions = positions_of(indices == nullptr ? Tensor(DType::kInt64, {0}) : read(indices).load(),
@@ -130,11 +132,12 @@ StoredTensor OnnxTensorReader::read_external(const flatrun_onnx_Tensor* tensor, 
     if (key == "length") length = parse_size(value);
   }
   try {
-    require_intact(length == byte_size(type), "{} has {} bytes of data", type, length);
+    require_intact(length == byte_size(type), "{} needs {} bytes of data, found {}", type, byte_size(type), length);
     const SharedFile& file = external_.file(location);
     const std::size_t size = file->bytes().size();
-    require_intact(offset <= size && length <= size - offset, "it is truncated: {} bytes are needed at {}, of {}",
-                   length, offset, size);
+    require_intact(offset <= size && length <= size - offset,
+                   "it is truncated: {} bytes are needed from offset {}, but the file has only {}", length, offset,
+                   size);
     const Bytes bytes = file->bytes().subspan(offset, length);
     StoredTensor stored = store_in_file(file, bytes, type);
     file->release(bytes);

@@ -34,7 +34,9 @@ Kernel new_key(const ops::NewKey& primitive, const Request& request) {
 Kernel repeated_key(const ops::RepeatedKey& primitive, const Request& request) {
   return {"plain:repeated_key", [label = primitive.label, state = request.random](const Context& context) {
             const std::optional<std::uint64_t> key = state->kept(label);
-            if (!key) fail(ErrorKind::kInvalidArgument, "the op whose random numbers it needs has not run");
+            if (!key)
+              fail(ErrorKind::kInvalidArgument,
+                   "it reuses the random numbers of another op, such as its dropout, which has not run");
             *context.output<std::uint64_t>() = *key;
           }};
 }

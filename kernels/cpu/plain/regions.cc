@@ -25,7 +25,9 @@ struct Side {
 
   Int sample_count(Int asked) const {
     if (asked > 0) return asked;
-    require(length <= ops::RegionPool::kMostSamples, "a region's bins cannot be {} cells long", length);
+    require(length <= ops::RegionPool::kMostSamples,
+            "a region is too large: its bins are {} pixels long, and the limit is {}", length,
+            ops::RegionPool::kMostSamples);
     return static_cast<Int>(std::ceil(std::max<T>(length, 0)));
   }
 

@@ -41,7 +41,7 @@ Values attention(const Call& op) {
   require_supported(!op.flag("do_rotary"), "do_rotary is not supported");
   op.ignore("rotary_embedding_dim");
   const Value weights = op.input(kWeights);
-  require(weights.rank() == 2, "the weights must have 2 axes, found {}", weights.shape());
+  require(weights.rank() == 2, "the weights must have rank 2, found {}", weights.shape());
   Value projected = matmul(op.input(kX), weights);
   if (op.has_input(kBias)) projected = projected + reshape(op.input(kBias), {weights.extent(1)});
   const Ints sizes = op.ints_attr("qkv_hidden_sizes", Ints(3, weights.extent(1) / 3));
@@ -51,7 +51,7 @@ Values attention(const Call& op) {
   for (Value& part : heads) part = split_heads(part, op.int_attr("num_heads"));
   if (op.has_input(kPast)) {
     const Value past = op.input(kPast);
-    require(past.rank() == 5 && past.extent(0) == 2, "past must be [2, batch, heads, steps, depth], found {}",
+    require(past.rank() == 5 && past.extent(0) == 2, "past must be [2, batch, heads, sequence, head size], found {}",
             past.shape());
     for (const int part : {1, 2}) heads[part] = after_past(take(past, 0, part - 1), heads[part]);
   }
@@ -69,7 +69,8 @@ Values given_heads(const Call& op) {
   while (parts.size() < 3) {
     const Value x = op.input(parts.size());
     require(x.rank() != 5 || (x.extent(2) == count && x.extent(3) == 3 - std::ssize(parts)),
-            "packed input {} cannot have shape {}", parts.size(), x.shape());
+            "packed input {} must be [batch, sequence, {}, {}, head size], found {}", parts.size(), count,
+            3 - parts.size(), x.shape());
     if (x.rank() != 5) parts.push_back(x);
     for (Int i = 0; x.rank() == 5 && i < x.extent(3); ++i) {
       parts.push_back(reshape(take(x, 3, i), {x.extent(0), x.extent(1), count * x.extent(4)}));
@@ -99,9 +100,9 @@ Values multi_head_attention(const Call& op) {
 // A single position is that of the first token.
 Value rotary_embedding(const Call& op) {
   const Value x = op.input(0);
-  require(x.rank() == 3 || x.rank() == 4, "the input must have 3 or 4 axes, found {}", x.shape());
+  require(x.rank() == 3 || x.rank() == 4, "the input must have rank 3 or 4, found {}", x.shape());
   require_supported(!op.flag("is_packed_batching"), "is_packed_batching is not supported");
-  require_supported(op.float_attr("scale", 1) == 1, "a scale is not supported");
+  require_supported(op.float_attr("scale", 1) == 1, "a scale other than 1 is not supported");
   const Int widest = 2 * op.input(2).extent(-1);
   const Int asked = op.int_attr("rotary_embedding_dim", 0);
   Value positions = as_indices(op.input(1));

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "ops/expr/attention.h"
-#include "ops/expr/extent.h"
 #include "ops/onnx/operands.h"
 
 namespace flatrun::ops::onnx {
@@ -22,7 +21,7 @@ class GroupQueryAttention {
     }
     require(op.has_input(kPastKeys) == op.has_input(kPastValues), "past_key and past_value must be given together");
     const Value queries = op.input(kQueries);
-    require(queries.rank() == 3, "the query must have 3 axes, found {}", queries.shape());
+    require(queries.rank() == 3, "the query must have rank 3, found {}", queries.shape());
     require(total_ >= steps(), "total_sequence_length must be at least {}, found {}", steps(), total_);
     last_ = reshape(as_indices(op.input(kLastPositions)), {queries.extent(0), 1});
     // A first prompt starts at 0, and is padded at its end.
@@ -84,7 +83,8 @@ class GroupQueryAttention {
     }
     const Int rows = heads[1].extent(2);
     require((rows == 0 || rows == steps()) && heads[2].extent(2) == rows,
-            "the key and the value must both have {} rows or none, found {} and {}", steps(), rows, heads[2].extent(2));
+            "the key and the value must both have the sequence length {} or 0, found {} and {}", steps(), rows,
+            heads[2].extent(2));
     const bool interleaved = op_.flag("rotary_interleaved");
     if (!op_.flag("do_rotary")) return heads;
     const Rotation rotation = at_positions({op_.input(kCos), op_.input(kSin), interleaved}, rotary_positions());
@@ -95,10 +95,11 @@ class GroupQueryAttention {
   Value cached(Input input, Value heads) const {
     Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
     require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
-            "a past of shape {} does not suit {}", past.shape(), heads.shape());
+            "the past key or value {} must have the batch size, heads and head size of the new one, {}", past.shape(),
+            heads.shape());
     if (heads.extent(2) == 0) {
-      require(past.extent(2) >= total_, "without new keys, the past must have all {} rows, found {}", total_,
-              past.extent(2));
+      require(past.extent(2) >= total_, "without new keys, the past must have the total_sequence_length {}, found {}",
+              total_, past.extent(2));
       return past;
     }
     past = with_extent(past, 2, std::max(total_, past.extent(2)));

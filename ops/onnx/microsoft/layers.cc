@@ -131,10 +131,11 @@ Values embed_layer_normalization(const Call& op) {
   };
   op.ignore("mask_index_type");
   const Value words = op.input(kWords);
-  require(words.rank() == 2, "input_ids must have 2 axes, found {}", words.shape());
-  require(op.has_input(kSegments) == op.has_input(kSegmentTable), "segment_ids and their table must be given together");
+  require(words.rank() == 2, "input_ids must have rank 2, found {}", words.shape());
+  require(op.has_input(kSegments) == op.has_input(kSegmentTable),
+          "segment_ids and segment_embedding must be given together");
   const auto embedding = [&](Input table, Value ids) {
-    require(op.input(table).rank() == 2, "a table must have 2 axes, found {}", op.input(table).shape());
+    require(op.input(table).rank() == 2, "an embedding table must have rank 2, found {}", op.input(table).shape());
     return widened_float(gather(op.input(table), ids, 0));
   };
   const Value positions = op.has_input(kPositions) ? op.input(kPositions) : iota(op.program(), words.extent(1));

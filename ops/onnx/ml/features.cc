@@ -1,5 +1,4 @@
 // Preparing features for a model.
-#include "ops/expr/extent.h"
 #include "ops/expr/strings.h"
 #include "ops/onnx/ml/operands.h"
 
@@ -64,7 +63,7 @@ Value feature_vectorizer(const Call& op) {
 
 // Adds an axis that says which of the keys each element is.
 Value matches(Value x, Value keys) {
-  require(static_cast<bool>(keys), "there are no keys");
+  require(static_cast<bool>(keys), "the attribute that lists the keys or categories is missing");
   return is_same(unsqueeze(x, {-1}), keys);
 }
 

@@ -8,7 +8,7 @@ Value linear_scores(const Call& op) {
   const Value x = feature_rows(op);
   const Value coefficients = list_attr(op, {"coefficients"});
   require(coefficients && x.extent(1) > 0 && coefficients.size() % x.extent(1) == 0,
-          "the coefficients do not fit {} features", x.extent(1));
+          "the number of coefficients must be a multiple of the input's {} features", x.extent(1));
   const Value scores = matmul(x, transposed(reshape(cast(coefficients, x.dtype()), {-1, x.extent(1)})));
   const Value intercepts = list_attr(op, {"intercepts"});
   if (!intercepts) return scores;

@@ -58,8 +58,8 @@ class TableWriter {
     std::map<std::pair<Int, Int>, std::int32_t> positions;
     std::set<Int> seen;
     for (std::size_t at = 0; at < count; ++at) {
-      require(positions.emplace(std::pair(trees[at], ids[at]), at).second, "tree {} has two nodes {}", trees[at],
-              ids[at]);
+      require(positions.emplace(std::pair(trees[at], ids[at]), at).second, "tree {} has two nodes with id {}",
+              trees[at], ids[at]);
       if (seen.insert(trees[at]).second) roots_[seen.size() - 1] = static_cast<Int>(at);
     }
     const auto position = [&](Int tree, Int id) {
@@ -145,7 +145,8 @@ class TableWriter {
 
   void branch(Int at, std::size_t count, Int test, double threshold, std::array<std::int32_t, 2> next) {
     require(next[0] != at && next[1] != at, "the trees have a cycle");
-    const bool missing_is_true = !missing_is_true_.empty() && sized(missing_is_true_, count, "missing flags")[at] != 0;
+    const bool missing_is_true =
+        !missing_is_true_.empty() && sized(missing_is_true_, count, "nodes_missing_value_tracks_true")[at] != 0;
     nodes_[at] = {threshold, next, index_below(features_.at(at), std::numeric_limits<std::int32_t>::max(), "feature"),
                   kTests[test].second | (missing_is_true ? kMissing : 0)};
   }

@@ -16,7 +16,8 @@ Value tree_scores(const Call& op, const std::string& votes, ReduceOp aggregate, 
   for (const std::string& name : tree_attributes(votes)) op.ignore(name);  // read by tree_table
   const Value x = feature_rows(op);
   for (const Int feature : op.ints_attr("nodes_featureids")) {
-    require(feature < x.extent(1), "the trees read feature {}, and the input has {}", feature, x.extent(1));
+    require(feature < x.extent(1), "the trees read feature {}, but the input has only {} features", feature,
+            x.extent(1));
   }
   const graph::Node& node = op.node();
   const Forest forest = measure_trees(node, votes, aggregate == ReduceOp::kMean ? ReduceOp::kSum : aggregate, targets);
@@ -44,7 +45,7 @@ Value with_base(Value scores, Value base) {
 Value regressor(const Call& op) {
   const std::string name = op.string_attr("aggregate_function", "SUM");
   const std::size_t index = std::ranges::find(kAggregateNames, name) - kAggregateNames.begin();
-  require(index < kAggregates.size(), "there is no aggregate_function '{}'", name);
+  require(index < kAggregates.size(), "aggregate_function must be AVERAGE, SUM, MIN or MAX, found '{}'", name);
   const Value scores = tree_scores(op, "target", kAggregates[index], op.int_attr("n_targets"));
   return cast(transformed(with_base(scores, base_values(op)), read_transform(op)), DType::kFloat32);
 }
@@ -75,7 +76,8 @@ Values classifier(const Call& op) {
 Value ensemble(const Call& op) {
   const Int aggregate = op.int_attr("aggregate_function", 1);
   const Int transform = op.int_attr("post_transform", 0);
-  require(aggregate >= 0 && aggregate < std::ssize(kAggregates), "there is no aggregate_function {}", aggregate);
+  require(aggregate >= 0 && aggregate < std::ssize(kAggregates), "aggregate_function must be 0 to 3, found {}",
+          aggregate);
   require_supported(transform >= 0 && transform <= static_cast<Int>(Transform::kSoftmaxZero),
                     "the post_transform {} is not supported", transform);
   const Value scores = tree_scores(op, "leaf", kAggregates[aggregate], op.int_attr("n_targets"));

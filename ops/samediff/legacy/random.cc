@@ -48,7 +48,7 @@ Value truncated_gaussian(const Call& op, const TensorType& type) {
 
 Value successes(const Call& op, Value probabilities) {
   const double trials = op.float_arg(0);
-  require(trials >= 0 && trials < 0x1p53, "cannot make {} trials", trials);
+  require(trials >= 0 && trials < 0x1p53, "the number of trials must be from 0 to 2^53, found {}", trials);
   return emit(Binomial{static_cast<Int>(trials)}, {cast(probabilities, DType::kFloat64), Sampler(op.program()).key()});
 }
 

@@ -162,11 +162,11 @@ TEST_CASE("a malformed array is refused with its name") {
   const auto refuse = [](const Ints& layout, const std::string& words) {
     check_invalid(File().constant(1, "c", {layout, matrix.bytes}), "tensor 'c': " + words);
   };
-  refuse({2, 2, 3}, "an array has a malformed layout");
+  refuse({2, 2, 3}, "an array's shape info is corrupt");
   refuse({1, 7, 1, 8192, 1, 'c'}, "float32[7] needs 28 bytes");
   refuse({1, 3, 3, 8192, 1, 'c'}, "the strides [3] of float32[3] reach past");
   refuse({1, 3, -1, 8192, 1, 'c'}, "the strides [-1] are negative");
-  refuse({1, -3, 1, 8192, 1, 'c'}, "the shape [-3] has a negative extent");
+  refuse({1, -3, 1, 8192, 1, 'c'}, "the shape [-3] has a negative dimension");
   refuse({1, 3, 1, 8, 1, 'c'}, "an array of shape [3] is marked as empty");
 }
 

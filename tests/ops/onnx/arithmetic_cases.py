@@ -71,7 +71,7 @@ CASES = [
     Case("MatMul", uniform(0, 3), uniform(3, 2)),
     Case("MatMul", integers(2, 3), integers(3, 4)),
     Case("MatMul", uniform(2, 3, dtype=np.float64), uniform(3, 4, dtype=np.float64)),
-    Case("MatMul", uniform(2, 3), uniform(4, 2), error="the inner extents 3 and 4 differ"),
+    Case("MatMul", uniform(2, 3), uniform(4, 2), error="the inner dimensions 3 and 4 differ"),
     Case("MatMul", f32(1), uniform(1, 2), error="a scalar is not a matrix"),
     Case("Gemm", uniform(3, 4), uniform(4, 5), uniform(5), opset=7),
     Case("Gemm", uniform(3, 4), uniform(5, 4), transB=1),

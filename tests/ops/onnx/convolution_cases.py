@@ -34,7 +34,7 @@ CASES = [
     Case("Conv", IMAGE, WEIGHTS, strides=[0, 1], error="strides"),
     Case("Conv", IMAGE, WEIGHTS, strides=[1], auto_pad="SAME_UPPER", error="strides"),
     Case("Conv", IMAGE, WEIGHTS, pads=[1, 1], error="must have 4 entries"),
-    Case("Conv", IMAGE, WEIGHTS, auto_pad="SAME", error="auto_pad cannot be 'SAME'"),
+    Case("Conv", IMAGE, WEIGHTS, auto_pad="SAME", error="or VALID, found 'SAME'"),
     Case("Conv", uniform(4), uniform(4), error="[4]"),
     Case("MaxPool", IMAGE, kernel_shape=[3, 2], strides=[2, 2], opset=7),
     Case("MaxPool", IMAGE, kernel_shape=[2, 2], dilations=[2, 3], strides=[1, 2]),

@@ -12,7 +12,7 @@ CASES = [
     Case("Constant", value_ints=[1, -2]),
     Case("Constant", value_float=0.0),
     Case("Constant", value_floats=[0.1, 2.0]),
-    Case("Constant", value_floats=[1, 2], error="the attribute 'value_floats' has the wrong type"),
+    Case("Constant", value_floats=[1, 2], error="the attribute 'value_floats' must be a list of floats"),
     Case("Constant", value_string="a", expect=np.array(b"a")),
     Case("Constant", value_strings=["a", "bc"], expect=np.array([b"a", b"bc"])),
     Case("Constant", error="the attribute 'value' is missing"),

@@ -51,9 +51,9 @@ CASES = [
     ),
     on_row(f32([7]), [-INF, INF], align_corners=1, expect=f32([[[7, 7]]])),
     on_row(f32([7, 1, 8]), [-3e38, 2**23 + 1, 2**22 + 0.5], padding_mode="reflection", expect=f32([[[1, 8, 6.25]]])),
-    on_row(f32([7]), [0], mode="area", error="the mode cannot be 'area'"),
-    on_row(f32([7]), [0], padding_mode="wrap", error="padding_mode cannot be 'wrap'"),
-    Case("GridSample", IMAGE, GRID[:1], error="does not suit"),
+    on_row(f32([7]), [0], mode="area", error="or cubic, found 'area'"),
+    on_row(f32([7]), [0], padding_mode="wrap", error="or reflection, found 'wrap'"),
+    Case("GridSample", IMAGE, GRID[:1], error="the grid must have"),
     Case("AffineGrid", uniform(2, 2, 3), i64([2, 1, 3, 4])),
     Case("AffineGrid", uniform(2, 3, 4), i64([2, 1, 3, 2, 4]), align_corners=1),
     Case(
@@ -63,7 +63,7 @@ CASES = [
         align_corners=1,
         expect=f32([[[[-1, 0], [3, 0]]]]),
     ),
-    Case("AffineGrid", uniform(2, 2, 3), i64([1, 1, 3, 4]), error="does not suit"),
+    Case("AffineGrid", uniform(2, 2, 3), i64([1, 1, 3, 4]), error="must be [batch, n, n + 1]"),
     Case("DeformConv", IMAGE, uniform(3, 4, 2, 2), uniform(2, 8, 3, 4)),
     Case(
         "DeformConv",

@@ -47,7 +47,7 @@ CASES = [
     Case("TensorScatter", CUBE, uniform(3, 3, 5), i64([3, 0, 6]), mode="circular", opset=24),
     Case("TensorScatter", CUBE, uniform(3, 3, 5), i64([2, 0, 0]), opset=24, error="index 4"),
     Case("TensorScatter", CUBE, uniform(3, 2, 4), opset=24, error="does not fit"),
-    Case("TensorScatter", CUBE, CUBE, axis=0, opset=24, error="that of the batch"),
+    Case("TensorScatter", CUBE, CUBE, axis=0, opset=24, error="the batch axis"),
     Case("ReverseSequence", CUBE, i64([3, 1, 2, 1])),
     Case("ReverseSequence", f32([[1, 2, 3]]), i64([2]), time_axis=1, batch_axis=0, expect=f32([[2, 1, 3]])),
     Case("ReverseSequence", CUBE, i64([4, 1, 2, 0]), error="index 4"),

@@ -44,13 +44,15 @@ CASES = [
     convolution(0),
     convolution(1, 3),
     convolution(9, activation="silu"),
-    convolution(9, activation="relu", error="the activation cannot be 'relu'"),
+    convolution(9, activation="relu", error="or swish, found 'relu'"),
     Case("CausalConvWithState", f32([[[1, 2, 3]]]), f32([[[10, 1]]]), opset=27, expect=f32([[[1, 12, 23]]])),
     *(attention(rule) for rule in ("linear", "gated", "delta", "gated_delta")),
     attention("gated_delta", steps=0),
     attention("gated_delta", query_heads=6, decays=4),
     attention("gated_delta", value_heads=4),
-    Case("LinearAttention", *[uniform(1, 2, 4)] * 3, None, uniform(1, 2, 3), **ONE_GATED, error="decay has heads"),
-    attention("linear", update_rule="delta", error="the delta rules alone beta"),
-    attention("linear", q_num_heads=4, error="do not suit each other"),
+    Case(
+        "LinearAttention", *[uniform(1, 2, 4)] * 3, None, uniform(1, 2, 3), **ONE_GATED, error="decay, split into heads"
+    ),
+    attention("linear", update_rule="delta", error="beta exactly if it is a delta rule"),
+    attention("linear", q_num_heads=4, error="do not match"),
 ]

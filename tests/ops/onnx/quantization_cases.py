@@ -87,7 +87,7 @@ CASES = [
         expect=np.int16([2048]),
     ),
     Case("com.microsoft.QuantizeLinear", X, positive(5), s8(5), axis=2, expect=rounded),
-    Case("QuantizeLinear", X, positive(5), error="needs as many scales"),
+    Case("QuantizeLinear", X, positive(5), error="needs one scale for each"),
     Case("QuantizeLinear", X, positive(6), u8(5), error="but the zero point"),
     Case("QuantizeLinear", X, positive(4, 3, 5), block_size=3, error="need a scale of shape"),
     Case("QuantizeLinear", X, HALF, np.int8(0), output_dtype=TensorProto.UINT8, error="must be uint8"),
@@ -124,7 +124,7 @@ CASES = [
     Case("MatMulInteger", u8(2, 7, 33), s8(2, 33, 4), u8(2, 7, 1), s8(2, 1, 4), expect=sums),
     Case("MatMulInteger", np.full((2, 1, 999), 255, np.uint8), np.full((2, 999, 1), 255, np.uint8), expect=sums),
     Case("MatMulInteger", u8(7, 0), s8(0, 3), expect=sums),
-    Case("MatMulInteger", u8(7, 33), s8(32, 18), error="inner extents"),
+    Case("MatMulInteger", u8(7, 33), s8(32, 18), error="inner dimensions"),
     Case("MatMulInteger", u8(7, 33), s8(33, 18), u8(33), error="one for each row"),
     Case("MatMulInteger", integers(2, 2), s8(2, 2), error="int8 or uint8"),
     Case(
@@ -188,7 +188,7 @@ CASES = [
     ),
     Case("ConvInteger", u8(1, 2, 5), u8(3, 2, 2), u8(2), error="one zero point"),
     Case("ConvInteger", u8(1, 2, 5), u8(3, 2, 2), None, u8(2), error="one for each filter"),
-    Case("ConvInteger", u8(1, 2, 5), u8(3, 4, 2), error="inner extents"),
+    Case("ConvInteger", u8(1, 2, 5), u8(3, 4, 2), error="inner dimensions"),
     qlinear_conv(u8(2, 4, 7, 6), s8(6, 4, 3, 2)),
     qlinear_conv(s8(2, 4, 7, 6), s8(8, 1, 3, 2), group=4),
 ]

@@ -18,7 +18,7 @@ CASES = [
     Case("Bernoulli", f32([1, 0]), dtype=TensorProto.BOOL, expect=np.array([True, False])),
     Case("Multinomial", f32([[-INF, 0], [5, -INF]]), sample_size=2, expect=i32([[1, 1], [0, 0]])),
     Case("Multinomial", f32([[3]]), dtype=TensorProto.INT64, expect=i64([[0]])),
-    Case("Multinomial", f32([3]), error="must be a matrix"),
+    Case("Multinomial", f32([3]), error="must be [batch, classes]"),
     # The mask became bool in opset 10, and the ratio an input in 12.
     Case("Dropout", X, opset=7, outputs=2, ratio=0.3, expect=[X, np.ones_like(X)]),
     Case("Dropout", X, opset=10, outputs=2, expect=[X, np.ones_like(X, bool)]),

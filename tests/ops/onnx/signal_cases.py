@@ -35,7 +35,7 @@ CASES = [
     *(Case("DFT", COMPLEX, length, i64(1), onesided=1, inverse=1) for length in (None, i64(1), i64(7), i64(31))),
     Case("DFT", COMPLEX, None, i64(-1), error="cannot be transformed"),
     Case("DFT", COMPLEX, i64(0), error="must be positive"),
-    Case("DFT", uniform(2, 3), error="1 or 2 parts"),
+    Case("DFT", uniform(2, 3), error="1 (real) or 2 (complex)"),
     Case("STFT", AUDIO, i64(7), uniform(16)),
     Case("STFT", AUDIO, i64(20), None, i64(11)),
     Case("STFT", uniform(1, 20, 2), i32(3), uniform(8), i32(8), onesided=0),

@@ -53,5 +53,5 @@ CASES = [
     Case("Gather", WORDS, i64([-1, 0]), expect=utf8(["Río", "The"])),
     Case("Unique", ["b", "a", "b"], outputs=2, expect=[utf8(["a", "b"]), i64([1, 0])]),
     Case("Cast", ["1e3", "+inf", "-0.5"], to=TensorProto.FLOAT, expect=f32([1000, INF, -0.5])),
-    Case("StringNormalizer", ["a"], stopwords=[1], error="'stopwords' has the wrong type"),
+    Case("StringNormalizer", ["a"], stopwords=[1], error="'stopwords' must be a list of strings"),
 ]

@@ -21,7 +21,7 @@ CASES = [
     counting(i32([]), 1, 3, 0, expect=f32([0, 0, 0, 0, 0])),
     counting(ROWS, 2, 1, 0, error="cannot count n-grams"),
     counting(ROWS, 1, 3, 0, ngram_counts=[0, 3, 6], error="do not make 2-grams"),
-    counting(ROWS, 1, 3, 0, ngram_counts=[0, 12], error="must ascend within the pool"),
+    counting(ROWS, 1, 3, 0, ngram_counts=[0, 12], error="must be ascending offsets into the pool"),
     counting(ROWS, 1, 3, 0, ngram_indexes=[0], error="more n-grams than"),
     counting(ROWS, 1, 3, 0, "IDF", weights=[1.0], error="need as many weights"),
 ]

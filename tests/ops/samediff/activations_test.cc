@@ -94,7 +94,7 @@ TEST_CASE("prelu shares slopes along the named axes, where 0 is the last") {
   const Tensor slopes = f32({2}, {2, 3});
   check_equal(op("prelu", {x, slopes}, {.ints = {1}}), f32({1, 2, 2}, {-2, -3, -2, 5}));
   check_equal(op("prelu", {x, slopes}, {.ints = {0}}), f32({1, 2, 2}, {-2, -2, -3, 5}));
-  check_refused("prelu", {x, slopes}, {}, "the slopes must fill");
+  check_refused("prelu", {x, slopes}, {}, "alpha must have as many elements");
   check_refused("prelu", {x, slopes}, {.ints = {-2}}, "out of range");
   check_refused("prelu", {slopes, slopes}, {}, "rank 2 or more");
 }

@@ -87,8 +87,8 @@ TEST_CASE("a deconvolution spreads each pixel over a window") {
   check_equal(op("deconv3d", {f32({1, 1, 1, 1, 1}, {2}), f32({2, 1, 1, 2, 1}, {1, 2, 3, 4})},
                  {{2, 1, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 0}}),
               f32({1, 2, 2, 1, 1}, {2, 6, 4, 8}));
-  check_refused("deconv2d", {x, f32({1, 1, 1, 1}, {1})}, {{1, 1, 1, 1, 0, 1, 1, 1, 0}}, "leaves no result");
-  check_refused("deconv2d", {x, f32({1, 1, 1, 2}, {1, 1})}, {{1, 1, 1, 1, 0, 0, 1, 1, 0}}, "do not suit");
+  check_refused("deconv2d", {x, f32({1, 1, 1, 1}, {1})}, {{1, 1, 1, 1, 0, 1, 1, 1, 0}}, "leaves an empty output");
+  check_refused("deconv2d", {x, f32({1, 1, 1, 2}, {1, 1})}, {{1, 1, 1, 1, 0, 0, 1, 1, 0}}, "input channels, found");
 }
 
 TEST_CASE("convolutions have the right gradients") {

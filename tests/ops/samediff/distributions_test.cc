@@ -84,7 +84,7 @@ TEST_CASE("random_multinomial draws in proportion to exp(logit), along either ax
   check_moments(column(y, 0), 1.5, 0.75);
   CHECK(std::ranges::count(column(y, 2), 1) == kDraws);
   check_equal(op("random_multinomial", {f32({1, 2}, {-kInf, 0}), i32({}, {2})}, {.ints = {0, 9}}), i32({1, 2}, {1, 1}));
-  check_refused("random_multinomial", {f32({0, 2}, {}), many()}, {}, "a class at least");
+  check_refused("random_multinomial", {f32({0, 2}, {}), many()}, {}, "at least one class");
 }
 
 TEST_CASE("random_crop takes a block from anywhere") {

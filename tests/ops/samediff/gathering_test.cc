@@ -25,7 +25,7 @@ TEST_CASE("gather_nd reads elements or whole rows") {
   const Tensor x = counting(kFloat32, {2, 3});
   check_equal(op("gather_nd", {x, i32({2, 2}, {1, 2, 0, 1})}), f32({2}, {5, 1}));
   check_equal(op("gather_nd", {x, i32({1}, {1})}), f32({3}, {3, 4, 5}));
-  check_refused("gather_nd", {x, i32({3}, {0, 0, 0})}, {}, "do not address");
+  check_refused("gather_nd", {x, i32({3}, {0, 0, 0})}, {}, "cannot index");
 }
 
 TEST_CASE("embedding_lookup picks rows of one table, or whole tables among several") {

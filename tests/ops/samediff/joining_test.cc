@@ -49,8 +49,8 @@ TEST_CASE("split finds its axis before x, after x or in the arguments") {
   check_equal(evaluate("split", {one, x}, {.ints = {2}}).at(1), f32({2, 1}, {1, 3}));
   check_equal(evaluate("split", {x, one}, {.ints = {2}}).at(1), f32({2, 1}, {1, 3}));
   check_equal(evaluate("split", {x, one}, {.ints = {2, 0}}).at(1), f32({1, 2}, {2, 3}));
-  check_refused("split", {x}, {.ints = {3}}, "cannot be cut into 3 parts");
-  check_refused("split", {x}, {.ints = {0}}, "cannot be cut into 0 parts");
+  check_refused("split", {x}, {.ints = {3}}, "split into 3 equal parts");
+  check_refused("split", {x}, {.ints = {0}}, "split into 0 equal parts");
 }
 
 TEST_CASE("split_v takes sizes of 0, and -1 for the rest") {

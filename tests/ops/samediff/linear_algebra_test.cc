@@ -107,7 +107,7 @@ TEST_CASE("solve undoes a product with the matrix or its transpose") {
   check_close(op("solve", {a, times(a, x)}), x, 1e-10);
   check_close(op("solve", {a, times(a, x, {.ints = {1}})}, {.bools = {true}}), x, 1e-10);
   check_refused("solve", {f32({2, 2}, {1, 2, 2, 4}), f32({2, 1}, {1, 1})}, {}, "singular");
-  check_refused("solve", {a, Random(5).f64({1, 9, 2})}, {}, "must have the batch and the rows");
+  check_refused("solve", {a, Random(5).f64({1, 9, 2})}, {}, "must have the batch axes and the number of rows");
 }
 
 TEST_CASE("triangular_solve reads only its triangle") {
@@ -128,7 +128,7 @@ TEST_CASE("lstsq fits, takes the least of several solutions, and regularises onl
   check_close(op("lstsq", one, {.floats = {2}}), f64({1, 1}, {2}));
   check_close(op("lstsq", one, {.floats = {2}, .bools = {false}}), f64({1, 1}, {3}));
   check_equal(op("lstsq", {f32({0, 2}, {}), f32({0, 1}, {})}), f32({2, 1}, {0, 0}));
-  check_refused("lstsq", {line, line.reshaped({2, 3})}, {}, "must have the batch and the rows");
+  check_refused("lstsq", {line, line.reshaped({2, 3})}, {}, "must have the batch axes and the number of rows");
 }
 
 }  // namespace flatrun::test

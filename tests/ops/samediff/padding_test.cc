@@ -15,14 +15,14 @@ TEST_CASE("pad fills with a constant or mirrors the edge") {
   check_equal(op("pad", {i32({0}, {}), amounts}, {.ints = {0}}), i32({3}, {0, 0, 0}));
   check_refused("pad", {x, amounts}, {.ints = {3}}, "mode must be 0 to 2");
   check_refused("pad", {x, i32({1, 2}, {-1, 0})}, {.ints = {0}}, "must not be negative");
-  check_refused("pad", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {0}}, "[1, 2] table");
+  check_refused("pad", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {0}}, "must have shape [1, 2]");
 }
 
 TEST_CASE("space_to_batch makes the offset in the block the major part of the batch") {
   const Tensor x = i32({2, 1, 2, 1}, {1, 2, 3, 4});
   check_equal(op("space_to_batch", {x, i32({2, 2}, {1, 0, 0, 0})}, {.ints = {2}}),
               i32({8, 1, 1, 1}, {0, 0, 0, 0, 1, 3, 2, 4}));
-  check_refused("space_to_batch", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {2}}, "must divide the padded extents");
+  check_refused("space_to_batch", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {2}}, "must divide the spatial dimensions");
   check_refused("space_to_batch", {x, i32({2, 2}, {0, 0, 0, 0})}, {.ints = {0}}, "must be positive");
 }
 
@@ -51,7 +51,7 @@ TEST_CASE("the _nd forms take a block size for each axis, and leave later axes a
   const Tensor batched = op("space_to_batch_nd", {x, block, margins});
   CHECK(batched.shape() == Shape{6, 4, 2, 2, 2});
   check_equal(op("batch_to_space_nd", {batched, block, margins}), x);
-  check_refused("space_to_batch_nd", {line, block, margins}, {}, "no 2 axes after its batch");
+  check_refused("space_to_batch_nd", {line, block, margins}, {}, "needs 2 spatial axes");
 }
 
 }  // namespace flatrun::test

@@ -34,7 +34,7 @@ TEST_CASE("dilation2d takes the largest sum of a cell and its tap") {
   check_equal(op("dilation2d", {x, weights}, {{1, 1, 1, 1, 1, 1, 1, 1, 1}}), f32({1, 1, 4, 1}, {-1, 0, -2, -9}));
   check_equal(op("dilation2d", {x, weights, i32({4}, {1, 1, 2, 1}), i32({4}, {1, 1, 1, 1})}, {{0}}),
               f32({1, 1, 2, 1}, {0, -5}));
-  check_refused("dilation2d", {x, f32({1, 1, 2}, {0, 2})}, {{1, 1, 1, 1, 1, 1, 1, 1, 1}}, "do not suit");
+  check_refused("dilation2d", {x, f32({1, 1, 2}, {0, 2})}, {{1, 1, 1, 1, 1, 1, 1, 1, 1}}, "as many channels");
 }
 
 TEST_CASE("upsampling repeats each cell") {
@@ -43,7 +43,7 @@ TEST_CASE("upsampling repeats each cell") {
   check_equal(op("upsampling", {x}, {{1, 2, 1}}), i32({1, 1, 2, 4}, {1, 1, 2, 2, 3, 3, 4, 4}));
   check_equal(op("upsampling3d", {f32({1, 1, 1, 2, 1}, {1, 2})}, {{2, 1, 1}}), f32({1, 2, 1, 2, 1}, {1, 2, 1, 2}));
   check_refused("upsampling2d", {x}, {{0, 2}}, "above 0");
-  check_refused("upsampling2d_bp", {x, counting(DType::kInt32, {1, 1, 3, 2})}, {}, "not an enlargement");
+  check_refused("upsampling2d_bp", {x, counting(DType::kInt32, {1, 1, 3, 2})}, {}, "each spatial dimension a multiple");
 }
 
 TEST_CASE("upsampling has the right gradient") {

@@ -16,7 +16,7 @@ TEST_CASE("matmul over an empty inner axis gives zeros") {
 }
 
 TEST_CASE("matmul names extents that do not match") {
-  check_refused("matmul", {f32({1, 2}, {1, 2}), f32({3, 1}, {1, 2, 3})}, {}, "the inner extents 2 and 3 differ");
+  check_refused("matmul", {f32({1, 2}, {1, 2}), f32({3, 1}, {1, 2, 3})}, {}, "the inner dimensions 2 and 3 differ");
 }
 
 TEST_CASE("matmul takes vectors, integers and batches that broadcast") {
@@ -38,8 +38,8 @@ TEST_CASE("tensormmul refuses axes that do not pair up") {
   const Tensor a = counting(DType::kFloat32, {2, 3});
   check_refused("tensormmul", {a, a}, {.ints = {1, 0, 1, 1}}, "do not match");
   check_refused("tensormmul", {a, a}, {.ints = {2, 0, -2, 2, 0, 1}}, "must not repeat");
-  check_refused("tensormmul", {a, a}, {.ints = {1, 0, 2, 0, 1}}, "cannot pair 1 axes with 2");
-  check_refused("tensormmul", {a, a}, {.ints = {-1}}, "cannot pair -1 axes");
+  check_refused("tensormmul", {a, a}, {.ints = {1, 0, 2, 0, 1}}, "number of axes, found 1 and 2");
+  check_refused("tensormmul", {a, a}, {.ints = {-1}}, "cannot contract -1 axes");
 }
 
 TEST_CASE("batched_gemm scales each product by its own alpha") {
@@ -118,7 +118,7 @@ TEST_CASE("axpy scales its first operand") {
 TEST_CASE("cross works along the last axis") {
   check_equal(op("cross", {i32({2, 3}, {1, 0, 0, 2, 3, 5}), i32({2, 3}, {0, 1, 0, 7, 11, 13})}),
               i32({2, 3}, {0, 0, 1, -16, 9, 1}));
-  check_refused("cross", {f32({2}, {1, 2}), f32({2}, {1, 2})}, {}, "must have extent 3");
+  check_refused("cross", {f32({2}, {1, 2}), f32({2}, {1, 2})}, {}, "must have size 3");
 }
 
 }  // namespace flatrun::test

@@ -86,7 +86,7 @@ TEST_CASE("scatter_update combines sub-arrays in each of its modes") {
   }
   check_refused("scatter_update", {x, updates}, {.ints = {7, 1, 0, 1, 0}}, "mode must be 0 to 6");
   check_refused("scatter_update", {x, updates}, {.ints = {4, 1, 0, 1, 2}}, "index 2");
-  check_refused("scatter_update", {x, f32({2, 1}, {1, 2})}, {.ints = {0, 1, 0, 1, 0}}, "must be as long");
+  check_refused("scatter_update", {x, f32({2, 1}, {1, 2})}, {.ints = {0, 1, 0, 1, 0}}, "must have as many elements");
 }
 
 }  // namespace flatrun::test

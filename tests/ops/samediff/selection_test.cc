@@ -10,7 +10,7 @@ TEST_CASE("select and Where choose elements or whole rows") {
   check_equal(op("select", {bools({2, 2}, {1, 0, 0, 1}), x, y}), i32({2, 2}, {1, 6, 7, 4}));
   check_equal(op("Where", {f32({2}, {0, 0.5}), x, y}), i32({2, 2}, {5, 6, 3, 4}));
   check_refused("select", {bools({}, {1}), x, y}, {}, "each of their rows");
-  check_refused("select", {bools({2}, {1, 1}), x, i32({}, {1})}, {}, "one shape");
+  check_refused("select", {bools({2}, {1, 1}), x, i32({}, {1})}, {}, "the same shape");
 }
 
 TEST_CASE("Where and where_np list the coordinates of true elements") {

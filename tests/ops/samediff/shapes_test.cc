@@ -13,7 +13,7 @@ TEST_CASE("reshape keeps the row-major sequence under either order marker") {
   check_equal(op("order", {x}, {.ints = {1}}), x);
   check_refused("reshape", {x}, {.ints = {4, -1}}, "cannot reshape [2, 3] to [4, -1]");
   check_refused("reshape", {x}, {.ints = {0, -1}}, "cannot reshape");
-  check_refused("reshape", {x}, {.ints = {-1, -1}}, "only one extent");
+  check_refused("reshape", {x}, {.ints = {-1, -1}}, "only one dimension");
 }
 
 TEST_CASE("reshape infers an extent of an empty tensor") {
@@ -105,7 +105,7 @@ TEST_CASE("space_to_depth makes the offset in the block the major part of the ch
   for (const std::int64_t layout : {0, 1}) {
     check_equal(op("depth_to_space", {op("space_to_depth", {x}, {.ints = {3, layout}})}, {.ints = {3, layout}}), x);
   }
-  check_refused("depth_to_space", {x}, {.ints = {2, 0}}, "cannot fill blocks of 2");
+  check_refused("depth_to_space", {x}, {.ints = {2, 0}}, "the square of the block size 2 must divide");
 }
 
 }  // namespace flatrun::test

@@ -42,7 +42,7 @@ TEST_CASE("strided_slice follows Python's ranges") {
   check_equal(op("stridedslice", {x, i32({1}, {-2}), i32({1}, {0}), i32({1}, {1})}, subscripts({}, {.end = 1})),
               i32({2}, {3, 4}));
   check_refused("strided_slice", {x}, subscripts({0, 1, 0}), "step must not be 0");
-  check_refused("strided_slice", {x}, subscripts({0, 1}), "as many begins, ends and strides");
+  check_refused("strided_slice", {x}, subscripts({0, 1}), "equally many begins, ends and strides");
   check_refused("strided_slice", {x}, subscripts({0, 0, 1, 1, 1, 1}), "2 axes are sliced");
 }
 

@@ -73,7 +73,7 @@ TEST_CASE("sru and sru_bi follow their formulas, with a mask") {
     check_feature(permuted(both.at(1), {1, 2, 0}), both_c);
   }
   check_refused("sru", in, {}, "must have shape");
-  check_refused("sru_bi", random_tensors(2, {{1, 1, 3}, {3, 9}, {6}, {1, 3}}), {}, "cannot be cut into 2");
+  check_refused("sru_bi", random_tensors(2, {{1, 1, 3}, {3, 9}, {6}, {1, 3}}), {}, "cannot be split into 2");
 }
 
 TEST_CASE("sru_bp is the gradient, with the weights' for each sample") {

@@ -58,7 +58,7 @@ TEST_CASE("percentile picks the lower, the higher or the nearest element") {
               tensor(DType::kFloat16, {1, 2}, {2, 3}));
   check_refused("percentile", {x}, {.floats = {kNan}}, "must be 0 to 100");
   check_refused("percentile", {x}, {.floats = {5, 3}}, "must be 0, 1 or 2");
-  check_refused("percentile", {f32({0}, {})}, {.floats = {5}}, "no elements");
+  check_refused("percentile", {f32({0}, {})}, {.floats = {5}}, "an empty axis");
 }
 
 }  // namespace flatrun::test

@@ -24,7 +24,7 @@ TEST_CASE("a sparse matrix is checked") {
   check_refused("barnes_symmetrized", {i32({2}, {0, 1}), column, one}, {}, "column 5 is out of range");
   check_refused("barnes_symmetrized", {i32({2}, {0, 2}), column, one}, {}, "must ascend within the 1 entries");
   check_refused("barnes_symmetrized", {i32({2}, {1, 0}), column, one}, {}, "must ascend");
-  check_refused("barnes_symmetrized", {i32({2}, {0, 1}), column, one}, {.ints = {2}}, "cannot describe 2 rows");
+  check_refused("barnes_symmetrized", {i32({2}, {0, 1}), column, one}, {.ints = {2}}, "one more than its 2 rows");
   check_refused("barnes_edge_forces", {i32({2}, {0, 1}), column, one, one}, {.ints = {1}}, "out of range");
 }
 

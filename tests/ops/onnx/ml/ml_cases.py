@@ -71,7 +71,7 @@ CASES = [
     regressor(aggregate_function="MIN", expect=f32([[1, 0], [1, 0], [2, 3], [2, 0]])),
     regressor(aggregate_function="MAX", x=i64([4, 0]), expect=f32([[4, 0]])),
     regressor(x=MANY, expect=f32([[3, 0] if a <= 2 else [2, 3] if b > 1 else [6, 0] for a, b in MANY])),
-    regressor(x=f32([[1]]), error="the trees read feature 1, and the input has 1"),
+    regressor(x=f32([[1]]), error="the trees read feature 1, but the input has only 1"),
     regressor(nodes_featureids=[-1, 0, 0, 0, 0, 0], error="no feature -1"),
     regressor(nodes_truenodeids=[1, 0, 0, 0, 0, 0], error="cycle"),
     regressor(nodes_truenodeids=[9, 0, 3, 0, 0, 0], error="tree 7 has no node 9"),

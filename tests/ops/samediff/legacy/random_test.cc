@@ -144,7 +144,7 @@ TEST_CASE("runs of one model differ, and a seed repeats them on any number of th
 
 TEST_CASE("random ops refuse impossible parameters") {
   check_error([] { draw("distribution_bernoulli", {1.5}); }, "must lie in [0, 1]");
-  check_error([] { draw("distribution_binomial", {-1, 0.5}); }, "cannot make -1 trials");
+  check_error([] { draw("distribution_binomial", {-1, 0.5}); }, "from 0 to 2^53, found -1");
   check_error([] { draw("distribution_binomial_ex", {3}, {f32({1}, {kNan})}); }, "must lie in [0, 1]");
   check_error([] { draw("choice", {}, {f32({2}, {1, 2}), f32({1}, {1})}); }, "cannot choose among 2");
   check_error([] { legacy_op({.op = "distribution_uniform", .family = graph::OpFamily::kRandom}, {}); },
