@@ -183,7 +183,7 @@ flatrun_status* flatrun_model_metadata(const flatrun_model* model, const flatrun
 flatrun_status* flatrun_model_run(const flatrun_model* model, const flatrun_binding* inputs, size_t input_count,
                                   flatrun_binding* outputs, size_t output_count, const flatrun_run_options* options);
 
-/* Runs on zeros. An input that is not named has its declared shape, with 1 for an axis of any extent. */
+/* Runs on zeros. An input that is not named has its declared shape, with 1 for an axis of any size. */
 flatrun_status* flatrun_model_warm_up(const flatrun_model* model, const flatrun_named_shape* shapes, size_t count,
                                       const flatrun_run_options* options);
 

@@ -20,7 +20,7 @@ class GraphBuilder {
   GraphBuilder& operator=(GraphBuilder&& other) noexcept;
   ~GraphBuilder();
 
-  // In `shape`, -1 is an axis of any extent.
+  // In `shape`, -1 is an axis of any size.
   GraphBuilder& input(const std::string& name, DType dtype, std::optional<Shape> shape = std::nullopt);
 
   // Copies the value.

@@ -64,7 +64,7 @@ struct RunOptions {
 struct TensorInfo {
   std::string name;
   std::optional<DType> dtype;
-  std::optional<Shape> shape;           // -1 is an axis of any extent
+  std::optional<Shape> shape;           // -1 is an axis of any size
   std::vector<std::string> axis_names;  // empty, or a name or "" for each axis
   bool has_value = false;               // an input that has one need not be fed
 };
@@ -128,7 +128,7 @@ class Model {
   void run_into(const NamedTensors& inputs, NamedTensors& outputs, const RunOptions& options = {}) const;
 
   // Runs on zeros, so that a later run with these shapes finds its plan, packed weights and memory ready. An input
-  // that is not named has its declared shape, with 1 for an axis of any extent.
+  // that is not named has its declared shape, with 1 for an axis of any size.
   void warm_up(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {},
                const RunOptions& options = {}) const;
 
@@ -136,9 +136,10 @@ class Model {
   PlanInfo plan(const std::map<std::string, Shape>& shapes = {}, const std::vector<std::string>& outputs = {}) const;
 
   // Whether the graph proves that, for these shapes, each row of the results is what a run of that row alone gives.
-  // Rows lie along axis 0 of every input and result. It runs nothing.
+  // Rows lie along axis 0 of every result, and of every input but the `shared` ones, which all rows get whole.
+  // It runs nothing.
   bool treats_rows_alone(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs = {},
-                         const RunOptions& options = {}) const;
+                         const RunOptions& options = {}, const std::vector<std::string>& shared = {}) const;
 
   // Frees what finished runs left for later ones: working memory, plans and packed weights.
   void trim() const;

@@ -25,7 +25,7 @@ std::vector<Tensor> evaluate(const std::string& op, const std::vector<Tensor>& i
 void evaluate_into(const std::string& op, const std::vector<Tensor>& inputs, std::span<Tensor> outputs,
                    const OpArguments& arguments = {});
 
-// The types of an op's results. Only the inputs that decide a shape are read, such as a reshape's extents.
+// The types of an op's results. Only the inputs that decide a shape are read, such as a reshape's new shape.
 std::vector<TensorType> infer(const std::string& op, const std::vector<Tensor>& inputs,
                               const OpArguments& arguments = {});
 

@@ -57,7 +57,7 @@ consteval DType dtype_of() {
   throw std::bad_cast();  // not an element type, so this does not compile
 }
 
-// No extents make a scalar. An extent may be 0.
+// The size of each axis, which may be 0. A scalar has no axes.
 using Shape = std::vector<std::int64_t>;
 
 struct TensorType {

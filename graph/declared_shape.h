@@ -14,7 +14,7 @@ inline bool is_declared_shape(const Variable& variable, const Shape& shape) {
 
 inline void require_allowed_shape(const Variable& variable, const Shape& shape) {
   if (!variable.shape || !variable.shape_is_binding) return;
-  require(is_declared_shape(variable, shape), "expected the shape {} (-1 is any extent), found {}", *variable.shape,
+  require(is_declared_shape(variable, shape), "expected the shape {} (-1 is any size), found {}", *variable.shape,
           shape);
 }
 

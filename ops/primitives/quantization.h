@@ -20,7 +20,7 @@ struct Quantize {
 // (x - zero point) * scale, as float32. Inputs: x, then a scale and a zero point that broadcast to it.
 struct Dequantize {
   static constexpr std::string_view kName = "dequantize";
-  static constexpr bool kNeverFolded = true;  // the optimiser needs weights as integers
+  static constexpr bool kNeverFolded = true;  // the optimiser needs weights as integers; but see Folding::kAll
 
   static TensorType infer(const Types& inputs);
 };

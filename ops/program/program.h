@@ -92,7 +92,7 @@ using Evaluator = std::function<std::vector<Tensor>(const Primitive&, const std:
 enum class Folding : std::uint8_t {
   kShapes,   // those with small results
   kWeights,  // all but those that would take far more memory than their inputs
-  kAll,
+  kAll,      // even those that dequantise a weight
 };
 
 class Program {

@@ -169,14 +169,17 @@ PlanInfo Model::plan(const std::map<std::string, Shape>& shapes, const std::vect
 }
 
 bool Model::treats_rows_alone(const std::map<std::string, Shape>& shapes, const std::vector<std::string>& outputs,
-                              const RunOptions& options) const try {
+                              const RunOptions& options, const std::vector<std::string>& shared) const try {
   const Model model = *this;
   State& state = *model.state_;
   const runtime::RunControl control(options);
   const auto [fed, types] =
       by_id(state.graph.source(), input_types(state.graph.source(), model.inputs_for(outputs), shapes));
-  return runtime::treats_rows_alone(state.graph, state.route(fed, state.wanted_ids(outputs))->schedule(), types,
-                                    state.backend);
+  std::vector<bool> has_rows;
+  for (const std::string& name : names_of(state.graph.source(), fed))
+    has_rows.push_back(std::ranges::count(shared, name) == 0);
+  const std::shared_ptr<runtime::Route> route = state.route(fed, state.wanted_ids(outputs));
+  return runtime::treats_rows_alone(state.graph, route->schedule(), types, has_rows, state.backend);
 } catch (...) {
   rethrow_in("");
 }
@@ -230,8 +233,10 @@ std::vector<NodeInfo> Model::nodes() const {
   const graph::Graph& graph = state_->graph.source();
   std::vector<NodeInfo> infos;
   for (graph::NodeId id = 0; const graph::Node& node : graph.nodes()) {
-    infos.push_back({node.name, node.op_label(), names_of(graph, node.inputs), names_of(graph, node.outputs),
-                     state_->graph.op(id++) != nullptr});
+    const ops::Op* op = state_->graph.op(id++);
+    const bool has_only_number = node.op.empty() && op != nullptr && !op->names[0].empty();
+    infos.push_back({node.name, has_only_number ? op->names[0] : node.op_label(), names_of(graph, node.inputs),
+                     names_of(graph, node.outputs), op != nullptr});
   }
   return infos;
 }

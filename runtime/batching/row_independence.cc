@@ -127,9 +127,9 @@ class RowMatch {
 
 // Null if the graph cannot run on that many.
 std::unique_ptr<ops::Program> lower_rows(const BoundGraph& graph, const Schedule& schedule, std::vector<TensorType> fed,
-                                         Int rows, const Backend& backend) try {
+                                         const std::vector<bool>& has_rows, Int rows, const Backend& backend) try {
   for (std::size_t i = 0; i < fed.size(); ++i) {
-    fed[i].shape[0] = rows;
+    if (has_rows[i]) fed[i].shape[0] = rows;
     require_allowed_shape(graph.source().variable(schedule.fed[i]), fed[i].shape);
   }
   return lower_whole(graph, schedule, fed, backend);
@@ -141,15 +141,17 @@ std::unique_ptr<ops::Program> lower_rows(const BoundGraph& graph, const Schedule
 }  // namespace
 
 bool treats_rows_alone(const BoundGraph& graph, const Schedule& schedule, const std::vector<TensorType>& fed,
-                       const Backend& backend) {
-  const auto rows_of = [](const TensorType& type) { return type.shape.empty() ? 0 : type.shape[0]; };
-  const Int given = fed.empty() ? 0 : rows_of(fed[0]);
-  if (given == 0 || std::ranges::count(fed, given, rows_of) != std::ssize(fed)) return false;
-  const Int rows = std::max<Int>(given, 2);  // a single row cannot be told from any other axis of size 1
-  const std::unique_ptr<ops::Program> many = lower_rows(graph, schedule, fed, rows, backend);
-  const std::optional<RowTrace> trace = many ? RowTrace::of(*many, rows) : std::nullopt;
+                       const std::vector<bool>& has_rows, const Backend& backend) {
+  std::set<Int> row_counts;
+  for (std::size_t i = 0; i < fed.size(); ++i) {
+    if (has_rows[i]) row_counts.insert(fed[i].shape.empty() ? 0 : fed[i].shape[0]);
+  }
+  if (row_counts.size() != 1 || row_counts.contains(0)) return false;
+  const Int rows = std::max<Int>(*row_counts.begin(), 2);  // a single row cannot be told from any other axis of size 1
+  const std::unique_ptr<ops::Program> many = lower_rows(graph, schedule, fed, has_rows, rows, backend);
+  const std::optional<RowTrace> trace = many ? RowTrace::of(*many, has_rows, rows) : std::nullopt;
   if (!trace) return false;
-  const std::unique_ptr<ops::Program> one = lower_rows(graph, schedule, fed, 1, backend);
+  const std::unique_ptr<ops::Program> one = lower_rows(graph, schedule, fed, has_rows, 1, backend);
   return one && RowMatch(*trace).match(many->outputs, one->outputs);
 }
 

@@ -10,9 +10,11 @@ namespace flatrun::runtime {
 
 using ops::Value;
 
-std::optional<RowTrace> RowTrace::of(const ops::Program& program, Int rows) {
+std::optional<RowTrace> RowTrace::of(const ops::Program& program, const std::vector<bool>& has_rows, Int rows) {
   RowTrace trace(rows, program.value_count());
-  for (const Value input : program.inputs) trace.strides_[input.definition().id] = input.size() / rows;
+  for (std::size_t i = 0; const Value input : program.inputs) {
+    if (has_rows[i++]) trace.strides_[input.definition().id] = input.size() / rows;
+  }
   const auto follows = [&](const ops::Instruction* step) { return trace.follow(*step); };
   if (!std::ranges::all_of(program.instructions, follows)) return std::nullopt;
   return trace;
@@ -28,7 +30,7 @@ std::optional<RowView> RowTrace::as_output(Value value) const {
 bool RowTrace::follow(const ops::Instruction& step) {
   if (std::ranges::all_of(step.outputs, [](Value result) { return result.size() == 0; })) return true;
   const auto leader = std::ranges::find_if(step.inputs, [&](Value input) { return stride_of(input) != 0; });
-  if (leader == step.inputs.end()) return false;  // a random draw, for one
+  if (leader == step.inputs.end()) return follow_shared(step);
   if (step.primitive.as<ops::Reshape>() != nullptr) {
     strides_[step.outputs[0].definition().id] = stride_of(*leader);
     return true;
@@ -61,6 +63,12 @@ bool RowTrace::follow(const ops::Instruction& step) {
   return true;
 }
 
+// All rows share the results, unless they can differ from run to run, as a random draw's do.
+bool RowTrace::follow_shared(const ops::Instruction& step) {
+  for (const Value input : step.inputs) operands_[&step].push_back({input, 0, input.shape()});
+  return !step.primitive.is_never_folded();
+}
+
 // Exporters write x[arange(rows), k] so. It keeps rows apart if the indices visit them in turn.
 bool RowTrace::follow_gather_across_rows(const ops::Instruction& step, Place place) {
   const Value source = step.inputs[0];
@@ -89,6 +97,7 @@ std::optional<RowTrace::Place> RowTrace::place_of(const Shape& shape, Int stride
 }
 
 std::optional<RowView> RowTrace::view(Value value, Int stride) const {
+  if (stride == 0) return RowView{value, 0, value.shape()};
   const std::optional<Place> place = place_of(value.shape(), stride);
   return place ? std::optional(view(value, *place)) : std::nullopt;
 }

@@ -18,8 +18,8 @@ struct RowView {
 
 class RowTrace {
  public:
-  // Nothing if a primitive may mix rows. There must be two or more, along axis 0 of each input.
-  static std::optional<RowTrace> of(const ops::Program& program, Int rows);
+  // Nothing if a primitive may mix rows. There must be two or more, along axis 0 of each input that has rows.
+  static std::optional<RowTrace> of(const ops::Program& program, const std::vector<bool>& has_rows, Int rows);
 
   Int rows() const { return rows_; }
 
@@ -42,6 +42,7 @@ class RowTrace {
   RowTrace(Int rows, int value_count) : rows_(rows), strides_(value_count) {}
 
   bool follow(const ops::Instruction& step);
+  bool follow_shared(const ops::Instruction& step);
   bool follow_gather_across_rows(const ops::Instruction& step, Place place);
   std::optional<Place> place_of(const Shape& shape, Int stride) const;
   std::optional<RowView> view(ops::Value value, Int stride) const;

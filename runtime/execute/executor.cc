@@ -4,6 +4,7 @@
 #include "graph/declared_shape.h"
 #include "graph/tensor/cast.h"
 #include "runtime/execute/control_flow.h"
+#include "runtime/execute/shape_hint.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -55,7 +56,7 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
   } catch (const Error& error) {
     clear(schedule);
     if (!planning || error.kind() != ErrorKind::kInvalidArgument) throw;
-    fail(error.kind(), "{}{}", error.what(), shape_hints(schedule, inputs));
+    fail(error.kind(), "{}{}", error.what(), shape_hint(graph_.source(), schedule.fed, inputs));
   } catch (...) {
     clear(schedule);
     throw;
@@ -120,18 +121,6 @@ void Executor::deliver(const Schedule& schedule, std::span<Tensor> outputs) {
 void Executor::clear(const Schedule& schedule) {
   space_.release_all();
   for (const TensorId tensor : schedule.wanted) output_index_[tensor] = kNone;
-}
-
-// A declared shape need not be binding. But when planning fails, an input of another shape is the likely cause.
-std::string Executor::shape_hints(const Schedule& schedule, std::span<const Tensor> inputs) const {
-  std::string hints;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const graph::Variable& variable = graph_.source().variable(schedule.fed[i]);
-    if (!variable.shape || is_declared_shape(variable, inputs[i].shape())) continue;
-    hints += text("; input '{}' has the shape {}, and the model declares {}", variable.name, inputs[i].shape(),
-                  *variable.shape);
-  }
-  return hints;
 }
 
 }  // namespace flatrun::runtime

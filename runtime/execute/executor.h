@@ -24,7 +24,6 @@ class Executor {
   void show_results(const Schedule& schedule, std::size_t position, const RunOptions& options) const;
   void deliver(const Schedule& schedule, std::span<Tensor> outputs);
   void clear(const Schedule& schedule);
-  std::string shape_hints(const Schedule& schedule, std::span<const Tensor> inputs) const;
 
   const BoundGraph& graph_;
   const Backend& backend_;

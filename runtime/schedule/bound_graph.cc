@@ -34,10 +34,13 @@ void BoundGraph::require_supported_ops(const std::vector<graph::NodeId>& nodes) 
     const ops::Refusal refusal = ops::refusal_of(source_.node(node));
     users[{refusal.op, refusal.reason}].push_back(node);
   }
+  constexpr int kMostWithNodes = 5;  // so that the message has room for every op
   std::string list;
-  for (const auto& [refusal, ids] : users) {
+  for (int count = 0; const auto& [refusal, ids] : users) {
     const auto& [name, reason] = refusal;
-    list += text("{}{} (node '{}'{}{})", list.empty() ? "" : ", ", name, source_.node(ids[0]).name,
+    list += text("{}{}", list.empty() ? "" : ", ", name);
+    if (++count > kMostWithNodes) continue;
+    list += text(" (node '{}'{}{})", source_.node(ids[0]).name,
                  ids.size() == 1 ? "" : text(" and {} more", ids.size() - 1), reason.empty() ? "" : "; " + reason);
   }
   require_supported(users.empty(), "unsupported op{}: {}", users.size() == 1 ? "" : "s", list);

@@ -33,9 +33,8 @@ def test_batches_give_the_whole_result(model, size):
 
 def test_an_input_that_all_rows_share_is_not_split(model):
     inputs = {"x": np.arange(14, dtype=np.float32).reshape(7, 2), "b": np.float32([1, 2, 3])}
-    expected = run(model, inputs)["z"]
-    assert_same(run_unbatched(model, inputs, "--batch-size", "2")["z"], expected)
-    assert_same(run(model, inputs, "--batch-size", "2", "--allow-mixed-rows")["z"], expected)
+    assert "at once" not in call("run", model, *feed(inputs), "--batch-size", "2").stderr
+    assert_same(run(model, inputs, "--batch-size", "2")["z"], run(model, inputs)["z"])
 
 
 def test_batches_let_a_model_of_one_row_take_many():
@@ -82,7 +81,7 @@ def test_mixing_may_be_allowed():
 
 def test_a_weight_that_is_fed_goes_whole_into_each_batch(model):
     inputs = {"x": ROWS, "w": ROWS.reshape(4, 3)[:2]}
-    results = run(model, inputs, "--output", "product", "--batch-size", "1", "--allow-mixed-rows")
+    results = run(model, inputs, "--output", "product", "--batch-size", "1")
     assert_same(results["product"], ROWS @ inputs["w"], 1e-6)
 
 

@@ -75,3 +75,9 @@ def test_expect_sees_each_kind_of_difference(found, expected, cause):
 def test_expect_refuses_a_name_that_the_graph_lacks(chain):
     np.savez("truth.npz", A=X)
     assert "did you mean 'a'?" in failure("run", chain, "--input", "[1, 4]", "--expect", "truth.npz")
+
+
+def test_inputs_that_disagree_on_a_named_axis_are_pointed_out():
+    model = save(parse("g (float[length] ids, float[length] mask) => (float[] y) { y = Add (ids, mask) }"))
+    message = failure("run", model, "--input", "ids=[1,2,3]", "--input", "mask=[1,1]")
+    assert "the axis 'length' has size 3 in input 'ids', and 2 in input 'mask'" in message

@@ -167,6 +167,12 @@ def test_unsupported_ops_are_listed_together_and_fail_only_what_needs_them():
     assert run(model, {"x": np.float32(1)}, "--output", "a") == {"a": -1}
 
 
+def test_every_unsupported_op_is_named_however_many_there_are():
+    nodes = [make_node(f"Trick{i}", [f"t{i}"], [f"t{i + 1}"], name=f"/model/layers.{i}/" * 4) for i in range(60)]
+    message = failure("run", save(make_model(nodes, [declare("t0", [])], ["t60"])))
+    assert all(f"onnx.Trick{i}" in message for i in range(60))
+
+
 @pytest.mark.parametrize("command", ["run", "bench"])
 @pytest.mark.parametrize(
     ("flags", "cause"), [("--memory-limit 8K", "memory limit of 8192"), ("--timeout 1e-7", "timeout")]

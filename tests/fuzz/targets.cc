@@ -165,8 +165,9 @@ bool read_json(Bytes bytes) {
 
 // A first line of digits is the header that says where the binary tensors start.
 void echo_http_request(std::string_view content) {
-  static const server::Exposure exposure(GraphBuilder().input("x", DType::kFloat32, Shape{-1, 2}).output("x").build(),
-                                         /*declares_outputs=*/true, {});
+  static const server::ExposedTensors exposure(
+      GraphBuilder().input("x", DType::kFloat32, Shape{-1, 2}).output("x").build(),
+      /*declares_outputs=*/true, {});
   server::ByteBudget budget(kMemoryLimit, kMemoryLimit, {});
   server::ByteBudget::Share share(budget, nullptr);
   const std::size_t digits = std::min(content.find_first_not_of("0123456789"), content.size());

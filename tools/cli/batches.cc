@@ -15,7 +15,7 @@ bool declares_rows(const TensorInfo& info, Int rows) {
   return info.shape && !info.shape->empty() && info.shape->front() == rows;
 }
 
-NamedTensors inputs_to_split(const NamedTensors& inputs, const Declarations& declared) {
+NamedTensors inputs_to_split(const NamedTensors& inputs, const DeclaredTensors& declared) {
   NamedTensors split;
   for (const auto& [name, tensor] : inputs) {
     if (tensor.shape().empty() || declares_rows(declared.of(name), tensor.shape()[0])) continue;
@@ -29,11 +29,19 @@ NamedTensors inputs_to_split(const NamedTensors& inputs, const Declarations& dec
   return split;
 }
 
-bool are_rows_independent(const Model& model, const NamedTensors& inputs, const std::vector<std::string>& outputs,
-                          Int rows) try {
+bool are_rows_independent(const Model& model, const NamedTensors& inputs, const NamedTensors& split,
+                          const std::vector<std::string>& outputs, Int rows) try {
   std::map<std::string, Shape> shapes;
-  for (const auto& [name, tensor] : inputs) (shapes[name] = tensor.shape())[0] = rows;
-  return model.treats_rows_alone(shapes, outputs);
+  std::vector<std::string> shared;
+  for (const auto& [name, tensor] : inputs) {
+    shapes[name] = tensor.shape();
+    if (split.contains(name)) {
+      shapes[name][0] = rows;
+    } else {
+      shared.push_back(name);
+    }
+  }
+  return model.treats_rows_alone(shapes, outputs, {}, shared);
 } catch (const Error&) {
   return false;  // the run will say what is wrong
 }
@@ -54,7 +62,7 @@ void store_rows(const std::string& name, const Tensor& part, Int begin, Int coun
 
 NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const Model& model,
                             const std::vector<std::string>& outputs, const Batching& batching) {
-  const Declarations declared{model.inputs(), model.constants()};
+  const DeclaredTensors declared{model.inputs(), model.constants()};
   const NamedTensors split = inputs_to_split(inputs, declared);
   const Int total = split.empty() ? 0 : split.begin()->second.shape()[0];
   if (total <= batching.size) return run(inputs);
@@ -62,9 +70,8 @@ NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const Mo
   const auto is_made_for_batch = [&](const auto& input) {
     return declares_rows(declared.of(input.first), batching.size);
   };
-  // The proof knows no input that all rows share.
   const auto is_proven = [&](Int rows) {
-    return rows == 0 || (split.size() == inputs.size() && are_rows_independent(model, split, outputs, rows));
+    return rows == 0 || are_rows_independent(model, inputs, split, outputs, rows);
   };
   if (!batching.may_mix_rows && !std::ranges::all_of(split, is_made_for_batch) &&
       !(is_proven(batching.size) && is_proven(total % batching.size))) {

@@ -10,9 +10,9 @@
 namespace flatrun::cli {
 
 // What a model says of its tensors, by name.
-class Declarations {
+class DeclaredTensors {
  public:
-  Declarations(std::initializer_list<std::vector<TensorInfo>> lists) {
+  DeclaredTensors(std::initializer_list<std::vector<TensorInfo>> lists) {
     for (const std::vector<TensorInfo>& tensors : lists) {
       for (const TensorInfo& info : tensors) by_name_.emplace(info.name, info);
     }

@@ -19,7 +19,7 @@ CLI::Option* add_flag(CLI::App& command, const char* group, const std::string& f
 }
 
 bool take_size(const std::string& value, std::vector<std::int64_t>& size) {
-  size = parse_extents(value).value_or(Shape());
+  size = parse_shape(value).value_or(Shape());
   const auto is_a_side = [](std::int64_t side) { return side > 0 && side <= 1 << 16; };
   return (size.size() == 1 || size.size() == 2) && std::ranges::all_of(size, is_a_side);
 }
@@ -86,7 +86,7 @@ void add_text_options(CLI::App& command, TextOptions& options) {
   io::CsvOptions& csv = options.csv;
   add_flag(command, "TABLES", "--csv-skip", "N", "The data starts after N lines; default: after titles and headings",
            [&csv](const std::string& value) {
-             const Shape count = parse_extents(value).value_or(Shape());
+             const Shape count = parse_shape(value).value_or(Shape());
              if (count.size() == 1) csv.skipped_lines = count[0];
              return count.size() == 1;
            });

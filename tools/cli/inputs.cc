@@ -90,7 +90,7 @@ std::vector<std::string> input_files(const InputOptions& options) {
 }
 
 NamedTensors load_inputs(const InputOptions& options, const Model& model, const std::vector<std::string>& outputs) {
-  const Declarations declared{model.inputs(), model.constants()};
+  const DeclaredTensors declared{model.inputs(), model.constants()};
   NamedTensors tensors;
   const auto add = [&](const std::string& name, const Tensor& tensor) {
     require(tensors.emplace(name, tensor).second, "the input '{}' is given twice", name);

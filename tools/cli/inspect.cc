@@ -149,7 +149,7 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& argume
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.rfind('=');
     const std::string name = equals == std::string::npos ? only_input(model, {}, argument) : argument.substr(0, equals);
-    const std::optional<Shape> shape = parse_extents(argument.substr(equals + 1));
+    const std::optional<Shape> shape = parse_shape(argument.substr(equals + 1));
     if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {:.80}", argument);
     shapes[name] = *shape;
   }

@@ -69,7 +69,7 @@ class Evaluation {
  private:
   // A column that names no tensor is refused, or a mistyped heading would pass for a match.
   Archive load_expected() const {
-    const Declarations declared{model_.outputs()};
+    const DeclaredTensors declared{model_.outputs()};
     const auto fields = [&] {
       std::set<std::string> names;
       for (const NodeInfo& node : model_.nodes()) names.insert(node.outputs.begin(), node.outputs.end());

@@ -115,7 +115,7 @@ std::string producer_of(const Model& model, const std::string& tensor) {
   return "a constant";
 }
 
-std::optional<Shape> parse_extents(std::string_view list) {
+std::optional<Shape> parse_shape(std::string_view list) {
   Shape shape;
   while (!list.empty()) {
     const auto [end, error] = std::from_chars(list.begin(), list.end(), shape.emplace_back());

@@ -22,7 +22,7 @@ Shape index_of(std::size_t position, const Shape& shape);
 std::string producer_of(const Model& model, const std::string& tensor);
 
 // "640x480" or "1,3,224,224". Nothing if it is neither.
-std::optional<Shape> parse_extents(std::string_view list);
+std::optional<Shape> parse_shape(std::string_view list);
 
 // "float32[batch, 3, ?]"
 std::string format_declared_type(const TensorInfo& info);

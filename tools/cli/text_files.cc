@@ -54,7 +54,7 @@ std::string json_text(std::string_view content, std::string_view extension, cons
   return has_lines ? io::join_json_lines(json) : std::move(json);
 }
 
-NamedTensors read_csv_fields(std::string_view content, const Declarations& declared, const io::Fields& fields,
+NamedTensors read_csv_fields(std::string_view content, const DeclaredTensors& declared, const io::Fields& fields,
                              const TextOptions& options) {
   NamedTensors tensors = io::read_table_fields(io::decode_text(content, options.encoding), fields, options.csv);
   for (auto& [name, table] : tensors) {
@@ -63,7 +63,7 @@ NamedTensors read_csv_fields(std::string_view content, const Declarations& decla
   return tensors;
 }
 
-NamedTensors read_frame_fields(const io::JsonFrame& frame, const Declarations& declared, const io::Fields& fields,
+NamedTensors read_frame_fields(const io::JsonFrame& frame, const DeclaredTensors& declared, const io::Fields& fields,
                                const TextOptions& options) {
   NamedTensors tensors;
   for (const auto& [name, dtype, columns] : fields.columns(frame.headings())) {
@@ -72,7 +72,7 @@ NamedTensors read_frame_fields(const io::JsonFrame& frame, const Declarations& d
   return tensors;
 }
 
-NamedTensors read_members(const io::JsonView& json, const Declarations& declared) {
+NamedTensors read_members(const io::JsonView& json, const DeclaredTensors& declared) {
   require_intact(json.is_object(), "expected an object with a member for each tensor, or an array of such objects");
   NamedTensors tensors;
   for (const auto& [name, value] : json.members()) {
@@ -122,8 +122,8 @@ Tensor read_json(std::string_view content, std::string_view extension, const Ten
   return fitted(table.shape().size() == 1 ? table.reshaped({table.shape()[0], 1}) : table, target, options);
 }
 
-Archive load_archive(const std::string& path, const Declarations& declared, const std::function<io::Fields()>& fields,
-                     const TextOptions& options) try {
+Archive load_archive(const std::string& path, const DeclaredTensors& declared,
+                     const std::function<io::Fields()>& fields, const TextOptions& options) try {
   const std::string extension = extension_of(path);
   refuse_workbook(extension);
   const graph::FileContent file(path);

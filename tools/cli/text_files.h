@@ -34,7 +34,7 @@ struct Archive {
 };
 
 // The tensors that a NumPy archive, a JSON object or a table names. `fields` gives those that a table may hold.
-Archive load_archive(const std::string& path, const Declarations& declared, const std::function<io::Fields()>& fields,
-                     const TextOptions& options);
+Archive load_archive(const std::string& path, const DeclaredTensors& declared,
+                     const std::function<io::Fields()>& fields, const TextOptions& options);
 
 }  // namespace flatrun::cli

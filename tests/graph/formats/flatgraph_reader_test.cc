@@ -185,6 +185,7 @@ TEST_CASE("an op without a name is known by its number or its hash") {
   file.op({3, "difference", "", {1, 2}, OpFamily::kNamed, graph::op_hash("subtract")});
   file.op({4, "y", "", {3}, OpFamily::kReduceSame, 0, std::nullopt, {1}});
   check_equal(file.load().run({}).at("y"), f32({2}, {-6, -15}));
+  CHECK(file.load().nodes()[1].op == "subtract");  // by which the server tells what only moves a weight
   check_invalid(File().op({1, "y", "", {}, OpFamily::kNamed, 123}), "unsupported op: hash 123",
                 ErrorKind::kUnsupported);
 }

@@ -87,6 +87,21 @@ TEST_CASE("a graph that mixes rows proves nothing") {
   CHECK_FALSE(g.build().treats_rows_alone({{"x", {3, 4}}, {"z", {1, 4}}}, {sum}));
 }
 
+TEST_CASE("an input may be shared by all rows, if none gets a part of its own") {
+  Sketch g;
+  const auto proves = [&](const std::string& output, const Shape& shared) {
+    g.build().warm_up({{"x", {3, 4}}, {"z", shared}}, {output});
+    return g.build().treats_rows_alone({{"x", {3, 4}}, {"z", shared}}, {output}, {}, {"z"});
+  };
+  CHECK(proves(g.op("add", {"x", "z"}), {4}));
+  CHECK(proves(g.op("multiply", {"x", g.op("reduce_max", {"z"})}), {3, 4}));
+  CHECK(proves(g.op("matmul", {"x", g.op("transpose", {g.op("tanh", {"z"})})}), {3, 4}));
+  CHECK_FALSE(proves(g.op("add", {"x", "z"}), {3, 4}));
+  CHECK_FALSE(proves(g.op("tanh", {"z"}), {3, 4}));
+  CHECK_FALSE(proves(g.op("add", {"x", g.op("gather", {"z", g.positions("x", 0)}, {.ints = {0}})}), {5, 4}));
+  CHECK_FALSE(proves(g.op("add", {"x", g.op("multiply", {"z", g.to(DType::kFloat32, g.extent("x", 0))})}), {4}));
+}
+
 TEST_CASE("a graph that looks at the number of rows proves nothing") {
   Sketch g;
   CHECK_FALSE(g.proves(g.op("divide", {"x", g.to(DType::kFloat32, g.extent("x", 0))})));

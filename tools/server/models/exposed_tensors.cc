@@ -44,16 +44,17 @@ NameSet names_of(const std::vector<TensorInfo>& tensors) {
   return names;
 }
 
-Exposure::Names declared_results(const Model& model, const Nodes& nodes, const std::vector<TensorInfo>& inputs) {
+ExposedTensors::Names declared_results(const Model& model, const Nodes& nodes, const std::vector<TensorInfo>& inputs) {
   const NameSet reached = downstream_of(nodes, names_of(inputs));
-  Exposure::Names results;
+  ExposedTensors::Names results;
   for (const TensorInfo& output : model.outputs()) {
     if (reached.contains(output.name) || needs_an_input(model, output.name)) results.insert(output.name);
   }
   return results;
 }
 
-Exposure::Names undeclared_results(const Model& model, const Nodes& nodes, const std::vector<TensorInfo>& inputs) {
+ExposedTensors::Names undeclared_results(const Model& model, const Nodes& nodes,
+                                         const std::vector<TensorInfo>& inputs) {
   NameSet computed;
   for (const NodeInfo& node : nodes) {
     if (!only_carries(node)) computed.insert(node.outputs.begin(), node.outputs.end());
@@ -83,7 +84,8 @@ std::string list_of(const std::vector<TensorInfo>& tensors) {
 
 }  // namespace
 
-Exposure::Exposure(const Model& model, bool declares_outputs, const Names& chosen) : inputs_(model.inputs()) {
+ExposedTensors::ExposedTensors(const Model& model, bool declares_outputs, const Names& chosen)
+    : inputs_(model.inputs()) {
   const Nodes nodes = model.nodes();
   const auto note = [&](const std::string& name) {
     if (!name.empty() && chosen.contains(name)) chosen_.insert(name);
@@ -105,12 +107,12 @@ Exposure::Exposure(const Model& model, bool declares_outputs, const Names& chose
   }
 }
 
-void Exposure::require_input(const std::string& name) const {
+void ExposedTensors::require_input(const std::string& name) const {
   if (accepts(name)) return;
   refuse(Cause::kBadRequest, "the model has no input named '{}' (its inputs: {})", name, list_of(inputs_));
 }
 
-void Exposure::require_output(const std::string& name) const {
+void ExposedTensors::require_output(const std::string& name) const {
   if (returns(name)) return;
   refuse(Cause::kBadRequest, "the model has no output named '{}' (its outputs: {})", name, list_of(outputs_));
 }

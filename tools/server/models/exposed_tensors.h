@@ -9,12 +9,12 @@
 namespace flatrun::server {
 
 // The tensors of a model that clients may feed and read. To them, the others do not exist.
-class Exposure {
+class ExposedTensors {
  public:
   using Names = std::set<std::string>;
 
   // `chosen` has the operator's names, which may be of any tensor or of none.
-  Exposure(const Model& model, bool declares_outputs, const Names& chosen);
+  ExposedTensors(const Model& model, bool declares_outputs, const Names& chosen);
 
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
 

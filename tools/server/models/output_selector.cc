@@ -34,7 +34,7 @@ NameSet within_control_flow(const std::vector<NodeInfo>& nodes) {
 
 }  // namespace
 
-OutputSelector::OutputSelector(const Model& model, bool declares_outputs, const Exposure& exposure)
+OutputSelector::OutputSelector(const Model& model, bool declares_outputs, const ExposedTensors& exposure)
     : nodes_(model.nodes()) {
   if (declares_outputs) {
     for (const TensorInfo& output : exposure.outputs()) declared_.push_back(output.name);

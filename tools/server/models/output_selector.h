@@ -12,7 +12,7 @@ namespace flatrun::server {
 // A gRPC request names no outputs. This chooses them by the output mode, from those that clients may read.
 class OutputSelector {
  public:
-  OutputSelector(const Model& model, bool declares_outputs, const Exposure& exposure);
+  OutputSelector(const Model& model, bool declares_outputs, const ExposedTensors& exposure);
 
   // Apart from declared outputs, leaves out the tensors that may have no value: those in or before a loop or a
   // branch, and those that need an input that is not fed.

@@ -20,8 +20,8 @@ std::map<std::string, graph::TensorKey> keys_by_name(const graph::ServiceFacts& 
 }
 
 // Both kinds of name may contain '=', so an entry is tried whole as well.
-Exposure::Names tensors_meant(const std::string& model, const std::vector<std::string>& entries) {
-  Exposure::Names names(entries.begin(), entries.end());
+ExposedTensors::Names tensors_meant(const std::string& model, const std::vector<std::string>& entries) {
+  ExposedTensors::Names names(entries.begin(), entries.end());
   for (const std::string& entry : entries) {
     if (entry.starts_with(model + "=")) names.insert(entry.substr(model.size() + 1));
   }

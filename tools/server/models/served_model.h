@@ -28,7 +28,7 @@ struct ServedModel {
   const bool is_flatgraph;
   const graph::ServiceFacts facts;
   const std::map<std::string, graph::TensorKey> keys;
-  const Exposure exposure;
+  const ExposedTensors exposure;
   const OutputSelector results;
   mutable BatchabilityCache batchability;
 };

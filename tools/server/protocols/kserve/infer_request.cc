@@ -58,14 +58,15 @@ Tensor read_input(const JsonObject& input, const std::string& name, std::string_
   refuse(failure.cause(), "input '{}': {}", name, failure.what());
 }
 
-void ask_for_all(const Exposure& exposure, bool in_binary, InferRequest& request) {
+void ask_for_all(const ExposedTensors& exposure, bool in_binary, InferRequest& request) {
   expect(!exposure.outputs().empty(),
          "the model has no output that depends on an input; start the server with --expose NAME");
   for (const TensorInfo& output : exposure.outputs()) request.outputs.push_back(output.name);
   if (in_binary) request.binary_outputs.insert(request.outputs.begin(), request.outputs.end());
 }
 
-void read_outputs(const JsonView& outputs, const Exposure& exposure, bool is_binary_by_default, InferRequest& request) {
+void read_outputs(const JsonView& outputs, const ExposedTensors& exposure, bool is_binary_by_default,
+                  InferRequest& request) {
   std::set<std::string> seen;
   outputs.for_each(1, [&](const JsonView& element) {
     const JsonObject output(element);
@@ -79,7 +80,8 @@ void read_outputs(const JsonView& outputs, const Exposure& exposure, bool is_bin
   if (seen.empty()) ask_for_all(exposure, is_binary_by_default, request);
 }
 
-InferRequest read_described(const JsonObject& json, std::string_view binary, const Exposure& exposure, Share& share) {
+InferRequest read_described(const JsonObject& json, std::string_view binary, const ExposedTensors& exposure,
+                            Share& share) {
   InferRequest request;
   if (json.find("id")) request.id = json.required_string("id");
   const JsonObject parameters = json.object("parameters");
@@ -117,7 +119,7 @@ Shape raw_shape(Shape shape, DType dtype, std::size_t size) {
 }
 
 // The body is the elements of the only input, and nothing else.
-InferRequest read_raw(std::string_view bytes, const Exposure& exposure, Share& share) {
+InferRequest read_raw(std::string_view bytes, const ExposedTensors& exposure, Share& share) {
   expect(exposure.inputs().size() == 1, "a raw request needs a model with one input, and this has {}",
          exposure.inputs().size());
   const TensorInfo& input = exposure.inputs()[0];
@@ -138,7 +140,7 @@ InferRequest read_raw(std::string_view bytes, const Exposure& exposure, Share& s
 
 }  // namespace
 
-InferRequest read_infer_request(const HttpRequest& http, const Exposure& exposure) {
+InferRequest read_infer_request(const HttpRequest& http, const ExposedTensors& exposure) {
   const std::string body = http.read_body();
   const std::string_view whole = body;
   const std::optional<std::size_t> declared = json_size(http.header(kJsonSizeHeader), whole.size());

@@ -23,6 +23,6 @@ struct InferRequest {
 };
 
 // It leaves the inputs in the request's share.
-InferRequest read_infer_request(const HttpRequest& http, const Exposure& exposure);
+InferRequest read_infer_request(const HttpRequest& http, const ExposedTensors& exposure);
 
 }  // namespace flatrun::server
