@@ -15,7 +15,7 @@ def _precompiled_header(ctx):
         cc_toolchain = toolchain,
         source_file = "-" if piped else ctx.outputs.header.path,
         output_file = compiled.path,
-        user_compile_flags = ctx.fragments.cpp.copts + ctx.attr.copts + (["-fpch-instantiate-templates"] if piped else []) + ["-xc++-header"],
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts + ctx.attr.copts + (["-fpch-instantiate-templates"] if piped else []) + ["-xc++-header"],
         use_pic = True,
     )
     action = {"action_name": "c++-compile", "feature_configuration": features}

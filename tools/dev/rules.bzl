@@ -24,6 +24,9 @@ COMMON_HEADERS = [
     "vector",
 ]
 
+# The workspace's root is empty unless flatrun is built as another project's dependency.
+_PRECOMPILED = "$(BINDIR)/{}/tools/dev/precompiled.h".format(Label("//:library").workspace_root).replace("//", "/")
+
 def flatrun_library(name, srcs = None, hdrs = None, copts = [], implementation_deps = [], **kwargs):
     """A cc_library that uses the precompiled COMMON_HEADERS. Unless `srcs` is given, it is the whole folder."""
     is_folder = srcs == None
@@ -31,7 +34,7 @@ def flatrun_library(name, srcs = None, hdrs = None, copts = [], implementation_d
         name = name,
         srcs = native.glob(["*.cc"]) if is_folder else srcs,
         hdrs = native.glob(["*.h"], allow_empty = True) if is_folder else hdrs,
-        copts = copts + ["-Winvalid-pch", "-include$(BINDIR)/tools/dev/precompiled.h"],
+        copts = copts + ["-Winvalid-pch", "-include" + _PRECOMPILED],
         implementation_deps = implementation_deps + ["//tools/dev:precompiled"],
         **kwargs
     )
