@@ -17,6 +17,8 @@
 
 namespace flatrun {
 
+struct QuantizeOptions;
+
 struct ModelOptions {
   // "cpu", "cuda" or "cuda:N". Inputs and outputs are host memory on any device.
   std::string device = "cpu";
@@ -29,7 +31,7 @@ struct ModelOptions {
   std::size_t memory_limit = 0;
   // true: load a graph that has unsupported ops, and fail only the runs that need them.
   bool allow_unsupported_ops = false;
-  // Any but the default needs a GPU.
+  // Any but the default trades accuracy for speed, and needs hardware that has it.
   Precision precision = Precision::kFloat32;
   std::vector<CustomOp> custom_ops;
   // true: load() maps the file instead of reading it, so processes share its pages. The file must then not be written
@@ -145,6 +147,9 @@ class Model {
   void trim() const;
 
   Runner runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
+
+  // A copy whose weights take fewer bits. flatrun/quantize.h has the options.
+  Model quantized(const QuantizeOptions& options) const;
 
   // Writes a FlatGraph, leaving an earlier file whole if that fails.
   void save(const std::string& path) const;

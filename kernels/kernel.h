@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "flatrun/precision.h"
 #include "kernels/thread_pool.h"
 #include "ops/primitives/constant.h"
 #include "ops/primitives/primitive.h"
@@ -67,6 +68,8 @@ struct Request {
   gpu::Accelerator* accelerator = nullptr;
   // If not 0, a wish: that the rows along the last axis of output 0 lie this many elements apart.
   Int result_stride = 0;
+  // The least that the caller accepts from products on the CPU.
+  Precision precision = Precision::kFloat32;
 
   const Shape& shape(std::size_t input) const { return inputs[input].shape; }
   DType dtype() const { return inputs[0].dtype; }
@@ -80,7 +83,7 @@ struct Request {
 
   // For handing the node to another factory, with the same inputs seen in other shapes.
   Request with_inputs(const ops::Types& types) const {
-    return {types, outputs, threads, constants, weights, random, accelerator};
+    return {types, outputs, threads, constants, weights, random, accelerator, 0, precision};
   }
 };
 

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "graph/base/fork.h"
+#include "kernels/cpu/blocks/kernels.h"
+#include "kernels/cpu/bytes/kernels.h"
+#include "kernels/cpu/dynamic/kernels.h"
+#include "kernels/cpu/integer_winograd/kernels.h"
 #include "kernels/cpu/onednn/kernels.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/quantized/kernels.h"
@@ -26,6 +30,10 @@ const KernelTable& tuned_kernels() {
   static const KernelTable kernels = [] {
     KernelTable table;
     simd::add_all(table);
+    blocks::add_all(table);
+    bytes::add_all(table);
+    dynamic::add_all(table);
+    integer_winograd::add_all(table);
     quantized::add_conversions(table);
     quantized::add_product(table);
     onednn::add_all(table);

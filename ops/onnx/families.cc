@@ -19,6 +19,7 @@ void add_losses(Ops& ops);
 void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
 void add_quantization(Ops& ops);
+void add_quantized_weights(Ops& ops);
 void add_random(Ops& ops);
 void add_recurrent(Ops& ops);
 void add_reductions(Ops& ops);
@@ -48,6 +49,7 @@ Ops named_ops() {
   add_normalization(ops);
   add_optimizers(ops);
   add_quantization(ops);
+  add_quantized_weights(ops);
   add_random(ops);
   add_recurrent(ops);
   add_reductions(ops);

@@ -9,6 +9,10 @@
 
 namespace flatrun::ops {
 
+Program::OpScope::OpScope(Program& program) : program_(program) { program_.unrounded_.emplace(); }
+
+Program::OpScope::~OpScope() { program_.unrounded_.reset(); }
+
 Value Program::keep_rounded(Value x) {
   if (unrounded_) unrounded_->erase(x.definition().id);
   return x;

@@ -186,7 +186,8 @@ Values Program::fold(const Primitive& primitive, const Values& operands, const T
   // The bound keeps recipes shallow, and a shared part from being evaluated over and over.
   constexpr int kMostDeferredSteps = 32;
   if (results.size() == 1 && element_count(results[0].shape) > kSmallConstant && steps <= kMostDeferredSteps) {
-    return {define(std::make_shared<Constant>(results[0], digest, [compute] { return compute()[0]; }, steps))};
+    const auto load = [compute] { return compute()[0]; };
+    return {define(std::make_shared<Constant>(results[0], digest, load, steps, primitive, sources))};
   }
   Values folded;
   for (const Tensor& result : compute()) folded.push_back(define(make_constant(result)));

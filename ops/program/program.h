@@ -113,10 +113,10 @@ class Program {
   // so that only the op's results are rounded, and nothing overflows on the way.
   class OpScope {
    public:
-    explicit OpScope(Program& program) : program_(program) { program_.unrounded_.emplace(); }
+    explicit OpScope(Program& program);
     OpScope(const OpScope&) = delete;
     OpScope& operator=(const OpScope&) = delete;
-    ~OpScope() { program_.unrounded_.reset(); }
+    ~OpScope();
 
    private:
     Program& program_;

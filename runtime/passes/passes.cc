@@ -6,6 +6,7 @@
 
 #include "graph/base/check.h"
 #include "graph/base/interruption.h"
+#include "ops/primitives/block_quantization.h"
 #include "ops/primitives/quantization.h"
 
 namespace flatrun::runtime::passes {
@@ -94,15 +95,23 @@ void rewrite(ops::Program& program, Rules rules) {
 void optimize(ops::Program& program, bool for_gpu) {
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   rewrite(program, layouts());
-  if (contains<ops::Dequantize>(program)) {
-    if (!for_gpu) rewrite(program, integer_products());  // a GPU has libraries only for the float products
-    for (const Rules rules : {integer_moves(), dequantized_constants(), layouts()}) rewrite(program, rules);
+  if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {
+    if (!for_gpu) {  // a GPU has libraries only for the float products
+      for (const Rules rules : {integer_products(), block_products()}) rewrite(program, rules);
+    }
+    for (const Rules rules : {integer_moves(), dequantized_blocks(), dequantized_constants(), layouts()}) {
+      rewrite(program, rules);
+    }
   }
   for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
-  if (contains<ops::IntegerProduct>(program)) rewrite(program, integer_fusions());
+  if (contains<ops::IntegerProduct>(program)) {
+    for (const Rules rules : {integer_fusions(), dynamic_quantization()}) rewrite(program, rules);
+  }
+  if (contains<ops::BlockProduct>(program)) rewrite(program, block_fusions());
   for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
   if (for_gpu) return;
   for (const Rules rules : {separable_convolutions(), weighted_gathers()}) rewrite(program, rules);
+  share_tied_tables(program);
 }
 
 }  // namespace flatrun::runtime::passes

@@ -33,6 +33,19 @@ Rules dequantized_constants();
 // Folds scaling, bias, residual, activation and quantisation into the integer product before them.
 Rules integer_fusions();
 
+// Multiplies and gathers on weights that are quantised in blocks, rather than after dequantising them.
+Rules block_products();
+// Turns the blocks that are left into floats.
+Rules dequantized_blocks();
+// Folds bias, residual and activation into such a product.
+Rules block_fusions();
+
+// Shortens the steps around activations that are quantised on the fly.
+Rules dynamic_quantization();
+
+// Lets a gather read the packed weights of a product with the same table, so that the table is in memory once.
+void share_tied_tables(ops::Program& program);
+
 // Finds attention, and takes in the transpositions around it.
 Rules attention();
 // Joins a depthwise convolution to the pointwise ones around it.

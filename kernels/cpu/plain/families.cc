@@ -5,7 +5,10 @@ namespace flatrun::kernels::cpu::plain {
 // Not in the header, so that a new family recompiles no other.
 void add_attention(KernelTable& table);
 void add_binary(KernelTable& table);
+void add_block_quantization(KernelTable& table);
+void add_byte_layers(KernelTable& table);
 void add_custom(KernelTable& table);
+void add_dynamic_quantization(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_forest(KernelTable& table);
 void add_fourier(KernelTable& table);
@@ -15,6 +18,7 @@ void add_matmul(KernelTable& table);
 void add_matrix_root(KernelTable& table);
 void add_movement(KernelTable& table);
 void add_normalization(KernelTable& table);
+void add_packing(KernelTable& table);
 void add_quantization(KernelTable& table);
 void add_random(KernelTable& table);
 void add_recurrent(KernelTable& table);
@@ -31,7 +35,10 @@ void add_word2vec(KernelTable& table);
 void add_all(KernelTable& table) {
   add_attention(table);
   add_binary(table);
+  add_block_quantization(table);
+  add_byte_layers(table);
   add_custom(table);
+  add_dynamic_quantization(table);
   add_elementwise(table);
   add_forest(table);
   add_fourier(table);
@@ -41,6 +48,7 @@ void add_all(KernelTable& table) {
   add_matrix_root(table);
   add_movement(table);
   add_normalization(table);
+  add_packing(table);
   add_quantization(table);
   add_random(table);
   add_recurrent(table);

@@ -3,16 +3,20 @@
 namespace flatrun::ops::onnx {
 
 // Not in the header, so that a new family recompiles no other.
+void add_block_quantization(Ops& ops);
 void add_group_query_attention(Ops& ops);
 void add_microsoft_attention(Ops& ops);
 void add_microsoft_layers(Ops& ops);
+void add_quantized_lstm(Ops& ops);
 void add_microsoft_quantization(Ops& ops);
 
 Ops microsoft_ops() {
   Ops ops;
+  add_block_quantization(ops);
   add_group_query_attention(ops);
   add_microsoft_attention(ops);
   add_microsoft_layers(ops);
+  add_quantized_lstm(ops);
   add_microsoft_quantization(ops);
   return ops;
 }

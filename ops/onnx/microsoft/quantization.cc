@@ -86,51 +86,11 @@ Value qgemm(const Call& op) {
   return op.has_input(7) && op.has_input(8) ? quantize_result(op, y, 7, op.input(8).dtype()) : y;
 }
 
-// The first `count` numbers of each row of bytes, whose low bits come first.
-Value unpack(Value bytes, Int bits, Int count) {
-  require(bytes.dtype() == DType::kUInt8, "packed numbers must be uint8, found {}", bytes.type());
-  Values fields;
-  for (Int shift = 0; shift < 8; shift += bits) {
-    fields.push_back(binary(BinaryOp::kShiftRight, bytes, shift) & ((1 << bits) - 1));
-  }
-  return slice(reshape(stack(fields, -1), {bytes.extent(0), bytes.extent(1) * (8 / bits)}), 1, 0, count);
-}
-
-// Only the weights are quantised, so this is a float product.
-Value matmul_nbits(const Call& op) {
-  const Int depth = op.int_attr("K");
-  const Int columns = op.int_attr("N");
-  const Int bits = op.int_attr("bits", 4);
-  const Int block_size = op.int_attr("block_size");
-  op.ignore("accuracy_level");  // the least that is allowed
-  require_supported(bits == 2 || bits == 4 || bits == 8, "the weights must have 2, 4 or 8 bits, found {}", bits);
-  require_supported(!op.flag("weight_prepacked"), "weights that are prepacked for a GPU are not supported");
-  require_supported(!op.has_input(4), "the input g_idx is not supported");
-  require(depth > 0 && columns > 0 && block_size > 0, "K, N and block_size must be positive, found {}, {} and {}",
-          depth, columns, block_size);
-  const Int blocks = ceil_divide(depth, block_size);
-  const Int padded_depth = checked_multiply(blocks, block_size);
-  const auto unpacked = [&](Value bytes, Int count) {
-    return unpack(reshape(bytes, {columns, ceil_divide(count, 8 / bits)}), bits, count);
-  };
-  const auto of_blocks = [&](Value x) { return cast(reshape(x, {columns, blocks, 1}), kFloat); };
-
-  Value zeros = op.optional_input(3);
-  zeros = zeros ? of_blocks(is_float(zeros.dtype()) ? zeros : unpacked(zeros, blocks))
-                : scalar(op.program(), kFloat, 1 << (bits - 1));
-  const Value levels = cast(reshape(unpacked(op.input(1), padded_depth), {columns, blocks, block_size}), kFloat);
-  const Value weights = slice(reshape((levels - zeros) * of_blocks(op.input(2)), {columns, padded_depth}), 1, 0, depth);
-  const Value x = op.input(0);
-  require_float(x.type());
-  return cast(plus_optional_bias(op, 5, matmul(cast(x, kFloat), transposed(weights))), x.dtype());
-}
-
 }  // namespace
 
 void add_microsoft_quantization(Ops& ops) {
   ops.add("com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul);
   ops.add("com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float);
-  ops.add("com.microsoft.MatMulNBits", matmul_nbits);
   ops.add("com.microsoft.QGemm", qgemm);
   ops.add("com.microsoft.QLinearAdd", qlinear_binary<BinaryOp::kAdd>);
   ops.add("com.microsoft.QLinearMul", qlinear_binary<BinaryOp::kMultiply>);

@@ -1,0 +1,7 @@
+#include "kernels/cpu/blocks/kernels.h"
+
+namespace flatrun::kernels::cpu::blocks {
+
+void add_all(KernelTable& /*table*/) {}
+
+}  // namespace flatrun::kernels::cpu::blocks

@@ -1,0 +1,7 @@
+#include "ops/onnx/call.h"
+
+namespace flatrun::ops::onnx {
+
+void add_quantized_lstm(Ops& /*ops*/) {}
+
+}  // namespace flatrun::ops::onnx
