@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/quantized/vnni.h"
 #include "kernels/gpu/families.h"
 #include "ops/primitives/quantization.h"
 #include "tests/primitives/compare.h"
@@ -15,22 +16,36 @@ namespace {
 
 using kernels::cpu::plain_kernels;
 using kernels::cpu::tuned_kernels;
+using kernels::cpu::quantized::has_avx_vnni;
+using kernels::cpu::quantized::hide_avx_vnni;
 
-// While it lives, the kernels see a CPU with nothing better than this Highway target.
+// While it lives, the kernels see a CPU with nothing better than this.
 class InstructionSet {
  public:
-  explicit InstructionSet(std::int64_t target) : name_(hwy::TargetName(target)) {
-    hwy::SetSupportedTargetsForTest(supported() & ~(target - 1));
+  struct Target {
+    std::int64_t highway;
+    bool has_avx_vnni = false;
+  };
+
+  explicit InstructionSet(Target target) : name_(hwy::TargetName(target.highway)) {
+    hwy::SetSupportedTargetsForTest(supported() & ~(target.highway - 1));
+    hide_avx_vnni(!target.has_avx_vnni);
   }
   InstructionSet(const InstructionSet&) = delete;
   InstructionSet& operator=(const InstructionSet&) = delete;
-  ~InstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+  ~InstructionSet() {
+    hwy::SetSupportedTargetsForTest(0);
+    hide_avx_vnni(false);
+  }
 
-  // Those of kernels/cpu/rules.bzl that this machine has, best first. Only the 8-bit kernels are built for VNNI.
-  static std::vector<std::int64_t> all_for(const ops::Types& inputs) {
-    std::vector<std::int64_t> targets{HWY_AVX3, HWY_AVX2, HWY_SSE2, HWY_NEON_WITHOUT_AES};
-    if (std::ranges::any_of(inputs, ops::is_byte, &TensorType::dtype)) targets.insert(targets.begin(), HWY_AVX3_DL);
-    std::erase_if(targets, [](std::int64_t target) { return (supported() & target) == 0; });
+  // Those of kernels/cpu/rules.bzl that this machine has. Only the 8-bit kernels are built for VNNI.
+  static std::vector<Target> all_for(const ops::Types& inputs) {
+    std::vector<Target> targets{{HWY_AVX3}, {HWY_AVX2}, {HWY_SSE2}, {HWY_NEON_WITHOUT_AES}};
+    if (std::ranges::any_of(inputs, ops::is_byte, &TensorType::dtype)) {
+      targets.push_back({HWY_AVX3_DL});
+      if (has_avx_vnni()) targets.push_back({HWY_AVX2, true});
+    }
+    std::erase_if(targets, [](Target target) { return (supported() & target.highway) == 0; });
     return targets;
   }
 
@@ -74,7 +89,7 @@ void check_plain(const Case& test, Node& node, const Result& on_one_thread) {
 void check_tuned(const Case& test, Node& node, const std::vector<Result>& answers) {
   const std::vector targets = InstructionSet::all_for(types_of(test.inputs));
   REQUIRE_FALSE(targets.empty());
-  for (const std::int64_t target : targets) {
+  for (const InstructionSet::Target target : targets) {
     const InstructionSet instruction_set(target);
     std::string name;
     for (const int threads : test.checks.threads) {
