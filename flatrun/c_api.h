@@ -114,7 +114,12 @@ typedef struct flatrun_custom_op {
 
 typedef struct flatrun_model flatrun_model;
 
-enum { FLATRUN_PRECISION_FLOAT32 = 0, FLATRUN_PRECISION_TF32 = 1, FLATRUN_PRECISION_FLOAT16 = 2 };
+enum {
+  FLATRUN_PRECISION_FLOAT32 = 0,
+  FLATRUN_PRECISION_TF32 = 1,
+  FLATRUN_PRECISION_FLOAT16 = 2,
+  FLATRUN_PRECISION_BFLOAT16 = 3
+};
 
 /* As ModelOptions and RunOptions in flatrun/model.h. Zero is each field's default, and NULL stands for all defaults.
  * `struct_size` lets later releases add fields: flatrun_run_options options = {.struct_size = sizeof options}. */

@@ -140,7 +140,7 @@ def test_errors_pickle_under_their_public_names(kind):
         (lambda model: flatrun.load(DIGITS, threads=1.5), TypeError, "float"),
         (lambda model: flatrun.load(DIGITS, memory_limit=-1), ValueError, "memory_limit"),
         (lambda model: flatrun.load(DIGITS, device="tpu"), ValueError, "cpu or cuda"),
-        (lambda model: flatrun.load(DIGITS, precision="int8"), ValueError, "fp32, tf32 or fp16"),
+        (lambda model: flatrun.load(DIGITS, precision="int8"), ValueError, "fp32, tf32, fp16 or bf16"),
         (lambda model: flatrun.load(DIGITS, custom_ops=[print]), TypeError, "CustomOp"),
         (lambda model: model.run(SEVEN), TypeError, "inputs must be a mapping"),
         (lambda model: model.run({0: SEVEN}), TypeError, "must be a str, found int"),

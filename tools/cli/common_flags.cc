@@ -91,14 +91,16 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
       ->check(check_device)
       ->type_name("cpu|cuda[:N]")
       ->group(group);
-  const std::map<std::string, Precision> precisions{
-      {"fp32", Precision::kFloat32}, {"tf32", Precision::kTf32}, {"fp16", Precision::kFloat16}};
+  const std::map<std::string, Precision> precisions{{"fp32", Precision::kFloat32},
+                                                    {"tf32", Precision::kTf32},
+                                                    {"fp16", Precision::kFloat16},
+                                                    {"bf16", Precision::kBFloat16}};
   command
       .add_option_function<std::string>(
           "--precision", [&model, precisions](const std::string& name) { model.precision = precisions.at(name); },
           "Precision of matrix products and convolutions on a GPU; default: fp32")
       ->check(CLI::IsMember(precisions).description(""))
-      ->type_name("fp32|tf32|fp16")
+      ->type_name("fp32|tf32|fp16|bf16")
       ->group(group);
   command
       .add_option("--threads", model.threads,

@@ -24,8 +24,9 @@ Precision precision_named(const std::string& name) {
   if (name == "fp32") return Precision::kFloat32;
   if (name == "tf32") return Precision::kTf32;
   if (name == "fp16") return Precision::kFloat16;
+  if (name == "bf16") return Precision::kBFloat16;
   throw Error(ErrorKind::kInvalidArgument,
-              "the precision must be fp32, tf32 or fp16, found '" + name.substr(0, 80) + "'");
+              "the precision must be fp32, tf32, fp16 or bf16, found '" + name.substr(0, 80) + "'");
 }
 
 // The source is an encoded path, or an array that holds a file's content.

@@ -115,7 +115,7 @@ def load(
     device: str = "cpu",
     optimize: bool = True,
     memory_limit: int | None = None,
-    precision: Literal["fp32", "tf32", "fp16"] = "fp32",
+    precision: Literal["fp32", "tf32", "fp16", "bf16"] = "fp32",
     allow_unsupported_ops: bool = False,
     custom_ops: Iterable[CustomOp] = (),
     map_file: bool = False,
