@@ -98,7 +98,7 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
   command
       .add_option_function<std::string>(
           "--precision", [&model, precisions](const std::string& name) { model.precision = precisions.at(name); },
-          "Precision of matrix products and convolutions on a GPU; default: fp32")
+          "Precision of matrix products and convolutions: tf32 and fp16 on a GPU, bf16 on a CPU; default: fp32")
       ->check(CLI::IsMember(precisions).description(""))
       ->type_name("fp32|tf32|fp16|bf16")
       ->group(group);
