@@ -16,6 +16,7 @@ void add_indexing(Ops& ops);
 void add_linear_algebra(Ops& ops);
 void add_linear_attention(Ops& ops);
 void add_losses(Ops& ops);
+void add_narrow_types(Ops& ops);
 void add_normalization(Ops& ops);
 void add_optimizers(Ops& ops);
 void add_quantization(Ops& ops);
@@ -46,6 +47,7 @@ Ops named_ops() {
   add_linear_algebra(ops);
   add_linear_attention(ops);
   add_losses(ops);
+  add_narrow_types(ops);
   add_normalization(ops);
   add_optimizers(ops);
   add_quantization(ops);

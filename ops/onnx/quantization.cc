@@ -1,5 +1,6 @@
 #include "ops/onnx/quantization.h"
 
+#include "ops/onnx/narrow_types.h"
 #include "ops/onnx/operands.h"
 #include "ops/onnx/window.h"
 
@@ -38,23 +39,38 @@ Value with_parameters(const Call& op, Value x, Value scale, Value zero, const Co
   return convert(x, along_axis(scale, axis, x.rank()), along_axis(zero, axis, x.rank()));
 }
 
+// Without a zero point of 0, which would lose the sign of -0.
+Value shifted(Value x, BinaryOp op, Value zero) { return zero.known_scalar() == 0 ? x : binary(op, x, zero); }
+
 Value quantize_linear(const Call& op) {
-  op.ignore("saturate");  // it is for 8-bit floats
-  const DType dtype = dtype_attr(op, "output_dtype", op.has_input(2) ? op.input(2).dtype() : DType::kUInt8);
-  const Value scale = to_float(op.input(1));
-  const DType precision = dtype_attr(op, "precision", scale.dtype());
+  const graph::NarrowType* narrow = graph::find_narrow_type(op.int_attr("output_dtype", 0));
+  const DType dtype = narrow != nullptr
+                          ? narrow->held_in
+                          : dtype_attr(op, "output_dtype", op.has_input(2) ? op.input(2).dtype() : DType::kUInt8);
+  const Value scales = to_float(op.input(1));
+  const DType precision = dtype_attr(op, "precision", scales.dtype());
   const auto rounded = [&](Value x) { return op.program().keep_rounded(cast(x, precision)); };
-  return with_parameters(op, rounded(op.input(0)), rounded(scale), zero_point(op, 2, dtype), quantize);
+  const auto convert = [&](Value x, Value scale, Value zero) {
+    if (narrow != nullptr && is_float(dtype)) {
+      return round_to(*narrow, shifted(cast(rounded(x / scale), kFloat), BinaryOp::kAdd, zero), op);
+    }
+    op.ignore("saturate");  // it is for 8-bit floats
+    return narrow != nullptr ? saturate_to(*narrow, quantize(x, scale, zero)) : quantize(x, scale, zero);
+  };
+  return with_parameters(op, rounded(op.input(0)), rounded(scales), zero_point(op, 2, dtype), convert);
 }
 
 Value dequantize_linear(const Call& op) {
   const Value x = op.input(0);
   const DType dtype = dtype_attr(op, "output_dtype", op.input(1).dtype());
   require(is_float(dtype), "the result must be a float, found {}", dtype);
-  const Value y =
-      with_parameters(op, x, cast(op.input(1), is_half(dtype) ? kFloat : dtype), zero_point(op, 2, x.dtype()),
-                      [](Value q, Value scale, Value zero) { return dequantize({q, scale, zero}); });
-  return cast(y, dtype);
+  const bool is_minifloat = narrow_input_type(op) != nullptr && is_float(x.dtype());
+  const auto convert = [&](Value q, Value scale, Value zero) {
+    if (!is_minifloat) return dequantize({q, scale, zero});
+    return cast(shifted(q, BinaryOp::kSubtract, zero), scale.dtype()) * scale;
+  };
+  const Value scales = cast(op.input(1), is_half(dtype) ? kFloat : dtype);
+  return cast(with_parameters(op, x, scales, zero_point(op, 2, x.dtype()), convert), dtype);
 }
 
 Values dynamic_quantize_linear(const Call& op) {

@@ -9,6 +9,7 @@
 #include "graph/tensor/dtype.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/indexing.h"
+#include "ops/primitives/packing.h"
 #include "ops/primitives/quantization.h"
 #include "ops/primitives/searching.h"
 
@@ -156,12 +157,14 @@ bool Program::folds(const Primitive& primitive, const Values& operands, const Ty
   for (const Value operand : operands) read += operand.size();
   for (const TensorType& result : results) written += element_count(result.shape);
   constexpr Int kNegligible = 1 << 16;
+  const Int growth = primitive.as<Unpack>() != nullptr ? Unpack::kMostCodesInByte : 2;
+  // What was read may have been folded itself, and a chain of doublings must not grow without bound.
+  const Int ceiling = 2 * Unpack::kMostCodesInByte * given_elements_;
   switch (folding_) {
     case Folding::kShapes:
       return written <= kSmallConstant;
     case Folding::kWeights:
-      // What was read may have been folded itself, and a chain of doublings must not grow without bound.
-      return written <= std::max(2 * std::min(read, given_elements_), kNegligible);
+      return written <= std::max(std::min(growth * read, ceiling), kNegligible);
     default:
       return true;
   }

@@ -40,8 +40,8 @@ def test_bfloat16_is_saved_as_float32_and_strings_as_bytes():
         ({"dims": [3], "raw_data": bytes(11)}, "float32[3] needs 12 bytes of data, found 11"),
         ({"dims": [-1]}, "negative dimension"),
         ({"dims": [2**40, 2**40]}, "too large"),
-        ({"data_type": TensorProto.INT4}, "element type 22 is not supported: it is int4"),
-        ({"data_type": TensorProto.FLOAT8E5M2}, "it is float8e5m2"),
+        ({"data_type": TensorProto.COMPLEX64}, "element type 14 is not supported: it is complex64"),
+        ({"data_type": TensorProto.INT4, "dims": [5], "raw_data": bytes(2)}, "int4[5]: uint8[3] needs 3 bytes"),
     ],
 )
 def test_a_bad_tensor_is_named(fields, cause):

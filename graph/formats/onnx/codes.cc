@@ -15,16 +15,6 @@ std::string_view unsupported_type_name(Int code) {
       {0, "undefined"},
       {14, "complex64"},
       {15, "complex128"},
-      {17, "float8e4m3fn"},
-      {18, "float8e4m3fnuz"},
-      {19, "float8e5m2"},
-      {20, "float8e5m2fnuz"},
-      {21, "uint4"},
-      {22, "int4"},
-      {23, "float4e2m1"},
-      {24, "float8e8m0"},
-      {25, "uint2"},
-      {26, "int2"},
       {27, "float6e2m3"},
       {28, "float6e3m2"},
   });
@@ -34,7 +24,29 @@ std::string_view unsupported_type_name(Int code) {
 
 }  // namespace
 
+const NarrowType* find_narrow_type(Int code) {
+  using enum NarrowType::Code;
+  static constexpr auto kTypes = std::to_array<NarrowType>({
+      {kFloat8E4M3FN, "float8e4m3fn", 8, DType::kFloat32},
+      {kFloat8E4M3FNUZ, "float8e4m3fnuz", 8, DType::kFloat32},
+      {kFloat8E5M2, "float8e5m2", 8, DType::kFloat32},
+      {kFloat8E5M2FNUZ, "float8e5m2fnuz", 8, DType::kFloat32},
+      {kUInt4, "uint4", 4, DType::kUInt8},
+      {kInt4, "int4", 4, DType::kInt8},
+      {kFloat4E2M1, "float4e2m1", 4, DType::kFloat32},
+      {kFloat8E8M0, "float8e8m0", 8, DType::kFloat32},
+      {kUInt2, "uint2", 2, DType::kUInt8},
+      {kInt2, "int2", 2, DType::kInt8},
+  });
+  const auto* found = std::ranges::find_if(kTypes, [&](const NarrowType& type) { return type.code == code; });
+  return found == kTypes.end() ? nullptr : found;
+}
+
 DType dtype_from_onnx(Int code) {
+  if (const NarrowType* narrow = find_narrow_type(code)) {
+    fail(ErrorKind::kUnsupported,
+         "{} is not supported here, only in dense constants and as the result of Cast or QuantizeLinear", narrow->name);
+  }
   using Entry = std::pair<Int, DType>;
   static constexpr auto kCodes = std::to_array<Entry>({
       {1, DType::kFloat32},

@@ -10,8 +10,12 @@
 namespace flatrun::graph {
 namespace {
 
-void read_type(const flatrun_onnx_TensorType* tensor, Variable& variable) try {
-  if (const int code = flatrun_onnx_TensorType_element_type(tensor); code != 0) variable.dtype = dtype_from_onnx(code);
+void read_type(const flatrun_onnx_TensorType* tensor, Declaration& declared) try {
+  Variable& variable = declared.variable;
+  if (const int code = flatrun_onnx_TensorType_element_type(tensor); code != 0) {
+    declared.narrow_type = find_narrow_type(code);
+    variable.dtype = declared.narrow_type != nullptr ? declared.narrow_type->held_in : dtype_from_onnx(code);
+  }
   if (const flatrun_onnx_Shape* shape = flatrun_onnx_TensorType_shape(tensor)) {
     variable.shape.emplace();
     for (const flatrun_onnx_Axis* axis : repeated(flatrun_onnx_Shape_axes, shape)) {
@@ -21,7 +25,7 @@ void read_type(const flatrun_onnx_TensorType* tensor, Variable& variable) try {
     }
   }
 } catch (...) {
-  rethrow_in(text("tensor '{}'", variable.name));
+  rethrow_in(text("tensor '{}'", declared.variable.name));
 }
 
 }  // namespace
@@ -47,23 +51,28 @@ Declaration read_declaration(const flatrun_onnx_Value* value) {
   if (declared.is_optional) type = flatrun_onnx_OptionalType_element(flatrun_onnx_Type_maybe(type));
   if (type == nullptr) return declared;
   declared.is_tensor = flatrun_onnx_Type_has_tensor(type);
-  if (declared.is_tensor) read_type(flatrun_onnx_Type_tensor(type), declared.variable);
+  if (declared.is_tensor) read_type(flatrun_onnx_Type_tensor(type), declared);
   return declared;
 }
 
-std::vector<Variable> read_initializers(const flatrun_onnx_Graph* graph, OnnxTensorReader& tensors) {
-  std::vector<Variable> constants;
+std::vector<Initializer> read_initializers(const flatrun_onnx_Graph* graph, OnnxTensorReader& tensors) {
+  std::vector<Initializer> initializers;
   const auto add = [&](const StoredTensor& value, const flatrun_onnx_Tensor* named) {
     const std::string name = to_text(flatrun_onnx_Tensor_name(named));
-    constants.push_back({.name = name, .role = Role::kConstant, .dtype = value.type.dtype, .value = value});
+    initializers.push_back({{.name = name, .role = Role::kConstant, .dtype = value.type.dtype, .value = value}});
   };
   for (const flatrun_onnx_Tensor* dense : repeated(flatrun_onnx_Graph_initializers, graph)) {
-    add(tensors.read(dense), dense);
+    if (const std::optional<PackedTensor> packed = tensors.read_packed(dense)) {
+      const std::string name = to_text(flatrun_onnx_Tensor_name(dense));
+      initializers.push_back({{.name = name, .dtype = packed->type->held_in, .shape = packed->shape}, packed});
+    } else {
+      add(tensors.read(dense), dense);
+    }
   }
   for (const flatrun_onnx_SparseTensor* sparse : repeated(flatrun_onnx_Graph_sparse_initializers, graph)) {
     add(tensors.read(sparse), flatrun_onnx_SparseTensor_values(sparse));
   }
-  return constants;
+  return initializers;
 }
 
 Attribute read_attribute(const std::string& name, const flatrun_onnx_Attribute* source, OnnxTensorReader& tensors) {

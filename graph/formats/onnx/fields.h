@@ -23,11 +23,17 @@ struct Declaration {
   Variable variable;
   bool is_tensor = true;  // also if it is optional, or has no type
   bool is_optional = false;
+  const NarrowType* narrow_type = nullptr;  // if it has one, the variable has the dtype that holds it
 };
 Declaration read_declaration(const flatrun_onnx_Value* value);
 
+// One of a narrow type is no constant, but is computed from its packed form.
+struct Initializer {
+  Variable variable;
+  std::optional<PackedTensor> packed;
+};
 // Dense and sparse ones.
-std::vector<Variable> read_initializers(const flatrun_onnx_Graph* graph, OnnxTensorReader& tensors);
+std::vector<Initializer> read_initializers(const flatrun_onnx_Graph* graph, OnnxTensorReader& tensors);
 
 // A single value becomes a list of one.
 Attribute read_attribute(const std::string& name, const flatrun_onnx_Attribute* source, OnnxTensorReader& tensors);

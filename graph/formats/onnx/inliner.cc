@@ -4,6 +4,7 @@
 
 #include "graph/base/check.h"
 #include "graph/formats/onnx/codes.h"
+#include "graph/formats/onnx/narrow_types.h"
 #include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
@@ -26,6 +27,15 @@ void forward_results(const TensorIds& results, const Node& node, const Region& r
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i] != kNone) region.forward(results[i], node.outputs[i]);
   }
+}
+
+// Nothing unless the node is a Constant of a narrow type.
+std::optional<PackedTensor> packed_value(const Node& node, const std::vector<Argument>& arguments,
+                                         OnnxTensorReader& tensors) {
+  if (node.op != "onnx.Constant" || node.outputs.size() != 1 || node.outputs[0] == kNone) return std::nullopt;
+  if (arguments.size() != 1 || arguments[0].name != "value") return std::nullopt;
+  const flatrun_onnx_Tensor* value = flatrun_onnx_Attribute_one_tensor(arguments[0].source);
+  return value == nullptr ? std::nullopt : tensors.read_packed(value);
 }
 
 }  // namespace
@@ -97,6 +107,9 @@ void Inliner::add_node(const flatrun_onnx_Node* source, const Scope& scope, cons
     }
     node.dialect = Dialect::kOnnx;
     node.opset = opset_of(domain, scope);
+    if (const std::optional<PackedTensor> packed = packed_value(node, arguments, tensors_)) {
+      return add_unpacking(region, *packed, graph_.variable(node.outputs[0]).name, node.outputs[0]);
+    }
     const Subgraphs subgraphs = read_attributes(arguments, node);
     if (is_control_flow(node)) {
       return forward_results(add_control_flow(region.for_node(node), node, subgraphs), node, region);
@@ -140,10 +153,12 @@ Subgraph Inliner::read_subgraph(const Argument& argument) {
   }
   subgraph.add = [this, source, argument](const Region& region, const TensorIds& values) {
     Scope scope{argument.scope, argument.scope->call};
-    for (Variable& constant : read_initializers(source, tensors_)) {
-      const std::string name = std::exchange(constant.name, scope.qualified(constant.name));
-      spend(constant.name.size());
-      scope.define(name, region.add(std::move(constant)));
+    for (auto& [variable, packed] : read_initializers(source, tensors_)) {
+      const std::string name = std::exchange(variable.name, scope.qualified(variable.name));
+      spend(variable.name.size());
+      const TensorId id = region.add(std::move(variable));
+      scope.define(name, id);
+      if (packed) add_unpacking(region, *packed, graph_.variable(id).name, id);
     }
     Names inputs;
     for (const flatrun_onnx_Value* input : repeated(flatrun_onnx_Graph_inputs, source)) {

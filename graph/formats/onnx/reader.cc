@@ -5,10 +5,17 @@
 #include "graph/base/check.h"
 #include "graph/formats/onnx/inliner.h"
 #include "graph/formats/onnx/metadata.h"
+#include "graph/formats/onnx/narrow_types.h"
 #include "graph/formats/onnx/protobuf.h"
 
 namespace flatrun::graph {
 namespace {
+
+void refuse_narrow_type(const Declaration& declared, std::string_view role) {
+  if (declared.narrow_type == nullptr) return;
+  fail(ErrorKind::kUnsupported, "the {} '{}' is {}, which is supported only inside a graph", role,
+       declared.variable.name, declared.narrow_type->name);
+}
 
 class Reader {
  public:
@@ -27,6 +34,7 @@ class Reader {
     add_results(source);
     Inliner inliner(model, file_size_, arena, tensors_, graph_);
     const Region region = top_level(graph_);
+    for (const auto& [tensor, packed] : packed_) add_unpacking(region, packed, graph_.variable(tensor).name, tensor);
     Scope scope;
     for (const std::string& name : optional_inputs_) {
       scope.define(name, add_op(region.for_node({.name = name}), "flatrun.OptionalInput", {graph_.find(name)}));
@@ -36,26 +44,29 @@ class Reader {
       graph_.add_output(inliner.tensor(to_text(flatrun_onnx_Value_name(output)), scope));
     }
     graph_.metadata = read_metadata(model);
-    return std::move(graph_);
+    return resolve_narrow_types(std::move(graph_));
   }
 
  private:
   void add_leaves(const flatrun_onnx_Graph* source) {
-    for (Variable& constant : read_initializers(source, tensors_)) {
-      require_intact(graph_.find(constant.name) == kNone, "two initializers are named '{}'", constant.name);
-      graph_.add(std::move(constant));
+    for (auto& [variable, packed] : read_initializers(source, tensors_)) {
+      require_intact(graph_.find(variable.name) == kNone, "two initializers are named '{}'", variable.name);
+      const TensorId tensor = graph_.add(std::move(variable));
+      if (packed) packed_.emplace_back(tensor, std::move(*packed));
     }
     // Older exporters list every weight among the inputs. Constants can be fed too, so nothing is lost.
     for (const flatrun_onnx_Value* input : repeated(flatrun_onnx_Graph_inputs, source)) {
-      auto [variable, is_tensor, is_optional] = read_declaration(input);
+      Declaration declared = read_declaration(input);
+      Variable& variable = declared.variable;
       const TensorId known = graph_.find(variable.name);
-      if (known != kNone && graph_.variable(known).role == Role::kConstant) continue;
-      require_supported(is_tensor,
+      if (known != kNone && graph_.variable(known).role != Role::kPlaceholder) continue;
+      refuse_narrow_type(declared, "input");
+      require_supported(declared.is_tensor,
                         "the input '{}' is not a tensor; sequences are supported only inside a graph, and maps nowhere",
                         variable.name);
       variable.role = Role::kPlaceholder;
       variable.shape_is_binding = true;
-      if (is_optional) {
+      if (declared.is_optional) {
         variable.value = store(Tensor(variable.dtype.value_or(DType::kFloat32), {0}));  // so that it may be left out
         optional_inputs_.push_back(variable.name);
       }
@@ -67,12 +78,13 @@ class Reader {
   void add_results(const flatrun_onnx_Graph* source) {
     std::unordered_map<std::string, Variable> declared;
     for (const flatrun_onnx_Value* output : repeated(flatrun_onnx_Graph_outputs, source)) {
-      const auto [variable, is_tensor, is_optional] = read_declaration(output);
-      require_supported(is_tensor && !is_optional,
+      const Declaration result = read_declaration(output);
+      refuse_narrow_type(result, "output");
+      require_supported(result.is_tensor && !result.is_optional,
                         "the output '{}' is not a tensor; sequences and optionals are supported only inside a graph, "
                         "and maps nowhere",
-                        variable.name);
-      declared[variable.name] = variable;
+                        result.variable.name);
+      declared[result.variable.name] = result.variable;
     }
     for (const flatrun_onnx_Node* node : repeated(flatrun_onnx_Graph_nodes, source)) {
       for (const upb_StringView output : repeated(flatrun_onnx_Node_outputs, node)) {
@@ -86,6 +98,7 @@ class Reader {
   OnnxTensorReader tensors_;
   Graph graph_;
   Names optional_inputs_;
+  std::vector<std::pair<TensorId, PackedTensor>> packed_;
 };
 
 }  // namespace

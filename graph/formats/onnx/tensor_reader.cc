@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "graph/base/check.h"
-#include "graph/formats/onnx/codes.h"
 #include "graph/formats/onnx/protobuf.h"
 #include "graph/tensor/dtype.h"
 
@@ -16,7 +15,7 @@ void require_count(std::size_t found, const TensorType& type) {
   require_intact(std::cmp_equal(found, expected), "{} needs {} values, found {}", type, expected, found);
 }
 
-// Narrow types are stored one to an integer, in its low bytes.
+// Types of under 32 bits are stored one to an integer, in its low bytes.
 template <class T>
 Tensor from_list(std::span<const T> values, const TensorType& type) {
   require_count(values.size(), type);
@@ -90,15 +89,30 @@ std::size_t parse_size(const std::string& digits) {
 
 StoredTensor OnnxTensorReader::read(const flatrun_onnx_Tensor* tensor) try {
   const auto shape = repeated(flatrun_onnx_Tensor_shape, tensor);
-  const TensorType type{dtype_from_onnx(flatrun_onnx_Tensor_element_type(tensor)), {shape.begin(), shape.end()}};
+  return read_as(tensor, {dtype_from_onnx(flatrun_onnx_Tensor_element_type(tensor)), {shape.begin(), shape.end()}});
+} catch (...) {
+  rethrow_in(text("tensor '{}'", to_text(flatrun_onnx_Tensor_name(tensor))));
+}
+
+std::optional<PackedTensor> OnnxTensorReader::read_packed(const flatrun_onnx_Tensor* tensor) {
+  const NarrowType* type = find_narrow_type(flatrun_onnx_Tensor_element_type(tensor));
+  if (type == nullptr) return std::nullopt;
+  const auto extents = repeated(flatrun_onnx_Tensor_shape, tensor);
+  const Shape shape(extents.begin(), extents.end());
+  try {
+    return PackedTensor{type, shape, read_as(tensor, {DType::kUInt8, {type->packed_bytes(shape)}})};
+  } catch (...) {
+    rethrow_in(text("tensor '{}', a packed {}{}", to_text(flatrun_onnx_Tensor_name(tensor)), type->name, shape));
+  }
+}
+
+StoredTensor OnnxTensorReader::read_as(const flatrun_onnx_Tensor* tensor, const TensorType& type) {
   if (type.dtype == DType::kString) return store(from_typed_list(tensor, type));
   if (flatrun_onnx_Tensor_location(tensor) == 1) return read_external(tensor, type);
   const upb_StringView raw = flatrun_onnx_Tensor_raw(tensor);
   if (raw.size == 0) return store(from_typed_list(tensor, type));
   require_intact(raw.size == byte_size(type), "{} needs {} bytes of data, found {}", type, byte_size(type), raw.size);
   return store_in_file(file_, std::as_bytes(std::span(raw.data, raw.size)), type);
-} catch (...) {
-  rethrow_in(text("tensor '{}'", to_text(flatrun_onnx_Tensor_name(tensor))));
 }
 
 StoredTensor OnnxTensorReader::read(const flatrun_onnx_SparseTensor* sparse) {
