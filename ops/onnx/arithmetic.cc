@@ -2,6 +2,7 @@
 
 #include "graph/formats/onnx/codes.h"
 #include "ops/expr/bits.h"
+#include "ops/expr/rounding.h"
 #include "ops/onnx/call.h"
 
 namespace flatrun::ops::onnx {
@@ -39,7 +40,7 @@ Value is_infinite(const Call& op) {
   const Value x = op.input(0);
   const Value counted = where(x > 0, scalar(op.program(), DType::kBool, op.flag("detect_positive", true)),
                               op.flag("detect_negative", true));
-  return is_inf(x) & counted;
+  return is_inf(op.program().keep_rounded(x)) & counted;
 }
 
 Value shift(const Call& op) {
@@ -52,7 +53,7 @@ Value cast_to(const Call& op, DType dtype) {
   // Both concern 8-bit floats only.
   op.ignore("saturate");
   op.ignore("round_mode");
-  return cast(op.input(0), dtype);
+  return explicit_cast(op.input(0), dtype);
 }
 
 Value bit_cast(const Call& op) {

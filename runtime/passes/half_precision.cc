@@ -1,0 +1,72 @@
+#include "runtime/passes/half_precision.h"
+
+#include <algorithm>
+#include <array>
+
+#include "graph/tensor/dtype.h"
+#include "ops/primitives/reinterpret.h"
+#include "runtime/passes/match.h"
+#include "runtime/passes/passes.h"
+
+namespace flatrun::runtime::passes {
+namespace {
+
+bool is_rounding(Value y) { return is_half(y.dtype()) && y.made_by<ops::Cast>() != nullptr; }
+
+bool is_widening(Value y) {
+  return y.dtype() == DType::kFloat32 && y.made_by<ops::Cast>() != nullptr && is_half(y.operand(0).dtype());
+}
+
+// What Program::keep_rounded leaves.
+bool is_mark(Value y) { return y.made_by<ops::Reshape>() != nullptr && y.operand(0).shape() == y.shape(); }
+
+Value unrounded(Value x) { return cast(is_rounding(x) ? x.operand(0) : x, DType::kFloat32); }
+
+Value cancel_round_trip(Value y) {
+  return is_widening(y) && is_rounding(y.operand(0)) ? unrounded(y.operand(0)) : Value();
+}
+
+// Elements that are stored in 16 bits, as in a table or a KV cache, are moved as they are, unless they are the fewer.
+Value round_after_moving(Value y) {
+  if (!is_half(y.dtype()) || is_rounding(y) || is_mark(y) || y.made_by<ops::Reinterpret>() != nullptr) return {};
+  Int computed = y.made_by<ops::Select>() != nullptr ? ops::kSmallConstant : 0;  // as a mask is made from two numbers
+  Int stored = 0;
+  Values inputs = operands(y);
+  for (const Value x : inputs) {
+    if (is_half(x.dtype())) (is_rounding(x) ? computed : stored) += x.size();
+  }
+  if (computed == 0 || computed < stored) return {};
+  for (Value& x : inputs) {
+    if (is_half(x.dtype())) x = unrounded(x);
+  }
+  return cast(remake(y, inputs), y.dtype());
+}
+
+Value drop_mark(Value y) { return is_mark(y) ? y.operand(0) : Value(); }
+
+// Each reader of a stored value has widened it for itself, which also hides that they read the same.
+void share_widenings(ops::Program& program) {
+  Values first(program.value_count());  // by the 16-bit value
+  for (ops::Instruction* instruction : program.instructions) {
+    for (Value& input : instruction->inputs) {
+      if (is_widening(input)) input = first[input.operand(0).definition().id];
+    }
+    const Value y = instruction->outputs[0];
+    if (is_widening(y) && !first[y.operand(0).definition().id]) first[y.operand(0).definition().id] = y;
+  }
+  program.prune();
+}
+
+}  // namespace
+
+void skip_rounding_to_halves(ops::Program& program) {
+  const auto has_halves = [](const ops::Instruction* each) {
+    return is_half(each->outputs[0].dtype()) || is_widening(each->outputs[0]);
+  };
+  if (std::ranges::none_of(program.instructions, has_halves)) return;
+  rewrite(program, std::array{cancel_round_trip, round_after_moving});
+  rewrite(program, std::array{drop_mark});
+  share_widenings(program);
+}
+
+}  // namespace flatrun::runtime::passes
