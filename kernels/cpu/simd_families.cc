@@ -7,6 +7,7 @@ void add_attention(KernelTable& table);
 void add_convolution(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_elementwise(KernelTable& table);
+void add_half_casts(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_normalization(KernelTable& table);
 void add_pooling(KernelTable& table);
@@ -24,6 +25,7 @@ void add_all(KernelTable& table) {
   add_winograd(table);
   add_convolution(table);
   add_elementwise(table);
+  add_half_casts(table);
   add_matmul(table);
   add_normalization(table);
   add_pooling(table);

@@ -84,7 +84,8 @@ Value where(Value condition, Operand if_true, Operand if_false) {
 Value pow(Operand base, Operand exponent) {
   const Value x = base.beside(exponent);
   const Value y = exponent.beside(base);
-  if (y.rank() <= x.rank() && y.dtype() == x.dtype() && !is_half(x.dtype())) {
+  if (y.rank() <= x.rank() && y.dtype() == x.dtype()) {
+    if (is_half(x.dtype())) return cast(pow(cast(x, DType::kFloat32), cast(y, DType::kFloat32)), x.dtype());
     const std::optional<double> power = y.known_scalar();
     if (power == 1) return x;
     if (power == 2) return x * x;

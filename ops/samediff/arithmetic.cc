@@ -1,4 +1,5 @@
 #include "graph/formats/flatgraph/codes.h"
+#include "ops/expr/rounding.h"
 #include "ops/samediff/broadcasting.h"
 #include "ops/samediff/call.h"
 #include "ops/samediff/formulas.h"
@@ -39,7 +40,7 @@ Value of_float(const Call& op) {
 
 template <DType kDType>
 Value converted(const Call& op) {
-  return cast(op.input(0), kDType);
+  return explicit_cast(op.input(0), kDType);
 }
 
 Value clip_by_value(const Call& op) {
@@ -88,7 +89,7 @@ void add_arithmetic(Ops& ops) {
   ops.add("rint", [](const Call& op) { return unary(UnaryOp::kRoundToEven, op.input(0)); });
   ops.add({"clipbyvalue", "ClipByValue"}, clip_by_value);
   ops.add({"cast", "Cast"},
-          [](const Call& op) { return cast(op.input(0), graph::dtype_from_samediff(op.int_arg(0))); });
+          [](const Call& op) { return explicit_cast(op.input(0), graph::dtype_from_samediff(op.int_arg(0))); });
   ops.add("to_float16", converted<DType::kFloat16>);
   ops.add("to_float32", converted<DType::kFloat32>);
   ops.add("to_double", converted<DType::kFloat64>);

@@ -15,15 +15,21 @@ using enum BinaryOp;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// Exporters round a formula's constants to the model's dtype. This is how far off that leaves those of GELU.
+double tolerance_of(Value number) {
+  const ops::ConstantPtr& constant = number.definition().constant;
+  const bool is_widened = constant->folded && constant->folded->as<ops::Cast>() != nullptr;
+  const DType stored = is_widened ? constant->sources[0]->type.dtype : number.dtype();
+  if (is_half(stored)) return stored == DType::kFloat16 ? 2e-4 : 1.5e-3;
+  return number.dtype() == DType::kFloat32 ? 3e-7 : 1e-15;
+}
+
 // A product in any order and grouping.
 struct Product {
   explicit Product(Value y) { add(y, 0); }
 
-  // Exporters round a formula's constants to the tensor's dtype; anything further off is another formula.
-  bool has_coefficient(double expected) const {
-    const double tolerance = factors[0].dtype() == DType::kFloat32 ? 3e-7 : 1e-15;
-    return std::abs(coefficient - expected) <= tolerance * expected;
-  }
+  // Anything further off is another formula.
+  bool has_coefficient(double expected) const { return std::abs(coefficient - expected) <= tolerance * expected; }
 
   bool is(double expected, Value x, std::size_t power) const {
     return has_coefficient(expected) && factors.size() == power &&
@@ -31,6 +37,7 @@ struct Product {
   }
 
   double coefficient = 1;
+  double tolerance = 0;
   Values factors;
 
  private:
@@ -39,6 +46,7 @@ struct Product {
     const bool opens = depth == 0 || (depth < kDeepest && y.is_used_once());
     if (const auto term = opens ? scaled(y) : std::nullopt) {
       coefficient *= term->number;
+      tolerance = std::max(tolerance, tolerance_of(y.operand(y.operand(0).is(term->x) ? 1 : 0)));
       add(term->x, depth + 1);
     } else if (opens && is_binary(y, kMultiply)) {
       add(y.operand(0), depth + 1);

@@ -8,6 +8,7 @@
 #include "graph/base/interruption.h"
 #include "ops/primitives/block_quantization.h"
 #include "ops/primitives/quantization.h"
+#include "runtime/passes/half_precision.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -93,6 +94,7 @@ void rewrite(ops::Program& program, Rules rules) {
 }
 
 void optimize(ops::Program& program, bool for_gpu) {
+  skip_rounding_to_halves(program);
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   rewrite(program, layouts());
   if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {

@@ -42,10 +42,11 @@ TEST_CASE("a number is rounded to be compared with stored ones") {
   check_equal(result_of([](Value y) { return y * 1e6 < 1.5e5; }, x), bools({2}, {1, 0}));
 }
 
-TEST_CASE("results are rounded between ops, and where an op asks for it") {
+TEST_CASE("results are rounded where an op asks for it, and between ops unless optimised") {
   const Tensor x = f16({1}, {300});
   const Formula two_ops = [](const Values& y) { return Values{as_one_op(as_one_op(y[0], square), ops::sqrt)}; };
-  check_equal(check_against_plain(two_ops, {x}).results[0], f16({1}, {kInf}));
+  check_equal(run_formula(two_ops, {x}, {.optimize = false}).results[0], f16({1}, {kInf}));
+  check_equal(run_formula(two_ops, {x}, {}).results[0], x);
   check_equal(result_of([](Value y) { return sqrt(y.program().keep_rounded(y * y)); }, x), f16({1}, {kInf}));
 }
 
