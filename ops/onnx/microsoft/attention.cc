@@ -1,6 +1,7 @@
 // ONNX Runtime's attention ops.
 #include "ops/expr/attention.h"
 #include "ops/onnx/operands.h"
+#include "ops/onnx/quantization.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -33,32 +34,50 @@ Value logits_of(const Call& op, Value queries, Value keys, Int past, Value paddi
 
 Value tokens_of(Value weights, Value values) { return cast(join_heads(mix_values(weights, values)), values.dtype()); }
 
-// With its own projections. The cache has the keys and the values in one tensor.
-Values attention(const Call& op) {
-  enum Input : std::uint8_t { kX, kWeights, kBias, kPadding, kPast, kScoreBias, kPastLength };
-  refuse_inputs_from(op, kPastLength);
+// `projected` has each token's queries, keys and values, less the bias in input 2. The cache has the keys and the
+// values in one tensor.
+Values attend_to_projected(const Call& op, Value projected, Value padding, Value past, Value score_bias) {
   require_supported(!op.flag("past_present_share_buffer"), "past_present_share_buffer is not supported");
   require_supported(!op.flag("do_rotary"), "do_rotary is not supported");
   op.ignore("rotary_embedding_dim");
-  const Value weights = op.input(kWeights);
-  require(weights.rank() == 2, "the weights must have rank 2, found {}", weights.shape());
-  Value projected = matmul(op.input(kX), weights);
-  if (op.has_input(kBias)) projected = projected + reshape(op.input(kBias), {weights.extent(1)});
-  const Ints sizes = op.ints_attr("qkv_hidden_sizes", Ints(3, weights.extent(1) / 3));
+  if (op.has_input(2)) projected = projected + reshape(op.input(2), {projected.extent(-1)});
+  const Ints sizes = op.ints_attr("qkv_hidden_sizes", Ints(3, projected.extent(-1) / 3));
   require(sizes.size() == 3, "there must be 3 qkv_hidden_sizes, found {}", sizes);
 
   Values heads = split(projected, -1, sizes);
   for (Value& part : heads) part = split_heads(part, op.int_attr("num_heads"));
-  if (op.has_input(kPast)) {
-    const Value past = op.input(kPast);
+  if (past) {
     require(past.rank() == 5 && past.extent(0) == 2, "past must be [2, batch, heads, sequence, head size], found {}",
             past.shape());
     for (const int part : {1, 2}) heads[part] = after_past(take(past, 0, part - 1), heads[part]);
   }
-  const Value logits = logits_of(op, heads[0], heads[1], heads[1].extent(2) - heads[0].extent(2),
-                                 op.optional_input(kPadding), op.optional_input(kScoreBias));
+  const Value logits = logits_of(op, heads[0], heads[1], heads[1].extent(2) - heads[0].extent(2), padding, score_bias);
   const Value y = tokens_of(softmax(logits, -1), heads[2]);
   return op.has_output(1) ? Values{y, stack({heads[1], heads[2]}, 0)} : Values{y};
+}
+
+Value projection_weights(const Call& op) {
+  require(op.input(1).rank() == 2, "the weights must have rank 2, found {}", op.input(1).shape());
+  return op.input(1);
+}
+
+Values attention(const Call& op) {
+  enum Input : std::uint8_t { kPadding = 3, kPast, kScoreBias, kPastLength };
+  refuse_inputs_from(op, kPastLength);
+  return attend_to_projected(op, matmul(op.input(0), projection_weights(op)), op.optional_input(kPadding),
+                             op.optional_input(kPast), op.optional_input(kScoreBias));
+}
+
+// Only the projection is in integers.
+Values quantized_attention(const Call& op) {
+  enum Input : std::uint8_t { kScale = 3, kWeightScale, kPadding, kZero, kWeightZero, kPast };
+  const Value x = op.input(0);
+  const Value weights = projection_weights(op);
+  const Value projected =
+      scaled_matmul({x, op.input(kScale), zero_point(op, kZero, x.dtype())},
+                    {weights, op.input(kWeightScale), zero_point(op, kWeightZero, weights.dtype())});
+  return attend_to_projected(op, cast(projected, op.input(kScale).dtype()), op.optional_input(kPadding),
+                             op.optional_input(kPast), {});
 }
 
 // The queries, keys and values of MultiHeadAttention. Each may be packed into the one before it, as [batch, rows,
@@ -118,6 +137,7 @@ Value rotary_embedding(const Call& op) {
 
 void add_microsoft_attention(Ops& ops) {
   ops.add("com.microsoft.Attention", attention);
+  ops.add("com.microsoft.QAttention", quantized_attention);
   ops.add("com.microsoft.MultiHeadAttention", multi_head_attention);
   ops.add("com.microsoft.RotaryEmbedding", rotary_embedding);
 }

@@ -1,5 +1,7 @@
 // The fused activations, products and normalisations that ONNX Runtime's optimiser writes. They are taken apart, and
 // the optimiser here fuses them in its own way.
+#include "ops/onnx/microsoft/layers.h"
+
 #include <algorithm>
 
 #include "graph/base/fork.h"
@@ -17,17 +19,6 @@ const Ops& standard_ops() {
   const ForkGuard guard;
   static const Ops table = named_ops();
   return table;
-}
-
-// The node as the standard op that it extends.
-Value as_standard(const Call& op, std::string_view name) {
-  return std::ranges::find(standard_ops().entries, name, [](const auto& entry) { return entry.names.all[0]; })
-      ->lower(op)[0];
-}
-
-Value plus_residual(Value x, Value residual) {
-  require(broadcasts_to(residual.shape(), x.shape()), "{} does not broadcast to {}", residual.shape(), x.shape());
-  return x + cast(residual, x.dtype());
 }
 
 Value quick_gelu(const Call& op) {
@@ -78,19 +69,6 @@ Value fused_gemm(const Call& op) {
   return emit(function, {y});
 }
 
-Value fused_conv(const Call& op) {
-  Value y = as_standard(op, "Conv");
-  if (op.has_input(3)) y = plus_residual(y, op.input(3));
-  const std::string name = op.string_attr("activation", "");
-  const std::vector<double> given = floats_attr(op, "activation_params");
-  if (name.empty()) return y;
-  auto [function, parameters] = name == "Clip" ? NamedActivation{{kClip}, 2} : activation_named(name);
-  require(std::ssize(given) >= parameters, "{} needs {} activation_params, found {}", name, parameters, given.size());
-  if (parameters > 0) function.alpha = given[0];
-  if (parameters > 1) function.beta = given[1];
-  return emit(function, {y});
-}
-
 Value inverse_root_mean_square(Value x, const Ints& axes, double epsilon) {
   return 1 / sqrt(mean(square(x), axes) + epsilon);
 }
@@ -102,54 +80,42 @@ Values simplified_layer_normalization(const Call& op) {
   return {as_standard(op, "RMSNormalization"), cast(factors, dtype_attr(op, "stash_type", DType::kFloat32))};
 }
 
-double fused_epsilon(const Call& op) { return op.float_attr("epsilon", 1e-12F); }
-
 // Inputs: x, the residual, the scale, a shift if it is `centred`, a bias for x.
 // Results: y, the mean, the inverse deviation, and the sum that was normalised.
 Values skip_normalization(const Call& op, bool centred) {
+  const double epsilon = op.float_attr("epsilon", 1e-12F);
   const Value x = plus_residual(plus_optional_bias(op, centred ? 4 : 3, widened_float(op.input(0))), op.input(1));
   const Value centre = centred ? mean(x, {-1}) : full_like(mean(x, {-1}), 0);
-  const Value factors = inverse_root_mean_square(centred ? x - centre : x, {-1}, fused_epsilon(op));
-  const Value scaled = (centred ? standardize(x, -1, fused_epsilon(op)) : x * factors) * per_column(op, 2, x);
+  const Value factors = inverse_root_mean_square(centred ? x - centre : x, {-1}, epsilon);
+  const Value scaled = (centred ? standardize(x, -1, epsilon) : x * factors) * per_column(op, 2, x);
   const DType dtype = op.input(0).dtype();
   return {cast(centred ? plus_optional_bias(op, 3, scaled) : scaled, dtype), cast(centre, DType::kFloat32),
           cast(factors, DType::kFloat32), cast(x, dtype)};
 }
 
-// Results: y, each sample's count of tokens that the mask keeps, and the sum that was normalised.
-Values embed_layer_normalization(const Call& op) {
-  enum Input : std::uint8_t {
-    kWords,
-    kSegments,
-    kWordTable,
-    kPositionTable,
-    kSegmentTable,
-    kScale,
-    kShift,
-    kMask,
-    kPositions
-  };
-  op.ignore("mask_index_type");
-  const Value words = op.input(kWords);
-  require(words.rank() == 2, "input_ids must have rank 2, found {}", words.shape());
-  require(op.has_input(kSegments) == op.has_input(kSegmentTable),
-          "segment_ids and segment_embedding must be given together");
-  const auto embedding = [&](Input table, Value ids) {
-    require(op.input(table).rank() == 2, "an embedding table must have rank 2, found {}", op.input(table).shape());
-    return widened_float(gather(op.input(table), ids, 0));
-  };
-  const Value positions = op.has_input(kPositions) ? op.input(kPositions) : iota(op.program(), words.extent(1));
-  Value x = plus_residual(embedding(kWordTable, words), embedding(kPositionTable, positions));
-  if (op.has_input(kSegments)) x = plus_residual(x, embedding(kSegmentTable, op.input(kSegments)));
-  const Value y = standardize(x, -1, fused_epsilon(op)) * per_column(op, kScale, x) + per_column(op, kShift, x);
+}  // namespace
 
-  const Value mask = op.has_input(kMask) ? op.input(kMask) : full_like(words, 0);
-  require(mask.shape() == words.shape(), "the mask must have shape {}, found {}", words.shape(), mask.shape());
-  const DType dtype = op.input(kWordTable).dtype();
-  return {cast(y, dtype), flatten(sum(cast(equal(mask, 1), DType::kInt32), {1})), cast(x, dtype)};
+Value as_standard(const Call& op, std::string_view name) {
+  return std::ranges::find(standard_ops().entries, name, [](const auto& entry) { return entry.names.all[0]; })
+      ->lower(op)[0];
 }
 
-}  // namespace
+Value plus_residual(Value x, Value residual) {
+  require(broadcasts_to(residual.shape(), x.shape()), "{} does not broadcast to {}", residual.shape(), x.shape());
+  return x + cast(residual, x.dtype());
+}
+
+Value finish_fused_conv(const Call& op, Value y) {
+  if (op.has_input(3)) y = plus_residual(y, op.input(3));
+  const std::string name = op.string_attr("activation", "");
+  const std::vector<double> given = floats_attr(op, "activation_params");
+  if (name.empty()) return y;
+  auto [function, parameters] = name == "Clip" ? NamedActivation{{kClip}, 2} : activation_named(name);
+  require(std::ssize(given) >= parameters, "{} needs {} activation_params, found {}", name, parameters, given.size());
+  if (parameters > 0) function.alpha = given[0];
+  if (parameters > 1) function.beta = given[1];
+  return emit(function, {y});
+}
 
 void add_microsoft_layers(Ops& ops) {
   ops.add("com.microsoft.Gelu", [](const Call& op) { return unary(kGelu, op.input(0)); });
@@ -167,12 +133,11 @@ void add_microsoft_layers(Ops& ops) {
   ops.add("com.microsoft.FusedMatMul", fused_matmul);
   ops.add("com.microsoft.TransposeMatMul", fused_matmul);
   ops.add("com.microsoft.FusedGemm", fused_gemm);
-  ops.add("com.microsoft.FusedConv", fused_conv);
+  ops.add("com.microsoft.FusedConv", [](const Call& op) { return finish_fused_conv(op, as_standard(op, "Conv")); });
   ops.add("SimplifiedLayerNormalization", simplified_layer_normalization);  // ONNX Runtime's, in the default domain
   ops.add("com.microsoft.SkipLayerNormalization", [](const Call& op) { return skip_normalization(op, true); });
   ops.add("com.microsoft.SkipSimplifiedLayerNormalization",
           [](const Call& op) { return skip_normalization(op, false); });
-  ops.add("com.microsoft.EmbedLayerNormalization", embed_layer_normalization);
 }
 
 }  // namespace flatrun::ops::onnx
