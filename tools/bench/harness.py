@@ -38,6 +38,9 @@ class Harness:
     def flatrun(self, *words: object) -> str:
         return output_of(self.tools / "flatrun", *words)
 
+    def peak(self, kind: str, threads: int) -> float:
+        return float(output_of(self.tools / "bench/peaks", kind, threads))
+
     def convert(self, model: Path) -> Path:
         converted = self.scratch / f"{model.stem}.fb"
         self.flatrun("convert", model, converted)

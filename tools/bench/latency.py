@@ -6,7 +6,7 @@ import statistics
 from importlib.metadata import version
 
 import numpy as np
-from harness import Harness, output_of
+from harness import Harness
 from models import LENGTH, Model
 from onnx_facts import Facts, examine
 from peers import PEERS
@@ -56,7 +56,7 @@ def print_table(harness: Harness, answers: Answers, models: dict[Model, Facts], 
     # The machine's speed drifts, so its peak is read beside each model, and the best counts.
     peak, measured = 0.0, {}
     for model, facts in models.items():
-        peak = max(peak, float(output_of(harness.tools / "bench/fma_peak", threads)))
+        peak = max(peak, harness.peak("float32", threads))
         measured[model] = measure(harness, answers, model, facts, batch, threads)
     title = f"Batch {batch}, {threads} thread{'s' * (threads > 1)}; FMA peak {peak:.0f} GFLOP/s"
     table(title, "Model", "GFLOP", *(f"{engine} ms" for engine in ENGINES), "Speed-up", "Of peak", "Error")

@@ -1,6 +1,6 @@
 """Times flatrun beside ONNX Runtime and OpenVINO on models, and beside PyTorch on ops. Fails on a wrong answer.
 
-With none of --models, --pretrained, --scenarios and --ops, it does all four.
+With none of --models, --pretrained, --quantized, --scenarios and --ops, it does all five.
 """
 
 from __future__ import annotations
@@ -12,8 +12,10 @@ from pathlib import Path
 
 import latency
 import pretrained
+import quantized
+import quantized_models
 from chart import write_chart
-from harness import TOLERANCE, Harness
+from harness import Harness
 from models import MLP, MODELS
 from python_call import python_call
 from report import Answers, row, table
@@ -37,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--folder", type=Path, required=True, help=argparse.SUPPRESS)
     add("--models", nargs="*", choices=BY_NAME, help="time these, or all; with --scenarios, use these there instead")
     add("--pretrained", nargs="*", choices=pretrained.BY_NAME, help="time these beside ONNX Runtime alone, or all")
+    add("--quantized", nargs="*", choices=quantized_models.BY_NAME, help="time these low-precision models, or all")
     add("--scenarios", nargs="*", choices=ALL_SCENARIOS, help="run these, or all")
     add("--ops", nargs="?", const="", metavar="TEXT", help="time the ops with TEXT in their name, or all")
     add("--threads", nargs="+", type=positive, default=[1, 2])
@@ -48,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
-    everything = all(part is None for part in (args.models, args.pretrained, args.scenarios, args.ops))
+    everything = all(part is None for part in (args.models, args.pretrained, args.quantized, args.scenarios, args.ops))
     chosen = [BY_NAME[name] for name in args.models or []]
     if everything or (args.models is not None and args.scenarios is None):
         speed_ups = latency.compare(harness, answers, chosen or MODELS, args.batches)
@@ -63,6 +66,9 @@ def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
         pretrained.compare(
             harness, answers, [pretrained.BY_NAME[name] for name in args.pretrained or pretrained.BY_NAME]
         )
+    if everything or args.quantized is not None:
+        names = args.quantized or quantized_models.BY_NAME
+        quantized.compare(harness, answers, [quantized_models.BY_NAME[name] for name in names])
     if everything or args.scenarios is not None:
         for name in args.scenarios or ALL_SCENARIOS:
             ALL_SCENARIOS[name](harness, answers, chosen)
@@ -81,7 +87,7 @@ def main() -> int:
         except (ChildProcessError, TimeoutError) as error:
             sys.exit(str(error))
     if answers.wrong:
-        print(f"error above {TOLERANCE}: {', '.join(dict.fromkeys(answers.wrong))}", file=sys.stderr)
+        print(f"wrong answers: {', '.join(dict.fromkeys(answers.wrong))}", file=sys.stderr)
     return 1 if answers.wrong else 0
 
 

@@ -1,4 +1,4 @@
-"""peer_worker.py PEER MODEL INPUTS.npz THREADS FIXED_AXES: what flatrun_worker does, for a peer."""
+"""peer_worker.py PEER MODEL INPUTS.npz THREADS FIXED_AXES MAY_ROUND: what flatrun_worker does, for a peer."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def median_ms(call: Callable[[], object], seconds: float) -> float:
 
 
 def main() -> None:
-    name, model, inputs, threads, fixed = sys.argv[1:]
+    name, model, inputs, threads, fixed, may_round = sys.argv[1:]
     interpreter_mb = memory_mb("VmRSS")  # Python and NumPy are not charged to the peer
 
     def reply(value: float) -> None:
@@ -51,7 +51,7 @@ def main() -> None:
     importlib.import_module(PEERS[name].PACKAGE)
     feeds = dict(np.load(inputs))
     start = time.perf_counter()
-    engine = PEERS[name](Path(model), feeds, int(threads), json.loads(fixed))
+    engine = PEERS[name](Path(model), feeds, int(threads), json.loads(fixed), json.loads(may_round))
     engine.call()
     reply(1000 * (time.perf_counter() - start))
 

@@ -1,7 +1,8 @@
 """ONNX Runtime and OpenVINO, each set up for its fastest float32 answer, and with its telemetry off.
 
-With `fixed`, an engine is told that the shapes will not change. Its `call` is the compiled binding's own
-function, on tensors that were bound beforehand, which keeps Python's share of a call as small as it can be.
+With `fixed`, an engine is told that the shapes will not change. With `may_round`, it may make activations 8-bit where
+it does by default. Its `call` is the compiled binding's own function, on tensors that were bound beforehand, which
+keeps Python's share of a call as small as it can be.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ Axes = dict[str, int]  # the extent of each named axis
 class OnnxRuntime:
     PACKAGE = "onnxruntime"
 
-    def __init__(self, model: Path, feeds: Feeds, threads: int, fixed: Axes) -> None:
+    def __init__(self, model: Path, feeds: Feeds, threads: int, fixed: Axes, _may_round: bool = False) -> None:
         library = importlib.import_module(self.PACKAGE)
         options = library.SessionOptions()
         options.intra_op_num_threads = threads
@@ -55,7 +56,7 @@ class OnnxRuntime:
 class OpenVino:
     PACKAGE = "openvino"
 
-    def __init__(self, model: Path, feeds: Feeds, threads: int, fixed: Axes) -> None:
+    def __init__(self, model: Path, feeds: Feeds, threads: int, fixed: Axes, may_round: bool) -> None:
         self.library = importlib.import_module(self.PACKAGE)
         core = self.library.Core()
         network = core.read_model(model)
@@ -64,11 +65,12 @@ class OpenVino:
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",  # the default is bfloat16 on a CPU that has it
             "KV_CACHE_PRECISION": "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
             "PERFORMANCE_HINT": "LATENCY",
             "NUM_STREAMS": "1",
             "INFERENCE_NUM_THREADS": str(threads),
         }
+        if not may_round:
+            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = "0"
         self.compiled = core.compile_model(network, "CPU", settings)
         self.request = self.compiled.create_infer_request()
         infer = self.library._pyopenvino.InferRequest.infer  # takes new inputs, share_outputs and decode_strings
@@ -80,7 +82,11 @@ class OpenVino:
             self.request.set_tensor(name, self.library.Tensor(array))
 
     def results(self) -> Feeds:
-        return {port.any_name: np.array(self.request.get_tensor(port).data) for port in self.compiled.outputs}
+        """A tensor may have several names, but the node that delivers it is named after the model's output."""
+        return {
+            port.node.friendly_name.removesuffix("/sink_port_0"): np.array(self.request.get_tensor(port).data)
+            for port in self.compiled.outputs
+        }
 
 
 PEERS: dict[str, type[OnnxRuntime | OpenVino]] = {"ORT": OnnxRuntime, "OpenVINO": OpenVino}

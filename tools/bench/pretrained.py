@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from harness import Feeds, Harness
 from latency import SECONDS_PER_TURN
-from models import LENGTH, MODELS, Model, download, token_and_cache, tokens, typed_tokens
+from models import LENGTH, Model, token_and_cache, tokens
 from report import Answers, row, speed_up, table
-from workers import FLATRUN, REFERENCE, Worker, in_turns, started
+from workers import FLATRUN, REFERENCE, in_turns, started
 
 OTHER_SIZE = (2, 37)  # batch and length, checked on the same loaded model
-MOST_QUANTIZATION_ERROR = 1.25  # times the reference's
 Axes = dict[str, dict[int, str]]  # the free axes of each input
 
 
@@ -80,22 +79,7 @@ PRETRAINED = [
     for kind, (feeds, axes) in KINDS.items()
     for exporter in ("dynamo", "torchscript")
 ]
-INT8 = Model("minilm_int8", partial(download, "Xenova/all-MiniLM-L6-v2", file="model_quantized.onnx"), typed_tokens)
-BY_NAME = {model.name: model for model in [*PRETRAINED, INT8]}
-
-
-def quantization_errors(harness: Harness, answers: Answers, workers: dict[str, Worker], inputs: Path) -> str:
-    """One rounding that tips the other way spreads through a quantised network, so two right engines disagree.
-
-    What they must share is their relative distance from the float model.
-    """
-    (original,) = (model for model in MODELS if model.name == "minilm")
-    with started(harness, [REFERENCE], original.file(harness.folder), inputs, 1) as exact:
-        ((name, want),) = exact[REFERENCE].results().items()
-    ours, theirs = (np.linalg.norm(worker.results()[name] - want) / np.linalg.norm(want) for worker in workers.values())
-    if not ours <= MOST_QUANTIZATION_ERROR * theirs:
-        answers.wrong.append(f"{INT8.name} ({ours:.2f} from the float model)")
-    return f"{ours:.2f} against {theirs:.2f}"
+BY_NAME = {model.name: model for model in PRETRAINED}
 
 
 def measure(harness: Harness, answers: Answers, model: Model, threads: int) -> None:
@@ -105,11 +89,7 @@ def measure(harness: Harness, answers: Answers, model: Model, threads: int) -> N
         def error(fed: Path) -> str:
             for worker in workers.values():
                 worker.ask("run", inputs=[fed])
-            return (
-                quantization_errors(harness, answers, workers, fed)
-                if model is INT8
-                else f"{answers.compare(workers):.0e}"
-            )
+            return f"{answers.compare(workers):.0e}"
 
         times = in_turns(
             [*workers], harness.rounds, lambda name: workers[name].ask("time", seconds=SECONDS_PER_TURN).value

@@ -69,7 +69,13 @@ class Worker:
 
 @contextmanager
 def started(
-    harness: Harness, engines: Sequence[str], model: Path, inputs: Path, threads: int, fixed: Axes | None = None
+    harness: Harness,
+    engines: Sequence[str],
+    model: Path,
+    inputs: Path,
+    threads: int,
+    fixed: Axes | None = None,
+    may_round: bool = False,
 ) -> Iterator[dict[str, Worker]]:
     """Workers that have loaded the model, all at the same time, and run it once."""
     workers = {}
@@ -78,7 +84,9 @@ def started(
             job = [str(model), str(inputs), str(threads)]
             peer = [sys.executable, str(Path(__file__).with_name("peer_worker.py")), engine]
             ours = [str(harness.tools / "bench/flatrun_worker")]
-            command = [*ours, *job] if engine == FLATRUN else [*peer, *job, json.dumps(fixed or {})]
+            command = (
+                [*ours, *job] if engine == FLATRUN else [*peer, *job, json.dumps(fixed or {}), json.dumps(may_round)]
+            )
             # In a group of its own, a stopped process is hung up on if this one dies.
             process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
