@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "graph/base/check.h"
+#include "graph/formats/onnx/channel_blocks.h"
 #include "graph/formats/onnx/inliner.h"
 #include "graph/formats/onnx/metadata.h"
 #include "graph/formats/onnx/narrow_types.h"
@@ -111,7 +112,7 @@ Graph read_onnx(const SharedFile& file, ExternalData& external) {
     fail(ErrorKind::kInvalidFile, "{}",
          starts_like_onnx(file->bytes()) ? "a truncated or corrupt ONNX model" : "not a FlatGraph or ONNX model");
   }
-  return Reader(file, external).read(model, arena.get());
+  return resolve_channel_blocks(Reader(file, external).read(model, arena.get()));
 }
 
 }  // namespace flatrun::graph
