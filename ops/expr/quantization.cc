@@ -1,6 +1,7 @@
 #include "ops/expr/quantization.h"
 
 #include "ops/expr/expr.h"
+#include "ops/primitives/dynamic_quantization.h"
 
 namespace flatrun::ops {
 namespace {
@@ -38,11 +39,9 @@ Value quantize(Value x, Value scale, Value zero) {
 }
 
 Quantized quantize_dynamically(Value x) {
-  require(x.dtype() == kFloat, "the input must be float32, found {}", x.type());
-  const Value low = minimum(reshape(smallest(x, all_axes(x)), {}), 0);
-  const Value high = maximum(reshape(largest(x, all_axes(x)), {}), 0);
-  const Value scale = where(equal(high, low), 1, (high - low) / 255);
-  const Value zero = quantize(-low, scale, scalar(x.program(), DType::kUInt8, 0));
+  const Value grid = emit(DynamicGrid{}, {x});
+  const Value scale = take(grid, 0, 0);
+  const Value zero = cast(take(grid, 0, 1), DType::kUInt8);
   return {quantize(x, scale, zero), scale, zero};
 }
 

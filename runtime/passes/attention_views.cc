@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/primitives/attention.h"
+#include "runtime/passes/attention_projections.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/strided.h"
 
@@ -10,7 +11,6 @@ namespace flatrun::runtime::passes {
 namespace {
 
 using ops::Attention;
-using ops::MatMul;
 
 // A view in which each run of `group` heads is one head, repeated.
 struct Heads {
@@ -36,33 +36,17 @@ Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
   return usable ? Heads{view, group} : Heads{Strided::whole(x)};
 }
 
-// Products of one input with constant weights are faster as one wide product.
-Strided::Substitutes merge_projections(const Values& parts) {
+// The products that the parts are heads of, each with its share of one wide product.
+Strided::Substitutes merged_sources(const Values& parts) {
   Values sources;
   for (const Value part : parts) {
     const Strided view = in_rows(part, {}).view;
-    const auto* matmul = view.source.made_by<MatMul>();
-    if (matmul == nullptr || !view.is_only_reader) return {};
+    if (!view.is_only_reader) return {};
     sources.push_back(view.source);
-    const Value leader = sources[0];
-    const Values& inputs = operands(view.source);
-    if (!inputs[0].is(leader.operand(0)) || inputs[1].rank() != 2 || matmul->epilogue.residual ||
-        ops::Primitive(*matmul).digest() != leader.definition().producer->primitive.digest() ||
-        !std::all_of(inputs.begin() + 1, inputs.end(), [](Value input) { return input.is_constant(); })) {
-      return {};
-    }
   }
-  Values inputs = operands(sources[0]);
-  for (std::size_t i = 1; i < inputs.size(); ++i) {
-    const Int axis = i == 1 && !sources[0].made_by<MatMul>()->transpose_b ? 1 : 0;
-    inputs[i] = ops::concat({sources[0].operand(i), sources[1].operand(i), sources[2].operand(i)}, axis);
-  }
-  ops::Program& program = sources[0].program();
-  const graph::Node* origin = std::exchange(program.origin, sources[0].definition().producer->origin);
-  const Values thirds =
-      split(remake(sources[0], inputs), -1, {sources[0].extent(-1), sources[1].extent(-1), sources[2].extent(-1)});
-  program.origin = origin;
-  return {{sources[0], thirds[0]}, {sources[1], thirds[1]}, {sources[2], thirds[2]}};
+  Strided::Substitutes substitutes;
+  for (const Value share : merge_projections(sources)) substitutes.emplace_back(sources[substitutes.size()], share);
+  return substitutes;
 }
 
 // If the values are heads of where(used, cache, 0), with a flag for each row of each sample, that selection.
@@ -92,7 +76,7 @@ Value absorb_attention_views(Value y) {
     if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape) || view.group != 1) return {};
   }
   Attention attention = *original;
-  Strided::Substitutes substitutes = merge_projections({inputs[0], inputs[1], inputs[2]});
+  Strided::Substitutes substitutes = merged_sources({inputs[0], inputs[1], inputs[2]});
   bool changed = false;
   for (int i = 0; i < 3; ++i) {
     const Value cache =

@@ -4,8 +4,10 @@
 
 #include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/by_samples.h"
+#include "kernels/cpu/plain/dynamic_quantization.h"
 #include "kernels/cpu/plain/gemm.h"
 #include "kernels/cpu/plain/kernels.h"
+#include "ops/primitives/dynamic_quantization.h"
 
 namespace flatrun::kernels::cpu::plain {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 using ops::Gru;
 using ops::LinearRecurrence;
 using ops::Lstm;
+using ops::QuantizedLstm;
 using ops::Recurrence;
 
 template <class T>
@@ -52,19 +55,56 @@ struct Step {
   T* hidden;
 };
 
+// gates = h * recurrent, for `count` samples.
+struct FloatProduct {
+  explicit FloatProduct(const Request& request) : x(request), gemm(gemm_for(request.dtype())) {}
+
+  void operator()(const Context& context, Int count, const void* hidden, void* gates) const {
+    gemm({count, x.width, x.units, x.units, x.width, x.width}, hidden, context.input(Recurrence::kRecurrent), gates);
+  }
+
+  RecurrentExtents x;
+  Gemm gemm;
+};
+
+// The same for a QuantizedLstm.
+struct IntegerProduct {
+  explicit IntegerProduct(const Request& request)
+      : x(request), flip(flip_of(request.inputs[Recurrence::kRecurrent].dtype)) {}
+
+  void operator()(const Context& context, Int count, const float* hidden, float* gates) const {
+    for (Int sample = 0; sample < count; ++sample, hidden += x.units, gates += x.width) {
+      const DynamicGrid grid = DynamicGrid::covering(std::span(hidden, x.units));
+      for (Int column = 0; column < x.width; ++column, note_work(8 * x.units)) {
+        const Byte* weights = context.input<Byte>(Recurrence::kRecurrent) + column;
+        const Byte zero = context.input<Byte>(QuantizedLstm::kZeros)[column];
+        int sum = 0;
+        for (Int unit = 0; unit < x.units; ++unit) {
+          const int level = quantized(hidden[unit], grid.scale, grid.zero, 0) - grid.zero;
+          sum += level * centred(weights[unit * x.width], zero, flip);
+        }
+        gates[column] = static_cast<float>(sum) * (grid.scale * context.input<float>(QuantizedLstm::kScales)[column]);
+      }
+    }
+  }
+
+  RecurrentExtents x;
+  Byte flip;
+};
+
 // A cell has advance(step). If it has a state besides h, it also has start(context, offset, count), and
 // record(context, offset, count, offset in the sequence) for after each step.
-template <class T, class Cell>
+template <class T, class Product = FloatProduct, class Cell>
 Kernel recurrence(const char* name, const Request& request, bool reverse, const Cell& cell) {
   const RecurrentExtents x(request);
-  const Gemm gemm = gemm_for(request.dtype());
+  const Product multiply(request);
   return by_samples<T>(name, x, [=](const Context& context, Int first, Int count) {
     T* hidden = context.output<T>(1) + first * x.units;
     T* gates = context.scratch_as<T>() + first * x.width;
     std::copy_n(context.input<T>(Recurrence::kHidden) + first * x.units, count * x.units, hidden);
     if constexpr (requires { &Cell::start; }) cell.start(context, first * x.units, count * x.units);
     for (Int step = 0; step < x.steps; ++step) {
-      gemm({count, x.width, x.units, x.units, x.width, x.width}, hidden, context.input(Recurrence::kRecurrent), gates);
+      multiply(context, count, hidden, gates);
       for (Int i = 0; i < count; ++i) {
         note_work(16 * x.width);
         const Int at = (reverse ? x.steps - 1 - step : step) * x.batch + first + i;
@@ -178,6 +218,11 @@ Kernel lstm(const Lstm& primitive, const Request& request) {
   });
 }
 
+Kernel quantized_lstm(const QuantizedLstm& primitive, const Request& request) {
+  return recurrence<float, IntegerProduct>("plain:quantized_lstm", request, primitive.lstm.reverse,
+                                           LstmCell<float>{primitive.lstm});
+}
+
 Kernel linear_recurrence(const LinearRecurrence& /*primitive*/, const Request& request) {
   const AxisSplit x = split_at(request.shape(0), 0);
   return dispatch_float(request.dtype(), [&]<class T> {
@@ -207,6 +252,7 @@ void add_recurrent(KernelTable& table) {
   table.add(rnn);
   table.add(gru);
   table.add(lstm);
+  table.add(quantized_lstm);
   table.add(linear_recurrence);
 }
 
