@@ -23,7 +23,7 @@ Kernel dequantize(const ops::Dequantize& /*primitive*/, const Request& request) 
 }
 
 std::optional<Kernel> integer_product(const ops::IntegerProduct& primitive, const Request& request) {
-  if (!suits(primitive.window, request.shape(kX))) return std::nullopt;
+  if (primitive.groups != 1 || !suits(primitive.window, request.shape(kX))) return std::nullopt;
   const jobs::IntegerProduct job{.window = window_job(primitive.window, request),
                                  .depth = static_cast<Index>(request.shape(kX).back()),
                                  .columns = request.result().shape.back(),

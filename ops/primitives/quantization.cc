@@ -19,11 +19,12 @@ void check_parameters(const Types& inputs) {
           "the scale {} and the zero point {} must broadcast to {}", inputs[1].shape, inputs[2].shape, x);
 }
 
-Shape product_shape(const Window& window, const Shape& x, const Shape& weights) {
+Shape product_shape(const Window& window, Int groups, const Shape& x, const Shape& weights) {
   require(weights.size() == window.size.size() + 2 && batch_of(weights) == window.size,
           "weights of shape {} do not have the kernel size {}", weights, window.size);
-  require(!x.empty() && x.back() == weights.end()[-2], "cannot multiply {} by {}: the inner dimensions differ", x,
-          weights);
+  require(groups > 0 && weights.back() % groups == 0, "cannot split {} columns into {} groups", weights.back(), groups);
+  require(!x.empty() && x.back() % groups == 0 && x.back() / groups == weights.end()[-2],
+          "cannot multiply {} by {}: the inner dimensions differ", x, weights);
   if (window.size.empty()) return join({x.begin(), x.end() - 1}, {weights.back()});
   return join(join({x[0]}, window.positions(spatial_extents(x))), {weights.back()});
 }
@@ -45,7 +46,7 @@ TensorType Dequantize::infer(const Types& inputs) {
 TensorType IntegerProduct::infer(const Types& inputs) const {
   require_bytes(inputs.at(kX), "the input");
   require_bytes(inputs.at(kWeights), "the weights");
-  const Shape shape = product_shape(window, inputs[kX].shape, inputs[kWeights].shape);
+  const Shape shape = product_shape(window, groups, inputs[kX].shape, inputs[kWeights].shape);
   require_type(inputs.at(kZero), {inputs[kX].dtype, {}}, "the input's zero point");
   const Int zeros = inputs.at(kWeightZeros).shape == Shape{1} ? 1 : shape.back();
   require_type(inputs[kWeightZeros], {inputs[kWeights].dtype, {zeros}}, "the weights' zero point");

@@ -36,7 +36,7 @@ struct IntegerProduct {
   static constexpr Int kSafeDepth = INT32_MAX / (255 * 255);  // longer sums may wrap
   enum Input : std::uint8_t {
     kX,
-    kWeights,      // [window size..., depth, columns]
+    kWeights,      // [window size..., depth / groups, columns]
     kZero,         // a scalar
     kWeightZeros,  // [columns] or [1]
     kScales,       // [columns]
@@ -49,6 +49,7 @@ struct IntegerProduct {
   Unary activation;
   float result_scale = 1;
   int result_zero = 0;
+  Int groups = 1;  // each has its own share of the depth and of the columns
 
   TensorType infer(const Types& inputs) const;
 };

@@ -48,16 +48,20 @@ class ProductRows {
         weight_flip_(flip_of(request.inputs[kWeights].dtype)) {}
 
   void sum(const Context& context, Int row, std::int32_t* sums) const {
-    const Int depth = x_.back();
+    const Int depth = x_.back() / primitive_.groups;
     const Int columns = result_.back();
+    const Int group_columns = columns / primitive_.groups;
     const Byte* zeros = context.input<Byte>(kWeightZeros);
     std::fill_n(sums, columns, 0);
     for (Int tap = 0; tap < taps_; ++tap) {
       const std::optional<Int> pixel = pixel_under(row, tap);
-      for (Int k = 0; pixel && k < depth; ++k) {
-        const int x = centred(context.input<Byte>(kX)[*pixel * depth + k], *context.input<Byte>(kZero), x_flip_);
-        const Byte* weights = context.input<Byte>(kWeights) + (tap * depth + k) * columns;
-        for (Int c = 0; c < columns; ++c) sums[c] += x * centred(weights[c], zeros[c * zero_step_], weight_flip_);
+      for (Int k = 0; pixel && k < x_.back(); ++k) {
+        const int x = centred(context.input<Byte>(kX)[*pixel * x_.back() + k], *context.input<Byte>(kZero), x_flip_);
+        const Byte* weights = context.input<Byte>(kWeights) + (tap * depth + k % depth) * columns;
+        const Int first = k / depth * group_columns;
+        for (Int c = first; c < first + group_columns; ++c) {
+          sums[c] += x * centred(weights[c], zeros[c * zero_step_], weight_flip_);
+        }
       }
     }
   }

@@ -141,7 +141,7 @@ class Product {
 
 std::optional<Kernel> integer_product(const IntegerProduct& primitive, const Request& request) {
   if (request.constant(kWeights) == nullptr || request.constant(kWeightZeros) == nullptr ||
-      element_count(request.shape(kX)) == 0) {
+      element_count(request.shape(kX)) == 0 || primitive.groups != 1) {
     return std::nullopt;
   }
   const Tiles tiles = Tiles::best();

@@ -19,13 +19,13 @@ Input filled(DType dtype, const Shape& shape, Int value) { return integers(dtype
 
 // With any dtypes, zero points and epilogue. The scales are powers of two, so every kernel must agree to the last bit.
 void add_product(Cases& cases, Random& random, const Window& window, const Shape& x, Int columns, const Checks& checks,
-                 bool is_constant = true) {
+                 bool is_constant = true, Int groups = 1) {
   const DType x_dtype = kBytes[random.integer(0, 1)];
   const DType dtype = kBytes[random.integer(0, 1)];
   const Input zeros = random.coin() ? filled(dtype, {1}, 0) : bytes(dtype, {random.coin() ? 1 : columns});
-  Inputs inputs{bytes(x_dtype, x), constant(bytes(dtype, join(window.size, {x.back(), columns})), is_constant),
+  Inputs inputs{bytes(x_dtype, x), constant(bytes(dtype, join(window.size, {x.back() / groups, columns})), is_constant),
                 bytes(x_dtype, {}), constant(zeros, is_constant)};
-  IntegerProduct product{window};
+  IntegerProduct product{.window = window, .groups = groups};
   const Shape result = product.infer(types_of(inputs)).shape;
   product.dtype = std::array{DType::kInt32, DType::kFloat32, DType::kInt8, DType::kUInt8}[random.integer(0, 3)];
   if (product.dtype != DType::kInt32) {
@@ -94,6 +94,19 @@ CASES("any window and epilogue") {
   }
   add_product(cases, random, square_window(3, 1), {2, 60, 61, 20}, 7, {.tuned = "simd:integer_conv"});
   add_product(cases, random, square_window(7, 3, 2), {1, 20, 20, 3}, 70, {.tuned = "simd:integer_conv"});
+}
+
+CASES("groups have their own depth and columns") {
+  cases.add(IntegerProduct{.groups = 2},
+            {tensor(DType::kUInt8, {1, 4}, {1, 2, 3, 4}), constant(tensor(DType::kInt8, {2, 2}, {1, 100, 10, -1})),
+             filled(DType::kUInt8, {}, 0), constant(filled(DType::kInt8, {1}, 0))},
+            {.expected = {i32({1, 2}, {21, 296})}, .tuned = kAnyKernel});
+  for (int trial = 0; trial < 40; ++trial) {
+    const Window window = random_window(random, random.integer(1, 2));
+    const Int groups = random.integer(2, 4);
+    add_product(cases, random, window, random_image(random, window, groups * random.integer(1, 9)),
+                groups * random.integer(1, 20), {.tuned = kAnyKernel}, /*is_constant=*/true, groups);
+  }
 }
 
 CASES("vast padding and empty sums and fed weights are left to the plain kernel") {
