@@ -1,16 +1,16 @@
 #include "kernels/cpu/quantized/activations.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 using enum ops::IntegerProduct::Input;
 
-// The strides in bytes of an image, with those of its spatial axes multiplied by `steps`.
-Ints stepping(const Shape& image, const Ints& steps, Int term_bytes) {
+// The strides of an image, with those of its spatial axes multiplied by `steps`.
+Ints stepping(const Shape& image, const Ints& steps) {
   Ints strides = row_major_strides(image);
-  for (Int& stride : strides) stride *= term_bytes;
   for (std::size_t axis = 0; axis < steps.size(); ++axis) strides[axis + 1] *= steps[axis];
   return strides;
 }
@@ -19,8 +19,9 @@ Ints without_last(const Ints& list) { return {list.begin(), list.end() - 1}; }
 
 }  // namespace
 
-std::optional<Image> Image::of(const ops::Window& window, const Request& request, const Tiles& tiles) {
+std::optional<Image> Image::of(const ops::IntegerProduct& primitive, const Request& request) {
   constexpr double kMostGrowth = 16;
+  const ops::Window& window = primitive.window;
   Shape padded = request.shape(kX);
   double pixels = 1;
   double padded_pixels = 1;
@@ -30,44 +31,38 @@ std::optional<Image> Image::of(const ops::Window& window, const Request& request
     padded_pixels *= static_cast<double>(padded[axis + 1]);
   }
   if (padded_pixels > kMostGrowth * (pixels + 16)) return std::nullopt;
-  return Image(window, request, tiles, padded);
+  return Image(primitive, request, padded);
 }
 
-Image::Image(const ops::Window& window, const Request& request, const Tiles& tiles, const Shape& padded)
-    : term_bytes_(tiles.term_bytes),
-      flip_(flip_of(request.dtype())),
+Image::Image(const ops::IntegerProduct& primitive, const Request& request, const Shape& padded)
+    : flip_(flip_of(request.dtype())),
       padded_count_(element_count(padded)),
       pixels_(request.shape(kX), {row_major_strides(padded)}),
-      starts_(without_last(request.result().shape), {without_last(stepping(padded, window.strides, term_bytes_))}) {
+      starts_(without_last(request.result().shape), {without_last(stepping(padded, primitive.window.strides))}) {
+  const ops::Window& window = primitive.window;
   const Ints strides = row_major_strides(padded);
   for (std::size_t axis = 0; axis < window.size.size(); ++axis) first_pixel_ += window.before[axis] * strides[axis + 1];
 
-  const Ints tap_strides = stepping(padded, window.dilations, term_bytes_);
-  const LoopNest<1> taps(join(window.size, {padded.back()}),
+  const Ints tap_strides = stepping(padded, window.dilations);
+  const LoopNest<1> taps(join(window.size, {padded.back() / primitive.groups}),
                          {Ints(tap_strides.end() - std::ssize(window.size) - 1, tap_strides.end())});
-  run_length_ = taps.row_strides()[0] == term_bytes_ ? taps.row_length() : 1;
-  const Int words = ceil_divide(run_length_, tiles.terms_of_word());
+  run_length_ = taps.row_strides()[0] == 1 ? taps.row_length() : 1;
   for (Int term = 0; term < taps.size(); term += run_length_) {
-    taps.for_each(term, term + 1, [&](Int, auto at) { segments_.push_back({at[0], words}); });
+    taps.for_each(term, term + 1, [&](Int, auto at) {
+      for (Int i = 0; i < run_length_; i += kWordBytes) offsets_.push_back(at[0] + i);
+    });
   }
 
-  const bool is_ready =
-      term_bytes_ == 1 && flip_ == 0 && padded_count_ == pixels_.size() && run_length_ % kWordBytes == 0;
-  if (!is_ready) scratch_bytes_ = padded_count_ * term_bytes_ + kWordBytes;
+  const bool is_ready = flip_ == 0 && padded_count_ == pixels_.size() && run_length_ % kWordBytes == 0;
+  if (!is_ready) scratch_bytes_ = padded_count_ + kWordBytes;
 }
 
 Byte Image::zero(const Context& context) const { return *context.input<Byte>(kZero) ^ flip_; }
 
 const Byte* Image::prepare(const Context& context) const {
   if (scratch_bytes_ == 0) return context.input<Byte>(kX);
-  term_bytes_ == 1 ? copy<Byte>(context) : copy<std::int16_t>(context);
-  return context.scratch_as<Byte>();
-}
-
-template <class Term>
-void Image::copy(const Context& context) const {
   constexpr Int kAtOnce = 16;  // so that threads are woken only for a large image
-  auto* padded = context.scratch_as<Term>();
+  auto* padded = context.scratch_as<Byte>();
   const auto in_shares = [&](Int count, const auto& work) {
     context.threads.for_ranges(ceil_divide(count, kAtOnce), 4,
                                [&](Int begin, Int end) { work(begin * kAtOnce, std::min(end * kAtOnce, count)); });
@@ -78,16 +73,26 @@ void Image::copy(const Context& context) const {
   in_shares(pixels_.size(), [&](Int begin, Int end) {
     pixels_.for_each_row(begin, end, [&](Int position, auto at, Int length) {
       const Byte* from = context.input<Byte>(kX) + position;
-      Term* to = padded + first_pixel_ + at[0];
+      Byte* to = padded + first_pixel_ + at[0];
       const Int step = pixels_.row_strides()[0];
       const Byte flip = flip_;
       if (step == 1) {
-        for (Int i = 0; i < length; ++i) to[i] = static_cast<Term>(from[i] ^ flip);
+        for (Int i = 0; i < length; ++i) to[i] = from[i] ^ flip;
       } else {
-        for (Int i = 0; i < length; ++i) to[i * step] = static_cast<Term>(from[i] ^ flip);
+        for (Int i = 0; i < length; ++i) to[i * step] = from[i] ^ flip;
       }
     });
   });
+  return padded;
+}
+
+std::int32_t Image::centred_sum(const Byte* window, Byte zero) const {
+  std::int32_t sum = 0;
+  for (Int word = 0; word < std::ssize(offsets_); word += ceil_divide(run_length_, kWordBytes)) {
+    const Byte* run = window + offsets_[word];
+    sum = std::accumulate(run, run + run_length_, sum) - static_cast<std::int32_t>(run_length_) * zero;
+  }
+  return sum;
 }
 
 }  // namespace flatrun::kernels::cpu::quantized

@@ -1,45 +1,55 @@
-// The inner loop of an integer product. It works on 32-bit words, each of which holds a few neighbouring terms of a
-// sum. With VNNI those are four unsigned bytes of x and four signed ones of the weights. Elsewhere they are two 16-bit
-// integers, because the only other instruction for bytes, pmaddubsw, saturates.
+// The inner loop of an integer product. It works on 32-bit words of four bytes, which are unsigned in x and signed in
+// the weights. A step multiplies one word of each row of x by one word of each column of a panel.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
-#include "kernels/cpu/gemm/microkernel.h"
+#include "kernels/cpu/quantized/bundles.h"
 #include "kernels/quantized_formulas.h"
 
 namespace flatrun::kernels::cpu::quantized {
 
-using simd::kTileRows;
-using simd::Segment;
-
 inline constexpr Int kWordBytes = 4;
 inline constexpr Int kWidestPanel = 64;
+inline constexpr Int kMostSteps = 1 << 16;
 
-// sums = x * panel.
+// Some columns of the weights. The steps multiply x and w as they are stored, but what is wanted is
+//   sum (x - zx) (w - zw) = sum x w - zx sum w - zw sum (x - zx).
+struct PackedPanel {
+  Int width;                   // in whole vectors
+  const std::int32_t* words;   // [steps, width]
+  const std::uint16_t* order;  // which word of a row each step takes
+  StepCounts counts;
+  // For each column:
+  const std::int32_t* origins;      // what the steps give where x is 0
+  const std::int32_t* weight_sums;  // what they add to that where x is 1
+  const std::int32_t* zeros;        // null if all are 0
+};
+
+// sums = (x - zero) * (panel - its zeros).
 struct Strip {
   const Byte* x;
-  std::span<const Int> rows;          // where each starts, in bytes
-  std::span<const Segment> segments;  // of a row: an offset in bytes, and a length in words
-  const std::int32_t* panel;
-  Int width;  // of the panel and the sums, in whole vectors
-  std::int32_t* sums;
-  std::uintptr_t upcoming;  // an address that is fetched into the cache meanwhile, so it need not exist
-  Int upcoming_step = 0;    // in bytes, for each word of each tile
+  std::span<const Int> rows;  // where each starts
+  const Int* offsets;         // of the words of a row
+  std::int32_t zero;
+  const std::int32_t* centred_x_sums;  // of each row, if the panel has zeros
+  const PackedPanel* panel;
+  std::int32_t* sums;           // [rows, the panel's width]
+  std::uintptr_t upcoming = 0;  // an address that is fetched into the cache meanwhile, so it need not exist
+  Int upcoming_step = 0;        // in bytes, for each heavy step or bundle of each tile
 };
 
 // What the best instruction set of this CPU offers.
 struct Tiles {
   static Tiles best();
 
-  Int terms_of_word() const { return kWordBytes / term_bytes; }
-
   const char* name;
   Int lanes;
-  Int most_vectors;  // across a panel
-  Int term_bytes;
-  void (*multiply)(const Strip&);
+  Int rows;
+  Int most_vectors;          // across a panel
+  bool has_bundles;          // or else every step must count as heavy
+  void (*multiply)(Strip&);  // also advances `upcoming`
 };
 
 }  // namespace flatrun::kernels::cpu::quantized

@@ -1,4 +1,4 @@
-// From the sums of a strip to a product's results.
+// From the sums of a strip to a product's results, and between floats and bytes.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +16,10 @@ struct Rows {
   Int stride = 0;
 };
 
-// The tiles multiply x and w as they are stored. What is wanted is
-//   sum (x - zx) (w - zw) = sum x w - zx sum w - zw sum (x - zx).
-// The int32 arrays along a row are padded to whole vectors.
 struct Sums {
-  Rows<const std::int32_t> products;
+  Rows<const std::int32_t> values;  // each padded to whole vectors, of which there are at most four
   Int rows;
   Int columns;
-  std::int32_t x_zero;
-  const std::int32_t* weight_sums;
-  const std::int32_t* weight_zeros;  // null if all are 0
-  const std::int32_t* centred_x_sums;
 };
 
 // clip(sums * scales + bias + residual, low, high).
@@ -44,13 +37,25 @@ struct Grid {
   Byte flip;
 };
 
+// A grid for each element of a row.
+struct Grids {
+  const float* scales;
+  const Byte* zeros;
+  Byte flip;
+};
+
 struct Conversions {
   static Conversions best();
 
   void (*store_sums)(const Sums&, Rows<std::int32_t> y);
   void (*store_scaled)(const Sums&, const Scaling&, Rows<float> y);
+  // Scales and quantises with one multiplication. It declines a residual, and factors that could give NaN or overflow.
+  bool (*try_requantizing)(const Sums&, const Scaling&, Grid, Rows<Byte> y);
+
   void (*quantize)(Rows<const float> x, Int rows, Int columns, Grid, Rows<Byte> y);
   void (*dequantize)(const Byte* x, Int count, Grid, float* y);
+  void (*quantize_each)(const float* x, Int count, Grids, Byte* y);
+  void (*dequantize_each)(const Byte* x, Int count, Grids, float* y);
 };
 
 }  // namespace flatrun::kernels::cpu::quantized

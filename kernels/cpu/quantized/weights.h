@@ -7,31 +7,20 @@
 
 namespace flatrun::kernels::cpu::quantized {
 
-// The right factor of a product, signed, in panels of words, packed once for the model. Each of the image's runs is
-// padded with zeros to whole words.
+// The right factor of a product, in panels of signed bytes, packed once for the model. Each of the image's runs is
+// padded with zeros to whole words. As much of a column's zero point is subtracted as a byte has room for.
 class Weights {
  public:
-  Weights(const Request& request, const Image& image, const Tiles& tiles);
+  Weights(const Request& request, Int groups, const Image& image, const Tiles& tiles);
 
+  // Each group has the same number of its own.
   const simd::Panels& panels() const { return panels_; }
-  Int words() const { return words_; }  // of a column
-  const std::int32_t* panel(Int first_column) const { return sums(padded_columns_) + first_column * words_; }
-
-  const std::int32_t* sums(Int first_column) const {
-    return static_cast<const std::int32_t*>(block_.get()) + first_column;
-  }
-  // Null if all are 0.
-  const std::int32_t* zeros(Int first_column) const { return zeros_.empty() ? nullptr : &zeros_[first_column]; }
-  // A panel of one vector whose terms are 1, which gives the sums of the image's rows. It is there if zeros are.
-  const std::int32_t* ones() const { return ones_.data(); }
+  const PackedPanel& packed(Int index) const { return packed_[index]; }
 
  private:
   simd::Panels panels_;
-  Int padded_columns_;
-  Int words_;
-  WeightCache::Block block_;  // the sum of each column, then the panels
-  std::vector<std::int32_t> zeros_;
-  std::vector<std::int32_t> ones_;
+  WeightCache::Block block_;
+  std::vector<PackedPanel> packed_;
 };
 
 }  // namespace flatrun::kernels::cpu::quantized

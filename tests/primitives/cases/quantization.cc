@@ -86,6 +86,46 @@ CASES("extreme factors never saturate") {
   }
 }
 
+// Without VNNI, such steps are added in 16 bits for as long as that is exact.
+CASES("weights at the limit of a 16-bit sum") {
+  constexpr Int kDepth = 70;
+  for (const Int weight : {8, 9, 16, 17, 21, 22, 32, 33, 64, 65}) {
+    for (const Int sign : {-1, 1}) {
+      const auto sum = static_cast<double>(255 * sign * weight * kDepth);
+      cases.add(IntegerProduct{},
+                {filled(DType::kUInt8, {1, kDepth}, 255), constant(filled(DType::kInt8, {kDepth, 2}, sign * weight)),
+                 filled(DType::kUInt8, {}, 0), constant(filled(DType::kInt8, {1}, 0))},
+                {.expected = {i32({1, 2}, {sum, sum})}, .tuned = "simd:integer_matmul", .threads = {1}});
+    }
+  }
+}
+
+CASES("small weights with a few large ones") {
+  for (int trial = 0; trial < 40; ++trial) {
+    const Int depth = random.integer(1, trial % 4 == 0 ? 1200 : 150);
+    const Int columns = random.integer(1, 40);
+    const Int spread = random.integer(1, 60);
+    const Int zero = random.integer(spread, 255 - spread);
+    std::vector<double> weights(depth * columns);
+    for (double& weight : weights) {
+      weight = random.integer(0, 400) == 0 ? random.integer(0, 255) : zero + random.integer(-spread, spread);
+    }
+    cases.add(IntegerProduct{},
+              {integers(DType::kUInt8, {random.integer(1, 9), depth}, random.coin() ? 250 : 0, 255),
+               constant(tensor(DType::kUInt8, {depth, columns}, weights)), bytes(DType::kUInt8, {}),
+               constant(filled(DType::kUInt8, {1}, zero))},
+              {.tuned = "simd:integer_matmul", .threads = {1}});
+  }
+}
+
+CASES("scales that are huge or not finite") {
+  const Inputs inputs{
+      filled(DType::kUInt8, {1, 4}, 200),     constant(filled(DType::kInt8, {4, 5}, 100)), filled(DType::kUInt8, {}, 0),
+      constant(filled(DType::kInt8, {1}, 0)), f32({5}, {1e6, -1e6, kInf, kNan, 1e-3}),     f32({5}, {0, 0, 0, 0, 0})};
+  cases.add(IntegerProduct{.dtype = DType::kInt8, .result_zero = 3}, inputs,
+            {.expected = {tensor(DType::kInt8, {1, 5}, {127, -128, 127, 0, 83})}, .tuned = "simd:integer_matmul"});
+}
+
 CASES("any window and epilogue") {
   for (int trial = 0; trial < 200; ++trial) {
     const Window window = random_window(random, random.integer(1, 3));
@@ -100,12 +140,12 @@ CASES("groups have their own depth and columns") {
   cases.add(IntegerProduct{.groups = 2},
             {tensor(DType::kUInt8, {1, 4}, {1, 2, 3, 4}), constant(tensor(DType::kInt8, {2, 2}, {1, 100, 10, -1})),
              filled(DType::kUInt8, {}, 0), constant(filled(DType::kInt8, {1}, 0))},
-            {.expected = {i32({1, 2}, {21, 296})}, .tuned = kAnyKernel});
+            {.expected = {i32({1, 2}, {21, 296})}, .tuned = "simd:integer_matmul"});
   for (int trial = 0; trial < 40; ++trial) {
     const Window window = random_window(random, random.integer(1, 2));
     const Int groups = random.integer(2, 4);
     add_product(cases, random, window, random_image(random, window, groups * random.integer(1, 9)),
-                groups * random.integer(1, 20), {.tuned = kAnyKernel}, /*is_constant=*/true, groups);
+                groups * random.integer(1, 20), {.tuned = "simd:integer_conv"}, /*is_constant=*/true, groups);
   }
 }
 
@@ -144,11 +184,14 @@ CASES("scales along any axes") {
     for (const DType dtype : kBytes) {
       const Input scale = floats(shape, 0.003, 0.02);
       cases.add(Quantize{}, {floats({3, 5, 7}), scale, bytes(dtype, shape)},
-                {.tuned = shape.empty() ? "simd:quantize" : "plain", .gpu = "gpu:quantize"});
+                {.tuned = "simd:quantize", .gpu = "gpu:quantize"});
       cases.add(Dequantize{}, {bytes(dtype, {3, 5, 7}), scale, bytes(dtype, shape)},
-                {.tuned = shape.empty() ? "simd:dequantize" : "plain", .gpu = "gpu:dequantize"});
+                {.tuned = "simd:dequantize", .gpu = "gpu:dequantize"});
     }
   }
+  const Input scales = floats({150}, 0.003, 0.02);
+  cases.add(Quantize{}, {floats({2, 150}), scales, bytes(DType::kInt8, {150})}, {.tuned = "simd:quantize"});
+  cases.add(Quantize{}, {floats({2, 150}), scales, bytes(DType::kInt8, {})});
 }
 
 }  // namespace
