@@ -95,6 +95,7 @@ void rewrite(ops::Program& program, Rules rules) {
 
 void optimize(ops::Program& program, bool for_gpu) {
   skip_rounding_to_halves(program);
+  if (for_gpu) rewrite(program, spelled_out_grids());
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   rewrite(program, layouts());
   if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {
@@ -107,7 +108,8 @@ void optimize(ops::Program& program, bool for_gpu) {
   }
   for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
   if (contains<ops::IntegerProduct>(program)) {
-    for (const Rules rules : {integer_fusions(), dynamic_quantization()}) rewrite(program, rules);
+    for (const Rules rules : {dynamic_quantization(), integer_fusions(), dynamic_quantization()})
+      rewrite(program, rules);
   }
   if (contains<ops::BlockProduct>(program)) rewrite(program, block_fusions());
   for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);

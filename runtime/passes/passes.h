@@ -42,6 +42,8 @@ Rules block_fusions();
 
 // Shortens the steps around activations that are quantised on the fly.
 Rules dynamic_quantization();
+// Finds their grids with reductions and arithmetic, for a device that has no kernel for that.
+Rules spelled_out_grids();
 
 // Lets a gather read the packed weights of a product with the same table, so that the table is in memory once.
 void share_tied_tables(ops::Program& program);

@@ -1,6 +1,7 @@
 #include "runtime/plan/flops.h"
 
 #include "ops/primitives/attention.h"
+#include "ops/primitives/dynamic_quantization.h"
 #include "ops/primitives/layers.h"
 #include "ops/primitives/quantization.h"
 #include "ops/primitives/recurrent.h"
@@ -37,7 +38,8 @@ double count_flops(const ops::Instruction& instruction) {
   if (primitive.as<ops::Conv>() || primitive.as<ops::IntegerProduct>()) {
     return with_weights(outputs[0].shape(), inputs[1].shape());
   }
-  if (primitive.as<ops::Rnn>() || primitive.as<ops::Gru>() || primitive.as<ops::Lstm>()) {
+  if (primitive.as<ops::Rnn>() || primitive.as<ops::Gru>() || primitive.as<ops::Lstm>() ||
+      primitive.as<ops::QuantizedLstm>()) {
     return with_weights(inputs[ops::Recurrence::kProjected].shape(), inputs[ops::Recurrence::kRecurrent].shape());
   }
   if (const auto* attention = primitive.as<ops::Attention>()) {

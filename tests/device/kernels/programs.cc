@@ -47,7 +47,7 @@ TEST_CASE("kernels overwrite values that nothing reads later") {
 
 TEST_CASE("dynamic quantisation stays on the device") {
   const auto formula = [](const Values& x) { return Values{dequantize(quantize_dynamically(x[0]))}; };
-  check_on_device(formula, {Random(2).f32({9, 50})}, 1e-6);
+  check_on_device(formula, {Random(2).f32({9, 50})}, 1e-6, SIZE_MAX, /*optimize=*/true);
 }
 
 TEST_CASE("an infinite weight of a transposed convolution reaches only the results that it is a term of") {

@@ -141,7 +141,7 @@ TEST_CASE("attention is found between dynamically quantised products") {
     const auto heads = [&] { return transpose(reshape(dynamic_product(input, weights), {2, 12, 3, 4}), {0, 2, 1, 3}); };
     return matmul(softmax(matmul(heads(), transposed(heads())) / 2, -1), heads());
   });
-  CHECK(outcome.count("integer_matmul") == 3);
+  CHECK(outcome.count("integer_matmul") == 1);
   CHECK(outcome.count("attention") == 1);
   CHECK(outcome.count("transpose") == 0);
 }
