@@ -78,35 +78,32 @@ def float_answer(harness: Harness, source: Model, inputs: Path) -> Feeds:
         return workers[REFERENCE].results()
 
 
-def resident_without_activations(harness: Harness, model: Model, worker: Worker) -> float:
-    shapes = [f"--shape={name}={','.join(map(str, array.shape))}" for name, array in model.feeds(1, LENGTH).items()]
-    planned: int = json.loads(harness.flatrun("inspect", model.file(harness.folder), *shapes, "--json"))[
-        "planned_memory"
-    ]
-    return worker.first.resident_mb - planned / MIB
-
-
-def resident_without_a_model(harness: Harness) -> float:
-    with started(harness, [FLATRUN], MLP.file(harness.folder), harness.save("tiny", MLP.feeds(1, 1)), 1) as workers:
-        return workers[FLATRUN].first.resident_mb
-
-
-def accuracy_and_memory(
-    harness: Harness, answers: Answers, each: Quantized, workers: Workers, inputs: Path
-) -> list[object]:
+def distance_cells(harness: Harness, answers: Answers, each: Quantized, workers: Workers, inputs: Path) -> list[object]:
     apart = distances(each, workers, float_answer(harness, each.source, inputs))
-    if not apart[FLATRUN] <= MOST_DISTANCE * apart[REFERENCE]:
-        answers.wrong.append(
-            f"{each.model.name} ({apart[FLATRUN]:.2g} from its source, {REFERENCE} {apart[REFERENCE]:.2g})"
-        )
-    size = each.model.file(harness.folder).stat().st_size / MIB
-    weights = resident_without_activations(harness, each.model, workers[FLATRUN, FULL]) - resident_without_a_model(
-        harness
-    )
+    ours, theirs = apart[FLATRUN], apart[REFERENCE]
+    if not ours <= MOST_DISTANCE * theirs:
+        answers.wrong.append(f"{each.model.name} ({ours:.2g} from its source, and {REFERENCE} {theirs:.2g})")
+    return [apart.get(engine, "") for engine in ENGINES]
+
+
+def resident_weights(harness: Harness, model: Model, worker: Worker) -> tuple[float, bool]:
+    """The MiB that are neither activations nor there with a tiny model too, and whether all activations are known.
+
+    Code and plans count, and the rows of a table that were never read do not.
+    """
+    shapes = [f"--shape={name}={','.join(map(str, array.shape))}" for name, array in model.feeds(1, LENGTH).items()]
+    plan = json.loads(harness.flatrun("inspect", model.file(harness.folder), *shapes, "--json"))["planned_memory"]
+    activations = (plan["working_bytes"] + plan["result_bytes"]) / MIB
+    with started(harness, [FLATRUN], MLP.file(harness.folder), harness.save("tiny", MLP.feeds(1, 1)), 1) as tiny:
+        return worker.first.resident_mb - tiny[FLATRUN].first.resident_mb - activations, plan["stops_at"] is None
+
+
+def memory_cells(harness: Harness, model: Model, workers: Workers) -> list[object]:
+    size = model.file(harness.folder).stat().st_size / MIB
+    weights, is_exact = resident_weights(harness, model, workers[FLATRUN, FULL])
     peak = workers[FLATRUN, FULL].first.peak_mb
     theirs = min(worker.first.peak_mb for (engine, _), worker in workers.items() if engine == REFERENCE)
-    memory = size, f"{weights / size:.2f}", peak, f"{peak / theirs:.2f}"
-    return [each.model.name, *(apart.get(engine, "") for engine in ENGINES), *memory]
+    return [size, f"{'' if is_exact else 'under '}{weights / size:.2f}", peak, f"{peak / theirs:.2f}"]
 
 
 def print_times(harness: Harness, threads: int, timings: dict[str, Timing], facts: dict[str, Facts]) -> None:
@@ -136,7 +133,8 @@ def compare(harness: Harness, answers: Answers, models: list[Quantized]) -> None
                 workers = start(stack, harness, each, facts[each.model.name], inputs, threads)
                 timings[each.model.name] = timing(harness, workers)
                 if threads == max(harness.threads):
-                    rows.append(accuracy_and_memory(harness, answers, each, workers, inputs))
+                    apart = distance_cells(harness, answers, each, workers, inputs)
+                    rows.append([each.model.name, *apart, *memory_cells(harness, each.model, workers)])
         print_times(harness, threads, timings, facts)
     columns = *ENGINES, "File MiB", "Resident weights over the file", "Peak MiB", f"Over {REFERENCE}'s"
     table(f"Distance from the float32 source, and memory; threads: {max(harness.threads)}", "Model", *columns)
