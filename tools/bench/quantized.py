@@ -89,13 +89,13 @@ def distance_cells(harness: Harness, answers: Answers, each: Quantized, workers:
 def resident_weights(harness: Harness, model: Model, worker: Worker) -> tuple[float, bool]:
     """The MiB that are neither activations nor there with a tiny model too, and whether all activations are known.
 
-    Code and plans count, and the rows of a table that were never read do not.
+    Plans count, and the rows of a table that were never read do not.
     """
     shapes = [f"--shape={name}={','.join(map(str, array.shape))}" for name, array in model.feeds(1, LENGTH).items()]
     plan = json.loads(harness.flatrun("inspect", model.file(harness.folder), *shapes, "--json"))["planned_memory"]
     activations = (plan["working_bytes"] + plan["result_bytes"]) / MIB
     with started(harness, [FLATRUN], MLP.file(harness.folder), harness.save("tiny", MLP.feeds(1, 1)), 1) as tiny:
-        return worker.first.resident_mb - tiny[FLATRUN].first.resident_mb - activations, plan["stops_at"] is None
+        return worker.data_mb() - tiny[FLATRUN].data_mb() - activations, plan["stops_at"] is None
 
 
 def memory_cells(harness: Harness, model: Model, workers: Workers) -> list[object]:
@@ -133,8 +133,8 @@ def compare(harness: Harness, answers: Answers, models: list[Quantized]) -> None
                 workers = start(stack, harness, each, facts[each.model.name], inputs, threads)
                 timings[each.model.name] = timing(harness, workers)
                 if threads == max(harness.threads):
-                    apart = distance_cells(harness, answers, each, workers, inputs)
-                    rows.append([each.model.name, *apart, *memory_cells(harness, each.model, workers)])
+                    memory = memory_cells(harness, each.model, workers)
+                    rows.append([each.model.name, *distance_cells(harness, answers, each, workers, inputs), *memory])
         print_times(harness, threads, timings, facts)
     columns = *ENGINES, "File MiB", "Resident weights over the file", "Peak MiB", f"Over {REFERENCE}'s"
     table(f"Distance from the float32 source, and memory; threads: {max(harness.threads)}", "Model", *columns)

@@ -13,6 +13,7 @@ and its value is the milliseconds for loading and the first run.
 from __future__ import annotations
 
 import json
+import re
 import select
 import signal
 import statistics
@@ -59,6 +60,13 @@ class Worker:
         print(json.dumps({"what": what, **arguments}, default=str), file=self.process.stdin, flush=True)
         self.process.send_signal(signal.SIGCONT)
         return self.receive()
+
+    def data_mb(self) -> float:
+        """What is resident, apart from the program's and the libraries' own files."""
+        smaps = Path(f"/proc/{self.process.pid}/smaps").read_text()
+        mappings = re.findall(r"^\w+-\w+ (\S+) \S+ \S+ (\d+) .*?^Rss: +(\d+)", smaps, re.MULTILINE | re.DOTALL)
+        code = {inode for access, inode, _ in mappings if "x" in access and inode != "0"}
+        return sum(int(kilobytes) for _, inode, kilobytes in mappings if inode not in code) / 1024
 
     def results(self) -> Feeds:
         path = self.scratch / "results.npz"
