@@ -1,10 +1,141 @@
+// Keeps quantised weights packed where a product sums along their blocks, or a gather picks their rows.
+#include "ops/expr/block_quantization.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/primitives/block_quantization.h"
+#include "ops/primitives/quantization.h"
+#include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
+namespace {
 
-Rules block_products() { return {}; }
+using ops::DequantizeBlocks;
 
-Rules dequantized_blocks() { return {}; }
+// A matrix as DequantizeBlocks takes it.
+struct Blocks {
+  DequantizeBlocks primitive;
+  Value codes;
+  Value scales;
+  Value zeros;
+};
+
+// A float32 matrix or its transpose.
+struct Oriented {
+  Value matrix;
+  bool is_transposed = false;
+};
+
+// Looks through transpositions, and through the casts of a model that keeps its floats in 16 bits.
+Oriented origin_of(Oriented x) {
+  constexpr int kMostSteps = 8;
+  for (int step = 0; step < kMostSteps; ++step, x.matrix = x.matrix.operand(0)) {
+    if (const auto* transpose = x.matrix.made_by<ops::Transpose>()) {
+      x.is_transposed ^= transpose->permutation[0] == 1;
+    } else if (x.matrix.made_by<ops::Cast>() == nullptr || !is_float(x.matrix.dtype())) {
+      break;
+    }
+  }
+  return x;
+}
+
+// Blocks leave a Dequantize on three axes, a reshape that joins two of them, and a slice if the last block is short.
+Value before_joining_blocks(Value matrix, Int depth_axis) {
+  const Int rows = matrix.extent(1 - depth_axis);
+  const auto* slice = matrix.made_by<ops::Slice>();
+  if (slice != nullptr && slice->starts == Ints{0, 0} && slice->steps == Ints{1, 1}) matrix = matrix.operand(0);
+  if (matrix.extent(1 - depth_axis) != rows) return {};
+  if (matrix.made_by<ops::Reshape>() == nullptr) return matrix;
+  const Value blocks = matrix.operand(0);
+  return blocks.rank() == 3 && blocks.extent(depth_axis == 0 ? 2 : 0) == rows ? blocks : Value();
+}
+
+// Bytes with one scale, one for each row, or one for each block of a row.
+std::optional<Blocks> byte_blocks(Oriented x) {
+  const Int depth_axis = x.is_transposed ? 0 : 1;
+  const Value source = before_joining_blocks(x.matrix, depth_axis);
+  if (!source || source.made_by<ops::Dequantize>() == nullptr || source.size() == 0 ||
+      !std::ranges::all_of(operands(source), &Value::is_constant)) {
+    return std::nullopt;
+  }
+  // As [rows, blocks, block size].
+  const auto arranged = [&](Value part) {
+    part = with_rank(part, source.rank());
+    if (x.is_transposed) part = move_axis(part, -1, 0);
+    return source.rank() == 2 ? unsqueeze(part, {1}) : part;
+  };
+  const Value integers = arranged(source.operand(0));
+  const ops::BlockFormat format{8, integers.extent(2), x.matrix.extent(depth_axis)};
+  const Int rows = integers.extent(0);
+  const auto parameter = [&](Value part) {
+    if (part.size() == 1) return cast(reshape(part, {}), DType::kFloat32);
+    part = arranged(part);
+    if (part.shape() != Shape{rows, format.blocks(), 1}) return Value();
+    return cast(squeeze(part, {2}), DType::kFloat32);
+  };
+  const Blocks blocks{{format}, as_matrix(integers, 1), parameter(source.operand(1)), parameter(source.operand(2))};
+  return blocks.scales && blocks.zeros ? std::optional(blocks) : std::nullopt;
+}
+
+// If x is a constant matrix whose rows are quantised in blocks that can stay packed.
+std::optional<Blocks> packable_blocks(Oriented x) {
+  if (x.matrix.rank() != 2 || x.matrix.size() == 0) return std::nullopt;
+  x = origin_of(x);
+  const auto* primitive = x.is_transposed ? nullptr : x.matrix.made_by<DequantizeBlocks>();
+  const std::optional<Blocks> blocks =
+      primitive == nullptr ? byte_blocks(x)
+                           : Blocks{*primitive, x.matrix.operand(0), x.matrix.operand(1), x.matrix.operand(2)};
+  const bool is_packable = blocks && blocks->primitive.format.is_packable() && blocks->codes.is_constant() &&
+                           blocks->scales.is_constant() && blocks->zeros.is_constant();
+  return is_packable ? blocks : std::nullopt;
+}
+
+Value multiply_blocks(Value y) {
+  const auto* matmul = y.made_by<ops::MatMul>();
+  if (matmul == nullptr || matmul->scale != 1 || y.dtype() != DType::kFloat32) return {};
+  const std::optional<Blocks> weights = packable_blocks({y.operand(1), !matmul->transpose_b});
+  if (!weights) return {};
+  Values inputs = operands(y);
+  if (matmul->transpose_a) inputs[0] = transposed(inputs[0]);
+  inputs[1] = weights->codes;
+  inputs.insert(inputs.end(), {weights->scales, weights->zeros});
+  const auto& [format, allows_byte_activations] = weights->primitive;
+  return emit(ops::BlockProduct{format, allows_byte_activations, matmul->epilogue}, inputs);
+}
+
+Value gather_blocks(Value y) {
+  const auto* lookup = y.made_by<ops::Gather>();
+  if (lookup == nullptr || !is_float(y.dtype())) return {};
+  // A table of whole bytes that only this gather reads is better left as it is stored: see integer_moves.
+  const Value table = y.operand(0);
+  if (table.made_by<ops::Dequantize>() != nullptr && table.is_used_once()) return {};
+  const std::optional<Blocks> blocks = lookup->axis == 0 ? packable_blocks({table}) : std::nullopt;
+  if (!blocks) return {};
+  const ops::GatherBlocks primitive{blocks->primitive.format, lookup->negatives};
+  return cast(emit(primitive, {y.operand(1), blocks->codes, blocks->scales, blocks->zeros}), y.dtype());
+}
+
+Value fold_blocks(Value y) {
+  const auto* primitive = y.made_by<DequantizeBlocks>();
+  if (primitive == nullptr || !std::ranges::all_of(operands(y), &Value::is_constant)) return {};
+  const auto& [bits, block_size, depth, code_book] = primitive->format;
+  return ops::dequantize_blocks_by_formula(
+      {y.operand(0), y.operand(1), y.operand(2), bits, block_size, depth, false, code_book});
+}
+
+}  // namespace
+
+Rules block_products() {
+  static constexpr std::array kRules{multiply_blocks, gather_blocks};
+  return kRules;
+}
+
+Rules dequantized_blocks() {
+  static constexpr std::array kRules{fold_blocks};
+  return kRules;
+}
 
 Rules block_fusions() { return {}; }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/primitives/block_quantization.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/ranges.h"
@@ -11,19 +12,27 @@ namespace {
 using enum UnaryOp;
 using enum BinaryOp;
 
+const ops::Epilogue* epilogue_of(Value y) {
+  if (const auto* conv = y.made_by<ops::Conv>()) return &conv->epilogue;
+  if (const auto* matmul = y.made_by<ops::MatMul>()) return &matmul->epilogue;
+  const auto* blocks = y.made_by<ops::BlockProduct>();
+  return blocks == nullptr ? nullptr : &blocks->epilogue;
+}
+
 // A convolution or matmul taken apart, to be emitted again with more in its epilogue.
 class Product {
  public:
   // Empty unless y is a float product with one reader and no activation yet.
   static std::optional<Product> open(Value y) {
-    const auto* conv = y.made_by<ops::Conv>();
-    const auto* matmul = y.made_by<ops::MatMul>();
-    if ((conv == nullptr && matmul == nullptr) || !y.is_used_once() || !is_float(y.dtype())) return std::nullopt;
-    const ops::Epilogue& epilogue = conv != nullptr ? conv->epilogue : matmul->epilogue;
-    return epilogue.has_activation() ? std::nullopt : std::optional(Product(y, epilogue));
+    const ops::Epilogue* epilogue = epilogue_of(y);
+    if (epilogue == nullptr || epilogue->has_activation() || !y.is_used_once() || !is_float(y.dtype())) {
+      return std::nullopt;
+    }
+    return Product(y, *epilogue);
   }
 
   bool is_conv() const { return old_.made_by<ops::Conv>() != nullptr; }
+  bool has_float_weights() const { return is_float(weights.dtype()); }
 
   // Shapes a vector of the result's channels to broadcast against the weights.
   Value along_weights(Value channels) const {
@@ -38,6 +47,10 @@ class Product {
     old_.program().origin = old_.definition().producer->origin;
     if (const auto* conv = old_.made_by<ops::Conv>())
       return ops::emit(ops::Conv{conv->window, conv->groups, epilogue, conv->skips_padding}, inputs);
+    if (const auto* blocks = old_.made_by<ops::BlockProduct>()) {
+      inputs.insert(inputs.end(), operands(old_).end() - 2, operands(old_).end());
+      return ops::emit(ops::BlockProduct{blocks->format, blocks->allows_byte_activations, epilogue}, inputs);
+    }
     const auto* matmul = old_.made_by<ops::MatMul>();
     return ops::emit(ops::MatMul{matmul->transpose_a, matmul->transpose_b, scale, epilogue}, inputs);
   }
@@ -52,7 +65,7 @@ class Product {
   Product(Value y, const ops::Epilogue& epilogue) : weights(y.operand(1)), old_(y) {
     if (epilogue.bias) bias = y.operand(ops::Epilogue::kBiasInput);
     if (epilogue.residual) residual = y.operand(epilogue.residual_input());
-    if (!is_conv()) scale = y.made_by<ops::MatMul>()->scale;
+    if (const auto* matmul = y.made_by<ops::MatMul>()) scale = matmul->scale;
   }
 
   Value old_;
@@ -68,8 +81,8 @@ Value as_channels(Value operand, Value x) { return broadcast_to(flatten(operand)
 Value fold_scale_into_weights(Value y) {
   return either_order(y, kMultiply, [](Value x, Value factors) {
     auto product = Product::open(x);
-    if (!product || product->residual || !is_per_channel(factors, x) || !can_take_factors(product->weights, factors) ||
-        (product->bias && !can_take_factors(product->bias, factors))) {
+    if (!product || !product->has_float_weights() || product->residual || !is_per_channel(factors, x) ||
+        !can_take_factors(product->weights, factors) || (product->bias && !can_take_factors(product->bias, factors))) {
       return Value();
     }
     product->weights = product->weights * product->along_weights(flatten(factors));

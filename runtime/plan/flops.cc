@@ -1,6 +1,7 @@
 #include "runtime/plan/flops.h"
 
 #include "ops/primitives/attention.h"
+#include "ops/primitives/block_quantization.h"
 #include "ops/primitives/dynamic_quantization.h"
 #include "ops/primitives/layers.h"
 #include "ops/primitives/quantization.h"
@@ -34,6 +35,9 @@ double count_flops(const ops::Instruction& instruction) {
   const auto& [primitive, inputs, outputs, origin] = instruction;
   if (const auto* product = primitive.as<ops::MatMul>()) {
     return 2 * count(outputs[0].shape()) * static_cast<double>(inputs[0].extent(product->transpose_a ? -2 : -1));
+  }
+  if (const auto* product = primitive.as<ops::BlockProduct>()) {
+    return 2 * count(outputs[0].shape()) * static_cast<double>(product->format.depth);
   }
   if (primitive.as<ops::Conv>() || primitive.as<ops::IntegerProduct>()) {
     return with_weights(outputs[0].shape(), inputs[1].shape());

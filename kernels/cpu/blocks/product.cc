@@ -1,0 +1,211 @@
+#include "kernels/cpu/blocks/product.h"
+
+#include <algorithm>
+#include <array>
+
+namespace flatrun::kernels::cpu::blocks {
+namespace {
+
+using simd::Range;
+
+constexpr Int kCacheLine = 64;
+constexpr Int kMostBlockRows = 240;
+constexpr Int kMostFewRows = 3;
+constexpr Int kLongestFloatPass = 384;
+constexpr Int kWidenedBytes = 16 << 10;
+constexpr Int kPrefetchDistance = 4096;  // in bytes, for weights that are read once
+constexpr Int kPanelsPerActivation = 16;
+
+}  // namespace
+
+Product::Product(const ops::BlockProduct& primitive, const Request& request, Int result_stride)
+    : weights_(pack_blocks(primitive.format, request, decoder_.panel_width)),
+      kernels_(Microkernels::best(layout())),
+      takes_bytes_(primitive.allows_byte_activations && layout().code_book.empty()),
+      depth_(primitive.format.depth),
+      columns_(request.result().shape.back()),
+      rows_(element_count(request.shape(0)) / depth_),
+      result_stride_(result_stride),
+      activation_(primitive.epilogue.activation) {
+  cut_work(request.threads);
+}
+
+void Product::cut_work(int threads) {
+  const Int width = layout().width;
+  const Int groups = layout().groups;
+  row_unit_ = takes_bytes_ ? kernels_.tile_rows : simd::kTileRows;
+  panel_unit_ = takes_bytes_ ? 1 : float_tiles_.lanes * float_tiles_.most_vectors / width;
+
+  const Int longest = (takes_bytes_ ? kWidenedBytes / width : kLongestFloatPass) / layout().group_size;
+  const Int count = ceil_divide(groups, longest);
+  for (Int i = 0; i < count; ++i) passes_.push_back(Range{0, groups}.share(i, count));
+  const Int pass_groups = ceil_divide(groups, count);
+  const Int pass_terms = pass_groups * layout().group_size;
+
+  const Int row_bytes = takes_bytes_ ? groups * Int{sizeof(ByteGroup)} : pass_terms * 4;
+  const Int fitting = std::min({simd::cache_bytes() * 2 / 5 / row_bytes, kMostBlockRows, rows_});
+  block_rows_ = std::max<Int>(ceil_divide(fitting, row_unit_), 1) * row_unit_;
+
+  const Int panels = ceil_divide(columns_, width * panel_unit_);
+  const auto weights = static_cast<double>(depth_ * columns_);
+  const auto rows = static_cast<double>(rows_);
+  const auto vectors = weights / static_cast<double>(float_tiles_.lanes);
+  const double shared_bytes = 4 * rows * static_cast<double>(depth_ + columns_);
+  split_ = simd::Split::choose(threads, {rows_, panels, rows * vectors / (takes_bytes_ ? 5 : 2),
+                                         shared_bytes * simd::Split::kRemoteByte, vectors / (takes_bytes_ ? 2 : 1)});
+
+  // A block may be nearly a unit longer than the mean.
+  const Int activation_bytes =
+      takes_bytes_ ? (block_rows_ + row_unit_) * row_bytes : kMostFewRows * groups * Int{sizeof(FloatGroup)};
+  parameter_bytes_ = pass_groups * 2 * width * sizeof(float);
+  weight_bytes_ = pass_terms * width * (takes_bytes_ ? 1 : panel_unit_ * sizeof(float));
+  task_bytes_ = round_up(parameter_bytes_ + weight_bytes_ + activation_bytes, kCacheLine);
+}
+
+void Product::run(const simd::Buffers& data, const Context& context) const {
+  if (split_.tasks() == 1) return run_task(data, 0, context.scratch);
+  context.threads.run(split_.tasks(), [&](Int task) { run_task(data, task, context.scratch + task * task_bytes_); });
+}
+
+void Product::run_task(const simd::Buffers& data, Int task, std::byte* scratch) const {
+  const Range rows = Range{0, rows_}.share(task / split_.panel_parts, split_.row_parts, row_unit_);
+  const Range panels =
+      Range{0, ceil_divide(columns_, layout().width)}.share(task % split_.panel_parts, split_.panel_parts, panel_unit_);
+  const Int blocks = ceil_divide(rows.size(), block_rows_);
+  Pace pace;
+  for (Int index = 0; index < blocks; ++index) {
+    const Range block = rows.share(index, blocks, row_unit_);
+    if (block.size() == 0 || panels.size() == 0) continue;
+    Part part{data.from(block.begin * result_stride_),
+              block.size(),
+              panels,
+              reinterpret_cast<float*>(scratch),
+              scratch + parameter_bytes_,
+              scratch + parameter_bytes_ + weight_bytes_};
+    part.data.x += block.begin * depth_;
+    if (takes_bytes_) {
+      multiply_bytes(part, pace);
+    } else if (!multiply_few_floats(part, pace)) {
+      multiply_dequantized(part, pace);
+    }
+  }
+}
+
+Range Product::columns_of(Range panels) const {
+  return {panels.begin * layout().width, std::min(panels.end * layout().width, columns_)};
+}
+
+simd::Finish Product::finish_of(const Part& part, Range pass, Int column) const {
+  simd::Finish finish = pass.end == layout().groups ? activation_.clipping() : simd::Finish{};
+  finish.addend_stride = result_stride_;
+  if (pass.begin > 0) {
+    finish.addend = part.data.y + column;
+  } else {
+    if (part.data.bias != nullptr) finish.bias = part.data.bias + column;
+    if (part.data.residual != nullptr) finish.addend = part.data.residual + column;
+  }
+  return finish;
+}
+
+// Calls multiply(piece, strip) in the order of memory.
+template <class Multiply>
+void Product::for_strips(const Part& part, Pace& pace, const Multiply& multiply) const {
+  const Int group_bytes = layout().panel_bytes() / layout().groups;
+  for (Int first = part.panels.begin; first < part.panels.end; first += kPanelsPerActivation) {
+    const Range panels{first, std::min(first + kPanelsPerActivation, part.panels.end)};
+    for (Int panel = panels.begin; panel < panels.end; ++panel) {
+      const Range columns = columns_of({panel, panel + 1});
+      for (const Range pass : passes_) {
+        const Piece piece{layout(), weights_.panel(panel), pass};
+        decoder_.read_parameters(piece, part.parameters);
+        multiply(piece,
+                 Strip{piece.words(), part.parameters, layout().group_size, pass.size(), columns.size(),
+                       part.data.y + columns.begin, finish_of(part, pass, columns.begin),
+                       reinterpret_cast<std::uintptr_t>(piece.panel) + pass.begin * group_bytes + kPrefetchDistance,
+                       group_bytes});
+        pace.note(part.rows * pass.size() * kLongGroup);
+      }
+    }
+    const Range columns = columns_of(panels);
+    activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
+  }
+}
+
+void Product::multiply_bytes(const Part& part, Pace& pace) const {
+  const Int height = kernels_.tile_rows;
+  const Int tile_stride = layout().groups * height;
+  const auto groups_of = [&](Int row) {
+    return reinterpret_cast<ByteGroup*>(part.activations) + row / height * tile_stride + row % height;
+  };
+  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
+    activations_.to_bytes(layout(), part.data.x + row * depth_, depth_, groups_of(row), height);
+  }
+  const Int tiles = part.rows / height;
+  const ByteGroup* rest = groups_of(tiles * height);
+  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
+    const Int skipped = piece.groups.begin * height;
+    if (tiles > 0) {
+      Strip wide = strip;
+      if (layout().bits < 8) {
+        decoder_.widen_codes(piece, reinterpret_cast<std::uint32_t*>(part.weights));
+        wide.words = reinterpret_cast<const std::uint32_t*>(part.weights);
+      }
+      wide.upcoming += (piece.groups.size() * strip.upcoming_step) - kPrefetchDistance;
+      wide.upcoming_step = std::min(kCacheLine, ceil_divide(strip.upcoming_step, tiles));
+      kernels_.byte_tiles(wide, groups_of(0) + skipped, tile_stride, tiles * height);
+    }
+    for (Int i = 0; tiles * height + i < part.rows; ++i)
+      kernels_.byte_row(strip, rest + skipped + i, tiles * height + i);
+  });
+}
+
+bool Product::multiply_few_floats(const Part& part, Pace& pace) const {
+  if (part.rows > kMostFewRows || !layout().code_book.empty()) return false;
+  const auto groups_of = [&](Int row) {
+    return reinterpret_cast<FloatGroup*>(part.activations) + row * layout().groups;
+  };
+  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
+    if (!activations_.to_floats(layout(), part.data.x + row * depth_, depth_, groups_of(row))) return false;
+  }
+  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
+    for (Int row = 0; row < part.rows; ++row) kernels_.float_row(strip, groups_of(row) + piece.groups.begin, row);
+  });
+  return true;
+}
+
+void Product::multiply_dequantized(const Part& part, Pace& pace) const {
+  auto* floats = reinterpret_cast<float*>(part.weights);
+  for (const Range pass : passes_) {
+    const Int first_term = pass.begin * layout().group_size;
+    const std::array segments{simd::Segment{first_term, std::min(pass.end * layout().group_size, depth_) - first_term}};
+    for (Int first = part.panels.begin; first < part.panels.end; first += panel_unit_) {
+      const Range panels{first, std::min(first + panel_unit_, part.panels.end)};
+      const Range columns = columns_of(panels);
+      const Int stride = ceil_divide(columns.size(), float_tiles_.lanes) * float_tiles_.lanes;
+      for (Int panel = panels.begin; panel < panels.end; ++panel) {
+        const Piece piece{layout(), weights_.panel(panel), pass};
+        decoder_.read_parameters(piece, part.parameters);
+        decoder_.dequantize(piece, part.parameters, columns_of({panel, panel + 1}).size(),
+                            floats + (panel - first) * layout().width, stride);
+      }
+      const Int start = pass.begin == 0 ? 0 : layout().group_offset(pass.begin);
+      const std::byte* next = weights_.panel(panels.end < part.panels.end ? panels.end : part.panels.begin);
+      float_tiles_.multiply(
+          {.a = part.data.x,
+           .a_stride = depth_,
+           .rows = part.rows,
+           .segments = segments,
+           .b = floats,
+           .columns = columns.size(),
+           .c = part.data.y + columns.begin,
+           .c_stride = result_stride_,
+           .finish = finish_of(part, pass, columns.begin),
+           .upcoming = {reinterpret_cast<const float*>(next + start), (layout().group_offset(pass.end) - start) / 4}});
+      pace.note(part.rows * segments[0].length);
+    }
+  }
+  const Range columns = columns_of(part.panels);
+  activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
+}
+
+}  // namespace flatrun::kernels::cpu::blocks
