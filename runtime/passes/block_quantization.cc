@@ -28,17 +28,10 @@ struct Oriented {
   bool is_transposed = false;
 };
 
-// Looks through transpositions, and through the casts of a model that keeps its floats in 16 bits.
-Oriented origin_of(Oriented x) {
-  constexpr int kMostSteps = 8;
-  for (int step = 0; step < kMostSteps; ++step, x.matrix = x.matrix.operand(0)) {
-    if (const auto* transpose = x.matrix.made_by<ops::Transpose>()) {
-      x.is_transposed ^= transpose->permutation[0] == 1;
-    } else if (x.matrix.made_by<ops::Cast>() == nullptr || !is_float(x.matrix.dtype())) {
-      break;
-    }
-  }
-  return x;
+Oriented before_transposing(Oriented x) {
+  const auto* transpose = x.matrix.made_by<ops::Transpose>();
+  if (transpose == nullptr || transpose->permutation != Ints{1, 0}) return x;
+  return {x.matrix.operand(0), !x.is_transposed};
 }
 
 // Blocks leave a Dequantize on three axes, a reshape that joins two of them, and a slice if the last block is short.
@@ -82,7 +75,7 @@ std::optional<Blocks> byte_blocks(Oriented x) {
 // If x is a constant matrix whose rows are quantised in blocks that can stay packed.
 std::optional<Blocks> packable_blocks(Oriented x) {
   if (x.matrix.rank() != 2 || x.matrix.size() == 0) return std::nullopt;
-  x = origin_of(x);
+  x = before_transposing(x);
   const auto* primitive = x.is_transposed ? nullptr : x.matrix.made_by<DequantizeBlocks>();
   const std::optional<Blocks> blocks =
       primitive == nullptr ? byte_blocks(x)
@@ -94,7 +87,7 @@ std::optional<Blocks> packable_blocks(Oriented x) {
 
 Value multiply_blocks(Value y) {
   const auto* matmul = y.made_by<ops::MatMul>();
-  if (matmul == nullptr || matmul->scale != 1 || y.dtype() != DType::kFloat32) return {};
+  if (matmul == nullptr || matmul->scale != 1) return {};
   const std::optional<Blocks> weights = packable_blocks({y.operand(1), !matmul->transpose_b});
   if (!weights) return {};
   Values inputs = operands(y);
@@ -107,14 +100,14 @@ Value multiply_blocks(Value y) {
 
 Value gather_blocks(Value y) {
   const auto* lookup = y.made_by<ops::Gather>();
-  if (lookup == nullptr || !is_float(y.dtype())) return {};
+  if (lookup == nullptr || lookup->axis != 0) return {};
   // A table of whole bytes that only this gather reads is better left as it is stored: see integer_moves.
   const Value table = y.operand(0);
   if (table.made_by<ops::Dequantize>() != nullptr && table.is_used_once()) return {};
-  const std::optional<Blocks> blocks = lookup->axis == 0 ? packable_blocks({table}) : std::nullopt;
+  const std::optional<Blocks> blocks = packable_blocks({table});
   if (!blocks) return {};
   const ops::GatherBlocks primitive{blocks->primitive.format, lookup->negatives};
-  return cast(emit(primitive, {y.operand(1), blocks->codes, blocks->scales, blocks->zeros}), y.dtype());
+  return emit(primitive, {y.operand(1), blocks->codes, blocks->scales, blocks->zeros});
 }
 
 Value fold_blocks(Value y) {
