@@ -130,6 +130,4 @@ Rules dequantized_blocks() {
   return kRules;
 }
 
-Rules block_fusions() { return {}; }
-
 }  // namespace flatrun::runtime::passes

@@ -111,7 +111,6 @@ void optimize(ops::Program& program, bool for_gpu) {
     for (const Rules rules : {dynamic_quantization(), integer_fusions(), dynamic_quantization()})
       rewrite(program, rules);
   }
-  if (contains<ops::BlockProduct>(program)) rewrite(program, block_fusions());
   for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
   if (for_gpu) return;
   for (const Rules rules : {separable_convolutions(), weighted_gathers()}) rewrite(program, rules);

@@ -37,8 +37,6 @@ Rules integer_fusions();
 Rules block_products();
 // Turns the blocks that are left into floats.
 Rules dequantized_blocks();
-// Folds bias, residual and activation into such a product.
-Rules block_fusions();
 
 // Shortens the steps around activations that are quantised on the fly.
 Rules dynamic_quantization();
