@@ -7,6 +7,7 @@
 #include "graph/base/check.h"
 #include "graph/base/interruption.h"
 #include "graph/tensor/dtype.h"
+#include "ops/primitives/block_quantization.h"
 #include "ops/primitives/elementwise.h"
 #include "ops/primitives/indexing.h"
 #include "ops/primitives/packing.h"
@@ -149,8 +150,8 @@ Values Program::append(const Primitive& primitive, const Values& operands, const
 
 bool Program::folds(const Primitive& primitive, const Values& operands, const Types& results) const {
   // A weight stays quantised for the optimiser's sake, unless the caller needs every value that follows from constants.
-  const bool may_fold =
-      !primitive.is_never_folded() || (folding_ == Folding::kAll && primitive.as<Dequantize>() != nullptr);
+  const bool dequantizes = primitive.as<Dequantize>() != nullptr || primitive.as<DequantizeBlocks>() != nullptr;
+  const bool may_fold = !primitive.is_never_folded() || (folding_ == Folding::kAll && dequantizes);
   if (!may_fold || !std::ranges::all_of(operands, &Value::is_constant)) return false;
   Int read = 0;
   Int written = 0;
