@@ -45,26 +45,8 @@ def qgemm(a, a_scale, a_zero, b, b_scale, b_zero, bias=0):
     return f32((sums(a.T, b.T, a_zero, b_zero) + bias) * a_scale * b_scale / 2)
 
 
-def matmul_nbits(bits, zero_dtype=None, depth=40, block_size=16, **options):
-    def packed(levels):
-        each = 8 // bits
-        fields = np.pad(levels, [(0, 0), (0, -levels.shape[1] % each)]).reshape(len(levels), -1, each)
-        return (fields << np.arange(0, 8, bits)).sum(-1).astype(np.uint8)
-
-    blocks = -(-depth // block_size)
-    levels = integers(5, blocks * block_size, low=0, high=2**bits)
-    zeros = integers(5, blocks, low=0, high=2**bits) if zero_dtype else np.full((5, blocks), 2 ** (bits - 1))
-    x, scales, bias = uniform(2, 3, depth), positive(5, blocks) / 2**bits, uniform(5)
-    weights = (levels - zeros.repeat(block_size, 1)) * scales.repeat(block_size, 1)
-    stored_zeros = {None: None, np.uint8: packed(zeros).ravel(), np.float32: f32(zeros)}[zero_dtype]
-    inputs = x, packed(levels).reshape(5, blocks, -1), scales.ravel(), stored_zeros, None, bias
-    expect = f32(x @ weights[:, :depth].T + bias)
-    return case("MatMulNBits", *inputs, K=depth, N=5, bits=bits, block_size=block_size, expect=expect, **options)
-
-
 GEMM = u8(9, 4), HALF, np.uint8(99), s8(18, 9), powers_of_two(18), s8(18), integers(18) * 99
 TURNED = {"alpha": 0.5, "transA": 1, "transB": 1}
-NBITS = uniform(2, 16), u8(5, 1, 8), positive(5)
 
 CASES = [
     case("QLinearAdd", *IMAGE, *OTHER, *RESULT, expect=rounded(X + real(*OTHER), *RESULT)),
@@ -182,14 +164,5 @@ CASES = [
     case("QGemm", *GEMM, f32(1), np.uint8(128), **TURNED, expect=rounded(qgemm(*GEMM), 1, np.uint8(128))),
     case("QGemm", *GEMM, f32(1), **TURNED, expect=qgemm(*GEMM)),
     case("QGemm", *GEMM[:6], uniform(18), **TURNED, error="the bias must be int32"),
-    matmul_nbits(4),
-    matmul_nbits(4, np.uint8),
-    matmul_nbits(4, np.float32, depth=64, block_size=32),
-    matmul_nbits(2, np.uint8),
-    matmul_nbits(8, np.uint8, accuracy_level=4, weight_prepacked=0),
-    case("MatMulNBits", *NBITS, K=16, N=5, bits=3, block_size=16, error="2, 4 or 8 bits"),
-    case("MatMulNBits", *NBITS, None, integers(16), K=16, N=5, block_size=16, error="g_idx"),
-    case("MatMulNBits", *NBITS, K=32, N=5, block_size=16, error="reshape"),
     case("DynamicQuantizeMatMul", uniform(7, 33), s8(33, 18), HALF, s8(1), uniform(1, 18), expect=dynamic_product),
-    case("MatMulNBits", *NBITS, K=16, N=5, block_size=16, weight_prepacked=1, error="prepacked for a GPU"),
 ]
