@@ -47,6 +47,7 @@ Value quantize_linear(const Call& op) {
   const DType dtype = narrow != nullptr
                           ? narrow->held_in
                           : dtype_attr(op, "output_dtype", op.has_input(2) ? op.input(2).dtype() : DType::kUInt8);
+  if (op.input(1).dtype() != DType::kInt32) require_float(op.input(1).type(), "the scale");
   const Value scales = to_float(op.input(1));
   const DType precision = dtype_attr(op, "precision", scales.dtype());
   const auto rounded = [&](Value x) { return op.program().keep_rounded(cast(x, precision)); };
@@ -62,6 +63,7 @@ Value quantize_linear(const Call& op) {
 
 Value dequantize_linear(const Call& op) {
   const Value x = op.input(0);
+  require_float(op.input(1).type(), "the scale");
   const DType dtype = dtype_attr(op, "output_dtype", op.input(1).dtype());
   require(is_float(dtype), "the result must be a float, found {}", dtype);
   const bool is_minifloat = narrow_input_type(op) != nullptr && is_float(x.dtype());

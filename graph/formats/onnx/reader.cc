@@ -8,6 +8,7 @@
 #include "graph/formats/onnx/metadata.h"
 #include "graph/formats/onnx/narrow_types.h"
 #include "graph/formats/onnx/protobuf.h"
+#include "graph/formats/onnx/scales.h"
 
 namespace flatrun::graph {
 namespace {
@@ -45,6 +46,7 @@ class Reader {
       graph_.add_output(inliner.tensor(to_text(flatrun_onnx_Value_name(output)), scope));
     }
     graph_.metadata = read_metadata(model);
+    check_scales(graph_);
     return resolve_narrow_types(std::move(graph_));
   }
 
