@@ -7,6 +7,7 @@ void add_attention(KernelTable& table);
 void add_convolution(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_elementwise(KernelTable& table);
+void add_fake_quantization(KernelTable& table);
 void add_half_casts(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_normalization(KernelTable& table);
@@ -25,6 +26,7 @@ void add_all(KernelTable& table) {
   add_winograd(table);
   add_convolution(table);
   add_elementwise(table);
+  add_fake_quantization(table);
   add_half_casts(table);
   add_matmul(table);
   add_normalization(table);

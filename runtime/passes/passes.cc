@@ -8,7 +8,9 @@
 #include "graph/base/interruption.h"
 #include "ops/primitives/block_quantization.h"
 #include "ops/primitives/quantization.h"
+#include "runtime/passes/fake_quantization.h"
 #include "runtime/passes/half_precision.h"
+#include "runtime/passes/packing.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -105,6 +107,9 @@ void optimize(ops::Program& program, bool for_gpu) {
     for (const Rules rules : {integer_moves(), dequantized_blocks(), dequantized_constants(), layouts()}) {
       rewrite(program, rules);
     }
+  }
+  if (!for_gpu) {
+    for (const Rules rules : {fake_quantization(), packed_gathers()}) rewrite(program, rules);
   }
   for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
   if (contains<ops::IntegerProduct>(program)) {

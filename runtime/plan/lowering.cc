@@ -8,11 +8,13 @@
 namespace flatrun::runtime {
 namespace {
 
-std::string describe(const graph::Node& node, const ops::Values& inputs) {
+std::string describe(const graph::Node& node, const ops::Values& inputs, const graph::Graph* graph) {
   constexpr std::size_t kMostShown = 8;
   std::string types;
   for (std::size_t i = 0; i < std::min(inputs.size(), kMostShown); ++i) {
     types += text("{} {}", i == 0 ? " on" : ",", inputs[i] ? to_string(inputs[i].type()) : "nothing");
+    const bool is_named = graph != nullptr && i < node.inputs.size() && inputs[i] && inputs[i].is_constant();
+    if (is_named) types += text(" '{}'", graph->variable(node.inputs[i]).name);
   }
   return node.label() + types + (inputs.size() > kMostShown ? ", ..." : "");
 }
@@ -31,14 +33,15 @@ bool mark_sources(LoneNode& lone, ops::Value needed) {
 
 }  // namespace
 
-ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& program, const ops::Values& inputs) try {
+ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& program, const ops::Values& inputs,
+                  const graph::Graph* graph) try {
   check_interruption();
   program.origin = &node;
   return op.lower(node, program, inputs);
 } catch (const ops::NeedsData&) {
   throw;
 } catch (...) {
-  rethrow_in(describe(node, inputs));
+  rethrow_in(describe(node, inputs, graph));
 }
 
 LoneNode lower_alone(const graph::Node& node, const ops::Op& op, const std::vector<const Slot*>& inputs,

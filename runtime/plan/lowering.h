@@ -11,8 +11,10 @@
 
 namespace flatrun::runtime {
 
-// Calls the op. Errors gain the node and the types of its inputs; ops::NeedsData passes through.
-ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& program, const ops::Values& inputs);
+// Calls the op. Errors gain the node, the types of its inputs and, if it is in a graph, the names of the constant ones.
+// ops::NeedsData passes through.
+ops::Values lower(const graph::Node& node, const ops::Op& op, ops::Program& program, const ops::Values& inputs,
+                  const graph::Graph* graph = nullptr);
 
 // A node lowered by itself with its inputs at hand, so that it can read any of them.
 struct LoneNode {

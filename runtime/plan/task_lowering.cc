@@ -30,7 +30,8 @@ bool TaskLowering::add(const Task& task) {
   }
   require_tensors(task.node, inputs);
   try {
-    define_results(task, lower(graph_.source().node(task.node), *graph_.op(task.node), program_, inputs));
+    const graph::Graph& source = graph_.source();
+    define_results(task, lower(source.node(task.node), *graph_.op(task.node), program_, inputs, &source));
     return true;
   } catch (const ops::NeedsData&) {
     return false;

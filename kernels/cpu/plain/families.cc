@@ -10,6 +10,7 @@ void add_byte_layers(KernelTable& table);
 void add_custom(KernelTable& table);
 void add_dynamic_quantization(KernelTable& table);
 void add_elementwise(KernelTable& table);
+void add_fake_quantization(KernelTable& table);
 void add_forest(KernelTable& table);
 void add_fourier(KernelTable& table);
 void add_indexing(KernelTable& table);
@@ -40,6 +41,7 @@ void add_all(KernelTable& table) {
   add_custom(table);
   add_dynamic_quantization(table);
   add_elementwise(table);
+  add_fake_quantization(table);
   add_forest(table);
   add_fourier(table);
   add_indexing(table);
