@@ -102,7 +102,7 @@ void optimize(ops::Program& program, bool for_gpu) {
   rewrite(program, layouts());
   if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {
     if (!for_gpu) {  // a GPU has libraries only for the float products
-      for (const Rules rules : {integer_products(), block_products()}) rewrite(program, rules);
+      for (const Rules rules : {byte_pools(), integer_products(), block_products()}) rewrite(program, rules);
     }
     for (const Rules rules : {integer_moves(), dequantized_blocks(), dequantized_constants(), layouts()}) {
       rewrite(program, rules);
@@ -112,10 +112,13 @@ void optimize(ops::Program& program, bool for_gpu) {
     for (const Rules rules : {fake_quantization(), packed_gathers()}) rewrite(program, rules);
   }
   for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
+  const bool stays_in_bytes = !for_gpu && contains<ops::Quantize>(program);
+  if (stays_in_bytes) rewrite(program, early_quantization());
   if (contains<ops::IntegerProduct>(program)) {
     for (const Rules rules : {dynamic_quantization(), integer_fusions(), dynamic_quantization()})
       rewrite(program, rules);
   }
+  if (stays_in_bytes) rewrite(program, byte_arithmetic());
   for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
   if (for_gpu) return;
   for (const Rules rules : {separable_convolutions(), weighted_gathers()}) rewrite(program, rules);

@@ -33,6 +33,13 @@ Rules dequantized_constants();
 // Folds scaling, bias, residual, activation and quantisation into the integer product before them.
 Rules integer_fusions();
 
+// Pools quantised images as bytes.
+Rules byte_pools();
+// Quantises before joining or moving, so that bytes are moved, and what makes the floats can take in the quantising.
+Rules early_quantization();
+// Adds and multiplies quantised tensors as bytes, and looks up any function of just one in a table.
+Rules byte_arithmetic();
+
 // Multiplies and gathers on weights that are quantised in blocks, rather than after dequantising them.
 Rules block_products();
 // Turns the blocks that are left into floats.

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "runtime/passes/dequantized.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/ranges.h"
@@ -16,40 +16,15 @@ using ops::Dequantize;
 using ops::IntegerProduct;
 using ops::Quantized;
 
-Quantized parts_of(Value dequantized) {
-  return {dequantized.operand(0), dequantized.operand(1), dequantized.operand(2)};
-}
-
-bool is_per_tensor(const Quantized& x) { return x.scale.size() == 1 && x.zero.size() == 1; }
-
 bool is_per_column(const Quantized& x) {
   const auto varies_only_last = [](Value list) { return list.size() == 1 || list.size() == list.extent(-1); };
   return varies_only_last(x.scale) && varies_only_last(x.zero);
 }
 
-Quantized transposed(const Quantized& x, const Ints& permutation) {
-  const auto moved = [&](Value part) { return transpose(with_rank(part, x.integers.rank()), permutation); };
-  return {moved(x.integers), moved(x.scale), moved(x.zero)};
-}
-
-// Whether x is dequantised, and since then only rearranged.
-bool is_dequantized(Value x) {
-  constexpr int kMostMoves = 4;
-  for (int moves = 0; moves < kMostMoves; ++moves, x = x.operand(0)) {
-    if (x.made_by<ops::Transpose>() == nullptr && x.made_by<ops::Reshape>() == nullptr) break;
-  }
-  return x.made_by<Dequantize>() != nullptr;
-}
-
-// The integers that x stands for, rearranged like x.
-std::optional<Quantized> integers_of(Value x) {
-  if (!is_dequantized(x)) return std::nullopt;
-  if (x.made_by<Dequantize>() != nullptr) return parts_of(x);
-  const std::optional<Quantized> before = integers_of(x.operand(0));
-  if (!before) return std::nullopt;
-  if (const auto* moves = x.made_by<ops::Transpose>()) return transposed(*before, moves->permutation);
-  if (!is_per_tensor(*before)) return std::nullopt;
-  return Quantized{reshape(before->integers, x.shape()), reshape(before->scale, {}), reshape(before->zero, {})};
+// The integer kernel fills its vectors with channels. With too few it is several times slower than the float one.
+bool is_faster_in_floats(const ops::Conv& conv, Value weights) {
+  constexpr Int kFewestChannels = 16;
+  return conv.groups > 1 && weights.extent(1) == 1 && weights.extent(0) < kFewestChannels;
 }
 
 // A product of dequantised values with constant weights. The float fusions have not run yet.
@@ -57,7 +32,8 @@ Value multiply_integers(Value y) {
   const auto* conv = y.made_by<ops::Conv>();
   const auto* matmul = y.made_by<ops::MatMul>();
   const bool is_plain_matmul = matmul != nullptr && !matmul->transpose_a && !matmul->transpose_b && matmul->scale == 1;
-  if (conv != nullptr ? conv->groups != 1 : !is_plain_matmul || y.operand(1).rank() != 2) return {};
+  if (conv == nullptr && (!is_plain_matmul || y.operand(1).rank() != 2)) return {};
+  if (conv != nullptr && is_faster_in_floats(*conv, y.operand(1))) return {};
   const ops::Epilogue& epilogue = conv != nullptr ? conv->epilogue : matmul->epilogue;
   if (epilogue.residual || y.size() == 0 || y.operand(1).size() / y.extent(-1) > IntegerProduct::kSafeDepth) return {};
 
@@ -70,8 +46,12 @@ Value multiply_integers(Value y) {
   const Value scales = broadcast_to(reshape(x->scale, {}) * flatten(weights->scale), {y.extent(-1)});
   if (scales.is_constant() && !is_far_from_limits(scales)) return {};
   const Value bias = epilogue.bias ? y.operand(ops::Epilogue::kBiasInput) : full_like(scales, 0);
-  return emit(IntegerProduct{conv != nullptr ? conv->window : ops::Window{}, DType::kFloat32, epilogue.activation},
-              {x->integers, weights->integers, reshape(x->zero, {}), flatten(weights->zero), scales, bias});
+  IntegerProduct product{.dtype = DType::kFloat32, .activation = epilogue.activation};
+  if (conv != nullptr) {
+    product.window = conv->window;
+    product.groups = conv->groups;
+  }
+  return emit(product, {x->integers, weights->integers, reshape(x->zero, {}), flatten(weights->zero), scales, bias});
 }
 
 // Looks rows up before dequantising them, so that a table stays as small as it is stored.
@@ -86,6 +66,8 @@ Value gather_integers(Value y) {
       !std::equal(table.shape().begin(), table.shape().begin() + axis + 1, whole.shape().begin())) {
     return {};
   }
+  // Interpolation reads about as much as there is, and its gather of floats is fused with the sum after it.
+  if (!table.operand(0).is_constant() && y.operand(1).rank() > 1 && 4 * y.size() > table.size()) return {};
   const auto rows_of = [&](Value part) {
     part = with_rank(part, table.rank());
     if (part.extent(axis) == table.extent(axis)) return remake(y, {part, y.operand(1)});
@@ -100,15 +82,17 @@ Value gather_integers(Value y) {
 
 // Quantising to the grid that a value came from gives its integers back.
 Value cancel_round_trip(Value y) {
-  if (y.made_by<ops::Quantize>() == nullptr) return {};
-  const std::optional<double> scale = y.operand(1).known_scalar();
-  const std::optional<double> zero = y.operand(2).known_scalar();
-  const bool is_moderate = scale && std::abs(*scale) > 1e-30 && std::abs(*scale) < 1e30;
-  if (!is_moderate || !zero) return {};
-  const std::optional<Quantized> x = integers_of(y.operand(0));
-  const bool is_same_grid =
-      x && x->integers.dtype() == y.dtype() && x->scale.known_scalar() == scale && x->zero.known_scalar() == zero;
-  return is_same_grid ? x->integers : Value();
+  const bool is_cast = y.made_by<ops::Cast>() != nullptr && ops::is_byte(y.dtype());
+  const std::optional<ByteForm> form = is_cast ? ByteForm{y.dtype(), {}} : quantized_form(y);
+  return form && form == form_behind(y.operand(0)) ? bytes_behind(y.operand(0)) : Value();
+}
+
+// Rounding to bytes, as after interpolating them, is quantising with a scale of 1.
+Value round_by_quantizing(Value y) {
+  if (y.made_by<ops::Cast>() == nullptr || !ops::is_byte(y.dtype())) return {};
+  const Value x = y.operand(0);
+  if (x.dtype() != DType::kFloat32 || !is_unary(x, UnaryOp::kRoundToEven)) return {};
+  return ops::quantize(x.operand(0), scalar_like(x, 1), scalar_like(y, 0));
 }
 
 // Also folds what was kept from folding only by such a Dequantize before it.
@@ -128,7 +112,7 @@ Rules integer_products() {
 }
 
 Rules integer_moves() {
-  static constexpr std::array kRules{gather_integers, cancel_round_trip};
+  static constexpr std::array kRules{gather_integers, cancel_round_trip, round_by_quantizing};
   return kRules;
 }
 

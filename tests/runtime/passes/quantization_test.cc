@@ -42,9 +42,9 @@ Outcome on_matrices(const std::function<Value(Value x, Value weights)>& layer) {
   return check({2, 12, 12}, {12, 12}, [&](Value x, Value weights) { return Values{layer(x, weights)}; });
 }
 
-Value conv_nchw(Value x, Value weights, Int groups = 1) {
+Value conv_nchw(Value x, Value weights) {
   const Value bias = cast(iota(x.program(), weights.extent(0)), kFloat) * 0.125;
-  return to_channels_first(conv(to_channels_last(x), weights, bias, square_window(3, 1), groups));
+  return to_channels_first(conv(to_channels_last(x), weights, bias, square_window(3, 1), 1));
 }
 
 Value ramp(Value like) { return cast(iota(like.program(), like.extent(-1)), kFloat) * 0.25; }
@@ -109,9 +109,6 @@ TEST_CASE("products that integers cannot express stay in floats, with their weig
   stays(check({3, 9}, {9, 9}, product, false), 2);
   stays(check({1, 4, 5, 6}, {8, 4, 3, 3},
               [](Value x, Value weights) { return Values{conv_nchw(rounded(x), varying(weights, 1))}; }),
-        1);
-  stays(check({1, 4, 5, 6}, {8, 2, 3, 3},
-              [](Value x, Value weights) { return Values{conv_nchw(rounded(x), uniform(weights), 2)}; }),
         1);
 }
 
@@ -188,11 +185,11 @@ TEST_CASE("rows are gathered from a table before they are dequantised") {
 
 TEST_CASE("quantising cancels dequantising only on the same grid") {
   const auto conversions = [](double scale, double zero) {
-    return on_matrices([=](Value x, Value) { return rounded(transposed(rounded(x)), scale, zero); }).count("quantize");
+    return on_matrices([=](Value x, Value) { return rounded(transposed(rounded(x)), scale, zero); }).count("table");
   };
-  CHECK(conversions(0x1p-6, 3) == 2);
-  CHECK(conversions(0x1p-5, 3) == 4);
-  CHECK(conversions(0x1p-6, 4) == 4);
+  CHECK(conversions(0x1p-6, 3) == 0);
+  CHECK(conversions(0x1p-5, 3) == 1);
+  CHECK(conversions(0x1p-6, 4) == 1);
 }
 
 }  // namespace flatrun::test
