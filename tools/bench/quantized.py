@@ -59,15 +59,14 @@ def timing(harness: Harness, workers: Workers) -> Timing:
     return Timing(best | {FLATRUN: times[FLATRUN, FULL]}, times[FLATRUN, SOURCE], times.get((FLATRUN, REDUCED)))
 
 
-def distances(each: Quantized, workers: Workers, exact: Feeds) -> dict[str, float]:
+def distances(workers: Workers, exact: Feeds) -> dict[str, float]:
     """One rounding that tips the other way spreads through a quantised network, so two right engines disagree.
 
     What they must share is their relative distance from the float model.
     """
-    ((name, output),) = exact.items()
-    want = each.compared(output)
+    ((name, want),) = exact.items()
     return {
-        engine: float(np.linalg.norm(each.compared(worker.results()[name]) - want) / np.linalg.norm(want))
+        engine: float(np.linalg.norm(worker.results()[name] - want) / np.linalg.norm(want))
         for (engine, form), worker in workers.items()
         if form == FULL
     }
@@ -79,7 +78,9 @@ def float_answer(harness: Harness, source: Model, inputs: Path) -> Feeds:
 
 
 def distance_cells(harness: Harness, answers: Answers, each: Quantized, workers: Workers, inputs: Path) -> list[object]:
-    apart = distances(each, workers, float_answer(harness, each.source, inputs))
+    if not each.has_stable_answer:
+        return [""] * len(ENGINES)
+    apart = distances(workers, float_answer(harness, each.source, inputs))
     ours, theirs = apart[FLATRUN], apart[REFERENCE]
     if not ours <= MOST_DISTANCE * theirs:
         answers.wrong.append(f"{each.model.name} ({ours:.2g} from its source, and {REFERENCE} {theirs:.2g})")

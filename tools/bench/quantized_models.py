@@ -13,7 +13,6 @@ from models import MODELS, Model, download
 
 KOKORO_REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 PHONEMES, STYLE_SIZE = (43, 69), 256  # the ids of the letters a to z
-FRAME, SEGMENTS = 128, 8
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,7 @@ class Quantized:
     # With weights of 7 bits. Without VNNI, the peers' sums can saturate on 8, so their guides ask for this.
     reduced: Model | None = None
     rounds_activations: bool = True  # whether the file lets an engine make them 8-bit
-    compared: Callable[[np.ndarray], np.ndarray] = np.asarray  # from the output, what must be near the source's
-
-
-def spectrogram(waveform: np.ndarray) -> np.ndarray:
-    """Rounding shifts the phase of speech and may change its length, so the time axis is coarse and relative."""
-    frames = np.lib.stride_tricks.sliding_window_view(waveform.ravel(), FRAME)[:: FRAME // 4]
-    power = np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2
-    return np.sqrt([part.mean(0) for part in np.array_split(power, SEGMENTS)])
+    has_stable_answer: bool = True
 
 
 def phonemes_and_style(_batch: int, length: int) -> Feeds:
@@ -71,6 +63,7 @@ QUANTIZED = [
     Quantized(derived(MINILM, "fp16", quantizers.float16), MINILM, rounds_activations=False),
     Quantized(derived(MINILM_INT4, "fp16", quantizers.float16), MINILM),
     in_both_ranges(FLOAT["lstm_tagger"], "int8", quantizers.dynamic_int8),
-    Quantized(published(KOKORO, KOKORO_REPOSITORY), KOKORO, compared=spectrogram),
+    # Its vocoder reads phases of ±π whose sign is that of a rounding error, so even float32 engines disagree.
+    Quantized(published(KOKORO, KOKORO_REPOSITORY), KOKORO, has_stable_answer=False),
 ]
 BY_NAME = {each.model.name: each for each in QUANTIZED}
