@@ -75,16 +75,9 @@ Value integer_conv(Value image, Value zero, Value weights, Value weight_zeros, c
                    DType dtype) {
   require_bytes(image, weights);
   require(zero.size() == 1, "the input must have one zero point, found {}", zero.shape());
-  zero = reshape(zero, {});
-  if (groups == 1) {
-    const Value columns = transpose(weights, join(axis_range(2, weights.rank()), {1, 0}));
-    return cast(emit(IntegerProduct{window}, {image, columns, zero, flatten(weight_zeros)}), dtype);
-  }
-  // Only a depthwise convolution is sure to be summed as it is written, and not by Winograd's method.
-  const bool is_short = weights.extent(1) == 1 && element_count(window.size) <= kExactFloatDepth;
-  const DType exact = is_short ? kFloat : DType::kFloat64;
-  const Value filters = centred(weights, along_axis(weight_zeros, 0, weights.rank()), exact);
-  return cast(conv(centred_bytes(image, zero, exact), filters, {}, window, groups), dtype);
+  const Value columns = transpose(weights, join(axis_range(2, weights.rank()), {1, 0}));
+  const IntegerProduct product{.window = window, .groups = groups};
+  return cast(emit(product, {image, columns, reshape(zero, {}), flatten(weight_zeros)}), dtype);
 }
 
 }  // namespace flatrun::ops
