@@ -5,6 +5,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/loop_nest.h"
@@ -17,6 +18,12 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr Int kTile = 32;
+
+constexpr hn::FixedTag<std::uint8_t, 16> kBytes;
+using Bytes = hn::Vec<decltype(kBytes)>;
+
+Bytes load_bytes(const Word<1>* from) { return hn::LoadU(kBytes, reinterpret_cast<const std::uint8_t*>(from)); }
+void store_bytes(Bytes x, Word<1>* to) { hn::StoreU(x, kBytes, reinterpret_cast<std::uint8_t*>(to)); }
 
 void transpose_4x4(const Word<4>* from, Int from_stride, Word<4>* to, Int to_stride) {
   const hn::FixedTag<float, 4> tag;
@@ -32,6 +39,43 @@ void transpose_4x4(const Word<4>* from, Int from_stride, Word<4>* to, Int to_str
   store(hn::InterleaveUpper(tag, high_even, high_odd), 3);
 }
 
+// Interleaving each row with the one half a tile below, four times over, transposes 16 rows.
+void transpose_16x16(const Word<1>* from, Int from_stride, Word<1>* to, Int to_stride) {
+  std::array<Bytes, 16> rows;
+#pragma GCC unroll 16
+  for (Int i = 0; i < 16; ++i) rows[i] = load_bytes(from + i * from_stride);
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    const std::array old = rows;
+#pragma GCC unroll 8
+    for (Int i = 0; i < 8; ++i) {
+      rows[2 * i] = hn::InterleaveLower(kBytes, old[i], old[i + 8]);
+      rows[2 * i + 1] = hn::InterleaveUpper(kBytes, old[i], old[i + 8]);
+    }
+  }
+#pragma GCC unroll 16
+  for (Int i = 0; i < 16; ++i) store_bytes(rows[i], to + i * to_stride);
+}
+
+// The planes of a colour image, into pixels. Putting even bytes before odd ones, five times over, transposes 32
+// columns.
+void transpose_3x32(const Word<1>* from, Int from_stride, Word<1>* to) {
+  std::array<Bytes, 6> parts;
+#pragma GCC unroll 6
+  for (Int i = 0; i < 6; ++i) parts[i] = load_bytes(from + i / 2 * from_stride + i % 2 * 16);
+#pragma GCC unroll 5
+  for (int round = 0; round < 5; ++round) {
+    const std::array old = parts;
+#pragma GCC unroll 3
+    for (Int i = 0; i < 3; ++i) {
+      parts[i] = hn::ConcatEven(kBytes, old[2 * i + 1], old[2 * i]);
+      parts[i + 3] = hn::ConcatOdd(kBytes, old[2 * i + 1], old[2 * i]);
+    }
+  }
+#pragma GCC unroll 6
+  for (Int i = 0; i < 6; ++i) store_bytes(parts[i], to + i * 16);
+}
+
 // to[column][row] = from[row][column]
 template <class T>
 void transpose_tile(const T* from, Int from_stride, T* to, Int to_stride, Int rows, Int columns) {
@@ -44,6 +88,19 @@ void transpose_tile(const T* from, Int from_stride, T* to, Int to_stride, Int ro
       for (Int row = 0; row < whole_rows; row += 4) {
         transpose_4x4(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
       }
+    }
+  }
+  if constexpr (sizeof(T) == 1) {
+    if (rows == 3 && to_stride == 3 && columns == 32) return transpose_3x32(from, from_stride, to);
+    if (std::min(rows, columns) >= 16) {  // the blocks overlap, unless the tile is whole
+      for (Int column = 0; column < columns; column += 16) {
+        for (Int row = 0; row < rows; row += 16) {
+          const Int top = std::min(row, rows - 16);
+          const Int left = std::min(column, columns - 16);
+          transpose_16x16(from + top * from_stride + left, from_stride, to + left * to_stride + top, to_stride);
+        }
+      }
+      return;
     }
   }
   for (Int row = 0; row < rows; ++row) {

@@ -68,6 +68,8 @@ CASES("any permutation and element size") {
   }
   add_transpose(cases, {7, 6, 5, 4, 3, 2, 1, 0}, DType::kFloat32, {2, 3, 2, 2, 3, 2, 2, 3});
   add_transpose(cases, {1, 0}, DType::kFloat32, {64, 101});
+  add_transpose(cases, {0, 2, 3, 1}, DType::kUInt8, {2, 3, 9, 13});
+  add_transpose(cases, {1, 0}, DType::kUInt8, {53, 83});
 }
 
 CASES("every permutation of four axes") {
