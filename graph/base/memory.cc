@@ -41,8 +41,19 @@ std::shared_ptr<void> allocate_on_heap(std::size_t size) {
   return {data, [](void* block) { operator delete(block, std::align_val_t{kAlignment}); }};
 }
 
+// The heap's own alignment asks for a little more than it takes, so a block would not fit where its like was freed.
+std::shared_ptr<void> allocate_with_slack(std::size_t size) {
+  std::size_t room = size + kAlignment;
+  void* data = operator new(room, std::nothrow);
+  if (data == nullptr) fail_to_allocate(size);
+  const std::shared_ptr<void> whole(data, [](void* block) { operator delete(block); });
+  return {whole, std::align(kAlignment, size, data, room)};
+}
+
 std::shared_ptr<void> allocate_in_pages(std::size_t size) {
-  std::shared_ptr<void> block = size < kHugePage ? allocate_on_heap(size) : map_pages(size);
+  constexpr std::size_t kSmall = std::size_t{128} << 10;
+  if (size < kSmall) return allocate_on_heap(size);
+  std::shared_ptr<void> block = size < kHugePage ? allocate_with_slack(size) : map_pages(size);
   if (!block) fail_to_allocate(size);
   return block;
 }
