@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "kernels/cpu/gemm/epilogue.h"
+#include "kernels/cpu/quantized/requantize.h"
+#include "ops/primitives/quantization.h"
+
+namespace flatrun::kernels::cpu::quantized {
+
+// Turns an IntegerProduct's sums into its result.
+class Epilogue {
+ public:
+  // The addresses of whole tensors.
+  struct Operands {
+    static Operands of(const Context& context);
+
+    const float* scales;
+    const float* bias;
+    const float* residual;  // may be null, or the result
+    void* y;
+  };
+
+  Epilogue(const ops::IntegerProduct& primitive, const Request& request);
+
+  // For the part of the result that starts at this row and column.
+  void finish(const Operands& data, Int top, Int left, const Sums& sums) const;
+
+ private:
+  Conversions convert_ = Conversions::best();
+  Int columns_;
+  DType dtype_;
+  simd::Activation activation_;
+  Grid grid_;
+};
+
+// A kernel that keeps the weights packed, and may write over its residual.
+Kernel product_kernel(std::string_view work, const ops::IntegerProduct& primitive, const Request& request,
+                      std::function<void(const Context&)> run, std::size_t scratch_bytes);
+
+}  // namespace flatrun::kernels::cpu::quantized
