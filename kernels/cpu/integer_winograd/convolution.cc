@@ -2,6 +2,7 @@
 // tiles is transformed, multiplied point by point with the transformed filters, and transformed back, within the cache.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "graph/base/integers.h"
 #include "kernels/cpu/conv/geometry.h"
@@ -21,7 +22,7 @@ using simd::Range;
 using enum IntegerProduct::Input;
 
 constexpr Int kLine = 64;  // bytes. A spare one between points keeps them out of one another's cache sets
-constexpr Int kPairsAtOnce = 32;
+constexpr Int kPairsAtOnce = 64;
 constexpr Int kLeastBlockTiles = 18;  // since the filters are transformed anew for each block
 constexpr Int kMostBlockTiles = 54;
 constexpr Int kMostTilesInARun = 8;
@@ -197,15 +198,17 @@ class Convolution {
   Int result_stride_;
 };
 
-// In cycles for each vector of channels and each filter. Bytes multiply twice as fast as pairs only with VNNI.
+// By the cycles for each vector of channels. With VNNI, bytes multiply twice as fast as 16-bit terms.
 bool beats_direct_method(const Geometry& image, Int columns, const Transforms& transforms) {
+  const double cycles_of_terms = transforms.has_vnni ? 0.53 : 0.68;
+  const double cycles_of_bytes = transforms.has_vnni ? 0.27 : 0.47;
   const auto tiles = static_cast<double>(count_tiles(image));
-  const auto padded = static_cast<double>(round_up(columns, transforms.width));
-  const double of_tile =
-      padded * 0.6 + kCyclesOfImage + kCyclesOfResult * 2 * padded / static_cast<double>(image.channels);
-  const double winograd = kPoints * (tiles * of_tile + std::ceil(tiles / kLeastBlockTiles) * padded * kCyclesOfFilters);
   const auto pixels = static_cast<double>(image.batch * image.down.positions * image.across.positions);
-  return winograd < kTaps * pixels * static_cast<double>(columns) * (transforms.has_vnni ? 0.27 : 0.5);
+  const auto padded = static_cast<double>(round_up(columns, transforms.width));
+  const double of_a_tile =
+      kCyclesOfImage + padded * (cycles_of_terms + 2 * kCyclesOfResult / static_cast<double>(image.channels));
+  const double of_filters = std::ceil(tiles / kLeastBlockTiles) * padded * kCyclesOfFilters;
+  return kPoints * (tiles * of_a_tile + of_filters) < kTaps * pixels * static_cast<double>(columns) * cycles_of_bytes;
 }
 
 std::optional<Kernel> integer_conv(const IntegerProduct& primitive, const Request& request) {

@@ -123,6 +123,14 @@ HWY_FLATTEN void transform_filters(const Byte* taps, const std::int16_t* zeros, 
   }
 }
 
+// Otherwise the compiler does all the multiplying first, and runs out of registers.
+template <class Vector>
+HWY_INLINE void settle([[maybe_unused]] Vector& sum) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("" : "+x"(sum.raw));
+#endif
+}
+
 template <bool kVnni, Int kRows>
 HWY_INLINE void multiply_rows(const Transforms::Products& products, const std::int16_t* image,
                               const std::int16_t* filters, std::int32_t* results) {
@@ -132,8 +140,7 @@ HWY_INLINE void multiply_rows(const Transforms::Products& products, const std::i
     sums[i] = products.accumulates ? hn::LoadU(kWordTag, results + i * kLanes) : hn::Zero(kWordTag);
   }
   const Int tile_stride = products.tile_stride;
-  const std::int16_t* end = image + 2 * products.pairs;
-  do {
+  for (const std::int16_t* end = image + 2 * products.pairs; image != end; image += 2) {
     const Words left = hn::BitCast(kWordTag, hn::LoadU(kTermTag, filters));
     const Words right = hn::BitCast(kWordTag, hn::LoadU(kTermTag, filters + kWidth));
     FLATRUN_FULLY_UNROLL
@@ -142,10 +149,12 @@ HWY_INLINE void multiply_rows(const Transforms::Products& products, const std::i
       std::memcpy(&pair, image + row * tile_stride, sizeof(pair));
       const Words x = hn::Set(kWordTag, pair);
       sums[2 * row] = add_pair_products<kVnni>(sums[2 * row], x, left);
+      settle(sums[2 * row]);
       sums[2 * row + 1] = add_pair_products<kVnni>(sums[2 * row + 1], x, right);
+      settle(sums[2 * row + 1]);
     }
     filters += 2 * kWidth;
-  } while ((image += 2) != end);
+  }
   FLATRUN_FULLY_UNROLL
   for (Int i = 0; i < 2 * kRows; ++i) hn::StoreU(sums[i], kWordTag, results + i * kLanes);
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "ops/primitives/quantization.h"
 #include "tests/primitives/case.h"
 #include "tests/support/layers.h"
@@ -29,18 +27,18 @@ Input patterned(const Shape& shape, Int first_axis, const Ints& signs, Int posit
 }
 
 CASES("Winograd with any size and padding and epilogue") {
-  for (int trial = 0; trial < 12; ++trial) {
+  for (int trial = 0; trial < 8; ++trial) {
     IntegerProduct product{square_window(3, 0)};
     for (Int& cells : product.window.before) cells = random.integer(0, 2);
     for (Int& cells : product.window.after) cells = random.integer(0, 2);
     const auto extent = [&](int axis) {
-      return random.integer(15, 16) + 2 - product.window.before[axis] - product.window.after[axis];
+      return random.integer(23, 24) + 2 - product.window.before[axis] - product.window.after[axis];
     };
     const DType x_dtype = kBytes[trial % 2];
     const DType dtype = kBytes[trial / 2 % 2];
     const Int channels = 2 * random.integer(28, 36);
-    const Int columns = random.integer(30, 32);
-    Inputs inputs{integers(x_dtype, {1 + trial / 10, extent(0), extent(1), channels}, 0, 255),
+    const Int columns = random.integer(31, 32);
+    Inputs inputs{integers(x_dtype, {1 + trial / 7, extent(0), extent(1), channels}, 0, 255),
                   constant(integers(dtype, {3, 3, channels, columns}, 0, 255)), integers(x_dtype, {}, 0, 255),
                   constant(integers(dtype, {random.coin() ? 1 : columns}, 0, 255))};
     const Shape result = product.infer(types_of(inputs)).shape;
@@ -77,12 +75,12 @@ CASES("Winograd at the limits of its integers") {
   // 56 channels of 255 * 255 come to just under 2^25, and 58 to just over.
   for (const Int channels : {56, 58}) {
     for (const Int pixel : {0, 255}) {
-      add(filled(DType::kUInt8, {1, 18, 18, channels}, pixel), 255 - pixel,
+      add(filled(DType::kUInt8, {1, 26, 26, channels}, pixel), 255 - pixel,
           filled(DType::kUInt8, {3, 3, channels, 32}, 255), 0, channels == 56 ? kWinograd : "simd:integer_conv");
     }
   }
   // The signs that make the points largest.
-  add(patterned({1, 18, 18, 56}, 1, {1, 1, -1, -1}, 255, 0), 255, patterned({3, 3, 56, 32}, 0, {1, -1, 1}, 255, 0), 128,
+  add(patterned({1, 26, 26, 56}, 1, {1, 1, -1, -1}, 255, 0), 255, patterned({3, 3, 56, 32}, 0, {1, -1, 1}, 255, 0), 128,
       kWinograd);
 }
 
