@@ -132,7 +132,7 @@ CASES("any window and epilogue") {
     const Shape image = random_image(random, window, random.integer(1, random.coin() ? 4 : 16));
     add_product(cases, random, window, image, random.integer(1, 40), {.tuned = "simd:integer_conv", .gpu = kOnGpu});
   }
-  add_product(cases, random, square_window(3, 1), {2, 60, 61, 20}, 7, {.tuned = "simd:integer_conv"});
+  add_product(cases, random, square_window(2, 1), {2, 60, 61, 20}, 7, {.tuned = "simd:integer_conv"});
   add_product(cases, random, square_window(7, 3, 2), {1, 20, 20, 3}, 70, {.tuned = "simd:integer_conv"});
 }
 
