@@ -31,7 +31,7 @@ Options read_versioned(const Options* given, std::size_t first_size) {
 ModelOptions from_c(const flatrun_model_options* given) {
   const auto options = read_versioned(given, offsetof(flatrun_model_options, custom_op_count) + sizeof(size_t));
   std::vector<CustomOp> custom_ops = adopt(list(options.custom_ops, options.custom_op_count, "the list of ops"));
-  require(options.precision >= FLATRUN_PRECISION_FLOAT32 && options.precision <= FLATRUN_PRECISION_FLOAT16,
+  require(options.precision >= FLATRUN_PRECISION_FLOAT32 && options.precision <= FLATRUN_PRECISION_BFLOAT16,
           "{} is not a precision", options.precision);
   return {.device = options.device == nullptr ? "cpu" : options.device,
           .threads = options.threads,

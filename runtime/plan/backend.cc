@@ -4,6 +4,7 @@
 
 #include "graph/base/check.h"
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/precision.h"
 #include "kernels/gpu/accelerator.h"
 #include "kernels/random_state.h"
 
@@ -23,10 +24,12 @@ int cuda_ordinal(const std::string& device) {
 
 std::shared_ptr<kernels::gpu::Accelerator> open_accelerator(const ModelOptions& options, const MemoryBudget& memory) {
   if (options.device == "cpu") {
-    require_supported(options.precision == Precision::kFloat32, "a precision below float32 needs the device cuda");
+    kernels::cpu::require_precision(options.precision);
     return nullptr;
   }
   const int ordinal = cuda_ordinal(options.device);
+  require_supported(options.precision != Precision::kBFloat16,
+                    "the precision bf16 needs the device cpu; a GPU offers tf32 and fp16");
   try {
     return std::make_shared<kernels::gpu::Accelerator>(ordinal, options.precision, memory);
   } catch (...) {
@@ -43,7 +46,8 @@ Backend::Backend(const ModelOptions& options)
       memory(options.memory_limit),
       weights(std::make_unique<kernels::WeightCache>(memory)),
       random(std::make_shared<kernels::RandomState>()),
-      accelerator(open_accelerator(options, memory)) {}
+      accelerator(open_accelerator(options, memory)),
+      precision(options.precision) {}
 
 ops::Evaluator Backend::evaluator() const {
   return [this](const ops::Primitive& primitive, const std::vector<Tensor>& inputs) {

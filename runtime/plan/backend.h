@@ -27,6 +27,7 @@ struct Backend {
   std::unique_ptr<ArenaPool> arenas = std::make_unique<ArenaPool>();
   std::shared_ptr<kernels::RandomState> random;
   std::shared_ptr<kernels::gpu::Accelerator> accelerator;  // null on the CPU
+  Precision precision;
 };
 
 }  // namespace flatrun::runtime

@@ -22,7 +22,8 @@ KernelChoice choose_kernel(const ops::Instruction& instruction, Side preferred, 
                                  backend.weights.get(),
                                  backend.random.get(),
                                  backend.accelerator.get(),
-                                 result_stride};
+                                 result_stride,
+                                 backend.precision};
   if (preferred == kDevice) {
     if (auto kernel = kernels::gpu::make_kernel(instruction.primitive, request)) return {std::move(*kernel), kDevice};
   }

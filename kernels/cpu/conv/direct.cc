@@ -1,8 +1,10 @@
 // Convolution as a product whose rows are read straight from the image.
 #include <algorithm>
 
+#include "graph/base/check.h"
 #include "kernels/cpu/conv/geometry.h"
 #include "kernels/cpu/gemm/blocked_gemm.h"
+#include "kernels/cpu/gemm/packed_weights.h"
 #include "kernels/cpu/plain/finite.h"
 #include "kernels/cpu/simd/kernels.h"
 
@@ -60,7 +62,7 @@ Product::Rows patches(const Geometry& image, Int height, Int width) {
 std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
   const std::optional<Geometry> geometry = Geometry::of(primitive.window, request.shape(0));
   if (!geometry || !has_constant_weights(request) || primitive.groups != 1) return std::nullopt;
-  const Geometry image = *geometry;
+  Geometry image = *geometry;
   const bool pads = needs_padding(image.down) || needs_padding(image.across);
   const Int height = pads ? image.down.padded() : image.down.extent;
   const Int width = pads ? image.across.padded() : image.across.extent;
@@ -70,26 +72,34 @@ std::optional<Kernel> conv(const ops::Conv& primitive, const Request& request) {
     return std::nullopt;
   }
 
+  const bool needs_finite_weights = pads && primitive.skips_padding;
+  const bool in_pairs = !needs_finite_weights && multiplies_pairs(request, image.channels);
+  if (in_pairs) image.channels /= 2;
+  const PackedWeights weights = in_pairs ? PackedWeights::in_pairs(request, WeightOrder::kFilters)
+                                         : PackedWeights::exact(request, WeightOrder::kFilters);
   const Int filters = request.result().shape.back();
   const Int stride = result_stride(request, primitive.epilogue);
   const Product product(patches(image, height, width), filters, stride, primitive.epilogue.activation, 1,
-                        request.threads);
-  const WeightCache::Block weights = pack_filters(request, 1, product.panels());
-  if (pads && primitive.skips_padding) {
+                        request.threads, weights.data.has_halves());
+  if (needs_finite_weights && !weights.data.has_halves()) {
     const Int count = element_count(request.shape(1)) / filters * padded_columns(product.panels());
-    if (!plain::are_finite(std::span(static_cast<const float*>(weights.get()), count))) return std::nullopt;
+    if (!plain::are_finite(std::span(static_cast<const float*>(weights.block.get()), count))) return std::nullopt;
   }
-  Kernel kernel =
-      weighted_kernel(kernel_name(primitive.is_pointwise() ? "pointwise_conv" : "conv"), primitive.epilogue);
+  const std::string name = text("{}{}conv", in_pairs ? "bf16_" : "", primitive.is_pointwise() ? "pointwise_" : "");
+  Kernel kernel = weighted_kernel(kernel_name(name), primitive.epilogue);
   kernel.heeds_stride = stride != filters;
-  if (pads) kernel.scratch_bytes = byte_size({DType::kFloat32, {image.batch, height, width, image.channels}});
+  const Int count = element_count(request.shape(0));
+  const std::size_t padded_bytes =
+      pads ? byte_size({DType::kFloat32, {image.batch, height, width, image.channels}}) : 0;
+  kernel.scratch_bytes = padded_bytes + (in_pairs ? count * sizeof(Half) : 0);
   kernel.run = [=, epilogue = primitive.epilogue](const Context& context) {
     Buffers data = Buffers::of(context, epilogue);
+    if (in_pairs) data.x = round_to_pairs(data.x, count, context.scratch + padded_bytes, context.threads);
     if (pads) {
       pad(image, data.x, context.scratch_as<float>(), context.threads);
       data.x = context.scratch_as<float>();
     }
-    product.run(data, weights.get(), context.threads);
+    product.run(data, weights.data, context.threads);
   };
   return kernel;
 }

@@ -19,7 +19,7 @@ namespace {
 
 constexpr Int kLine = 16;  // floats
 constexpr Int kTaps = WinogradFilters::kTaps;
-constexpr Int kChannelsAtOnce = 32;
+constexpr Int kChannelsAtOnce = WinogradFilters::kChannelsAtOnce;
 constexpr double kCyclesPerPoint = 5;  // of transforming a vector
 
 // If filters are transformed on the way, that is done once for about this many tiles.
@@ -136,15 +136,15 @@ class Winograd {
     for (const Panel& panel : panels) {
       for (Int y = 0; y < tile.rows; ++y, note_work(kTaps * channels * panel.width)) {
         const Buffers row = data.from(tiling_.result_offset(tile, y) + panel.first);
-        inner_.multiply({.a = copy + y * line,
-                         .a_stride = channels,
-                         .rows = tile.columns,
-                         .segments = window,
-                         .b = weights_.taps(panel),
-                         .columns = panel.columns,
-                         .c = row.y,
-                         .c_stride = pixel_stride_,
-                         .finish = finish_of(row, panel)});
+        Strip strip{.a = copy + y * line,
+                    .a_stride = channels,
+                    .rows = tile.columns,
+                    .segments = window,
+                    .columns = panel.columns,
+                    .c = row.y,
+                    .c_stride = pixel_stride_,
+                    .finish = finish_of(row, panel)};
+        weights_.taps().multiply(inner_, strip, panel, weights_.taps_offset(panel));
         activation_.apply_rest(row.y, tile.columns, panel.columns, pixel_stride_);
       }
     }
@@ -180,18 +180,19 @@ class Winograd {
 
   void multiply_by_taps(Int tiles, const Panel& panel, float* scratch) const {
     const Int tap_stride = image_.channels * panel.width;
-    const float* taps = weights_.taps(panel);
+    const Int taps = weights_.taps_offset(panel);
     float* points = scratch + points_ * (image_stride_ + result_stride_);
     const Int shares = points_ / kTaps;  // of a tap's next channels: each point fetches one
     const Int share = kChannelsAtOnce * panel.width / shares;
     for (Int first = 0; first < image_.channels; first += kChannelsAtOnce) {
       const Int count = std::min(kChannelsAtOnce, image_.channels - first);
-      transforms_.filters(taps + first * panel.width, tap_stride, count * panel.width, points, filter_stride_);
-      const float* next =
+      weights_.transform(transforms_, panel, {first, count}, points, filter_stride_);
+      const Int next =
           first + count < image_.channels ? taps + (first + count) * panel.width : taps + kTaps * tap_stride;
       multiply(tiles, {first, count}, panel, points, filter_stride_, scratch, [&](Int point) {
-        return point < shares * kTaps ? Stretch{next + point / shares * tap_stride + point % shares * share, share}
-                                      : Stretch{};
+        return point < shares * kTaps
+                   ? weights_.taps().stretch(next + point / shares * tap_stride + point % shares * share, share)
+                   : Stretch{};
       });
       note_work(points_ * count * (tiles + panel.width));
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/conv/winograd_transforms.h"
-#include "kernels/cpu/gemm/panels.h"
+#include "kernels/cpu/gemm/weight_survey.h"
 
 namespace flatrun::kernels::cpu::simd {
 
@@ -13,9 +13,17 @@ class WinogradFilters {
   // `points` is how many a transformed filter has, or 0 if they are not to be kept.
   WinogradFilters(const Request& request, const Panels& panels, const WinogradTransforms& transforms, Int points);
 
-  // A matrix [channels, width] for each point, or for each tap.
+  // A matrix [channels, width] for each point.
   const float* points(const Panel& panel) const { return floats() + panel.first * points_ * channels_; }
-  const float* taps(const Panel& panel) const { return floats() + taps_at_ + panel.first * kTaps * channels_; }
+
+  // The same for each tap, from this offset on. They may have 16 bits, unless the points are kept.
+  const PanelData& taps() const { return taps_; }
+  Int taps_offset(const Panel& panel) const { return panel.first * kTaps * channels_; }
+
+  // Makes the points of up to kChannelsAtOnce channels, `stride` apart.
+  static constexpr Int kChannelsAtOnce = 32;
+  void transform(const WinogradTransforms& transforms, const Panel& panel, Segment channels, float* to,
+                 Int stride) const;
 
   // For each channel, the sum of its squared weights over the largest such sum.
   const float* importance() const { return floats() + importance_at_; }
@@ -32,7 +40,9 @@ class WinogradFilters {
   Int points_;
   Int taps_at_;
   Int importance_at_;  // the largest sum follows the channels'
+  std::shared_ptr<const WeightForm> form_;
   WeightCache::Block block_;
+  PanelData taps_{nullptr};
 };
 
 }  // namespace flatrun::kernels::cpu::simd

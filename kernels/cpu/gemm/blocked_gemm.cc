@@ -7,12 +7,12 @@ namespace flatrun::kernels::cpu::simd {
 namespace {
 
 constexpr Int kMostBlockRows = 40 * kTileRows;
-constexpr Int kLongestPass = 512;
 constexpr Int kLongestUncachedPass = 1 << 16;  // so that it can be interrupted
 
 }  // namespace
 
-Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads)
+Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads,
+                 bool has_halves)
     : rows_(std::move(rows)),
       result_stride_(result_stride),
       panels_(cut_into_panels(columns, tiles_)),
@@ -21,9 +21,9 @@ Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& ac
   for (const Segment& segment : rows_.segments) depth_ += segment.length;
   cut_passes();
   // Large weights pass through the cache once for each block of rows, so those are tall. Small weights stay there, and
-  // then short blocks write the result in order.
+  // then short blocks write the result in order. Weights of 16 bits are widened once for each block.
   const Int weight_bytes = depth_ * padded_columns(panels_) * 4;
-  streams_weights_ = weight_bytes > cache_bytes() / 4;
+  streams_weights_ = has_halves || weight_bytes > cache_bytes() / 4;
   const Int fitting = cache_bytes() * 2 / 5 / (passes_[0].depth * 4) / kTileRows * kTileRows;
   block_rows_ = streams_weights_ ? std::clamp(fitting, kTileRows, kMostBlockRows) : 4 * kTileRows;
   split_work(threads);
@@ -31,7 +31,7 @@ Product::Product(Rows rows, Int columns, Int result_stride, const ops::Unary& ac
 
 void Product::cut_passes() {
   // A single tile of rows reads each weight once, so there is nothing to keep in cache.
-  const Int limit = rows_.count <= kTileRows ? kLongestUncachedPass : kLongestPass;
+  const Int limit = rows_.count <= kTileRows ? kLongestUncachedPass : PanelData::kLongestPass;
   const Int longest = ceil_divide(depth_, ceil_divide(depth_, limit));
   passes_.emplace_back();
   for (Segment rest : rows_.segments) {
@@ -66,7 +66,7 @@ void Product::split_work(int threads) {
   split_.panel_parts *= cuts;
 }
 
-void Product::run(const Buffers& data, const void* weights, ThreadPool& threads) const {
+void Product::run(const Buffers& data, const PanelData& weights, ThreadPool& threads) const {
   if (split_.tasks() == 1) return run(data, weights, {0, rows_.count}, {0, std::ssize(panels_)});
   threads.run(split_.tasks(), [&](Int task) {
     const auto [rows, panels] = split_.part(task, rows_.count, std::ssize(panels_));
@@ -74,15 +74,15 @@ void Product::run(const Buffers& data, const void* weights, ThreadPool& threads)
   });
 }
 
-void Product::run(const Buffers& data, const void* weights, Range rows, Range panels) const {
+void Product::run(const Buffers& data, const PanelData& weights, Range rows, Range panels) const {
   const Int blocks = rows.size() <= block_rows_ ? 1 : ceil_divide(rows.size(), block_rows_);
   Pace pace;
   for (Int block = 0; block < blocks; ++block) {
-    run_block(data, static_cast<const float*>(weights), rows.share(block, blocks, kTileRows), panels, pace);
+    run_block(data, weights, rows.share(block, blocks, kTileRows), panels, pace);
   }
 }
 
-void Product::run_block(const Buffers& data, const float* weights, Range rows, Range panels, Pace& pace) const {
+void Product::run_block(const Buffers& data, const PanelData& weights, Range rows, Range panels, Pace& pace) const {
   if (rows.size() == 0) return;
   Strip strip{.a = data.x + rows.begin * rows_.stride,
               .a_stride = rows_.stride,
@@ -93,8 +93,11 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
     rows_.starts->for_each(rows.begin, rows.end, [&](Int row, auto at) { starts[row - rows.begin] = at[0]; });
     strip.a_rows = starts.data();
   }
+  const auto offset = [&](const Pass& pass, const Panel& panel) {
+    return panel.first * depth_ + pass.first * panel.width;
+  };
   const auto piece = [&](const Pass& pass, const Panel& panel) {
-    return Stretch{weights + panel.first * depth_ + pass.first * panel.width, pass.depth * panel.width};
+    return weights.stretch(offset(pass, panel), pass.depth * panel.width);
   };
   const Int top = rows.begin * result_stride_;
   for (const Pass& pass : passes_) {
@@ -105,7 +108,6 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
     strip.finish.addend_stride = result_stride_;
     for (Int index = panels.begin; index < panels.end; ++index) {
       const Panel& panel = panels_[index];
-      strip.b = piece(pass, panel).start;
       strip.columns = panel.columns;
       strip.c = data.y + top + panel.first;
       if (pass.first > 0) {
@@ -118,7 +120,7 @@ void Product::run_block(const Buffers& data, const float* weights, Range rows, R
         strip.upcoming = index + 1 < panels.end ? piece(pass, panels_[index + 1])
                                                 : piece(is_last ? passes_[0] : (&pass)[1], panels_[panels.begin]);
       }
-      tiles_.multiply(strip);
+      weights.multiply(tiles_, strip, panel, offset(pass, panel));
       pace.note(strip.rows * (pass.depth + panel.width));
     }
   }

@@ -5,7 +5,7 @@
 
 #include "graph/tensor/loop_nest.h"
 #include "kernels/cpu/gemm/epilogue.h"
-#include "kernels/cpu/gemm/panels.h"
+#include "kernels/cpu/gemm/panel_data.h"
 #include "kernels/cpu/gemm/partition.h"
 
 namespace flatrun::kernels::cpu::simd {
@@ -23,13 +23,14 @@ class Product {
     std::optional<LoopNest<1>> starts;  // in place of a stride
   };
 
-  Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads);
+  Product(Rows rows, Int columns, Int result_stride, const ops::Unary& activation, double scale, int threads,
+          bool has_halves = false);
 
   const Panels& panels() const { return panels_; }
 
-  void run(const Buffers& data, const void* weights, ThreadPool& threads) const;
+  void run(const Buffers& data, const PanelData& weights, ThreadPool& threads) const;
   // A part, on this thread.
-  void run(const Buffers& data, const void* weights, Range rows, Range panels) const;
+  void run(const Buffers& data, const PanelData& weights, Range rows, Range panels) const;
 
  private:
   // A part of the sums, short enough that a panel's share of it stays in cache.
@@ -41,7 +42,7 @@ class Product {
 
   void cut_passes();
   void split_work(int threads);
-  void run_block(const Buffers& data, const float* weights, Range rows, Range panels, Pace& pace) const;
+  void run_block(const Buffers& data, const PanelData& weights, Range rows, Range panels, Pace& pace) const;
 
   Tiles tiles_ = Tiles::best();
   Rows rows_;

@@ -1,4 +1,5 @@
 #include "kernels/cpu/gemm/blocked_gemm.h"
+#include "kernels/cpu/gemm/packed_weights.h"
 #include "kernels/cpu/simd/kernels.h"
 
 namespace flatrun::kernels::cpu::simd {
@@ -12,15 +13,21 @@ std::optional<Kernel> matmul(const ops::MatMul& primitive, const Request& reques
       element_count(request.shape(1)) != a.back() * columns) {
     return std::nullopt;
   }
+  const Int count = element_count(a);
+  const bool in_pairs = multiplies_pairs(request, a.back());
+  const WeightOrder order = primitive.transpose_b ? WeightOrder::kTransposed : WeightOrder::kMatrix;
+  PackedWeights weights = in_pairs ? PackedWeights::in_pairs(request, order) : PackedWeights::exact(request, order);
   const Int stride = result_stride(request, primitive.epilogue);
-  Product product(Product::Rows::dense(element_count(a) / a.back(), a.back()), columns, stride,
-                  primitive.epilogue.activation, primitive.scale, request.threads);
-  WeightCache::Block weights = pack_matrix(request, 1, primitive.transpose_b, product.panels());
-  Kernel kernel = weighted_kernel(kernel_name("matmul"), primitive.epilogue);
+  Product product(Product::Rows::dense(count / a.back(), in_pairs ? a.back() / 2 : a.back()), columns, stride,
+                  primitive.epilogue.activation, primitive.scale, request.threads, weights.data.has_halves());
+  Kernel kernel = weighted_kernel(kernel_name(in_pairs ? "bf16_matmul" : "matmul"), primitive.epilogue);
   kernel.heeds_stride = stride != columns;
-  kernel.run = [product = std::move(product), weights = std::move(weights),
-                epilogue = primitive.epilogue](const Context& context) {
-    product.run(Buffers::of(context, epilogue), weights.get(), context.threads);
+  if (in_pairs) kernel.scratch_bytes = count * sizeof(Half);
+  kernel.run = [product = std::move(product), weights = std::move(weights), epilogue = primitive.epilogue, in_pairs,
+                count](const Context& context) {
+    Buffers data = Buffers::of(context, epilogue);
+    if (in_pairs) data.x = round_to_pairs(data.x, count, context.scratch, context.threads);
+    product.run(data, weights.data, context.threads);
   };
   return kernel;
 }

@@ -1,0 +1,173 @@
+// The microkernel, for any way of storing a panel.
+
+// Highway's guard for a header that is included once for each instruction set.
+#if defined(FLATRUN_GEMM_MICROKERNEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FLATRUN_GEMM_MICROKERNEL_INL_H_
+#undef FLATRUN_GEMM_MICROKERNEL_INL_H_
+#else
+#define FLATRUN_GEMM_MICROKERNEL_INL_H_
+#endif
+
+#include <algorithm>
+
+#include "kernels/cpu/gemm/microkernel.h"
+#include "kernels/cpu/simd/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
+
+// With six rows, the sums take three quarters of the registers.
+constexpr Int kMostVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+// The templates below take the panel as a `Right` like this one. It may also have `factors`, as a HalfPanel does.
+struct FloatPanel {
+  HWY_INLINE static Vector load(const float* from) { return Whole::load(from); }
+  HWY_INLINE static Vector multiply_add(Vector a, Vector b, Vector sum) { return hn::MulAdd(a, b, sum); }
+
+  const float* values;
+};
+
+// Steps through the memory that is needed next, a little for each step of the sums, so that it arrives unnoticed.
+class Prefetcher {
+ public:
+  HWY_INLINE Prefetcher(const Strip& strip, const void* panel, Int tiles)
+      : next_(reinterpret_cast<std::uintptr_t>(panel)) {
+    if (strip.upcoming.count == 0) return;
+    constexpr Int kLine = 64;
+    Int steps = 0;
+    for (const Segment& segment : strip.segments) steps += tiles * segment.length;
+    next_ = reinterpret_cast<std::uintptr_t>(strip.upcoming.start);
+    step_ = std::min(kLine, ceil_divide(strip.upcoming.count * 4, steps));
+  }
+
+  HWY_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    next_ += step_;
+  }
+
+ private:
+  std::uintptr_t next_;
+  Int step_ = 0;
+};
+
+template <Int kRows, Int kVectors, class Right>
+HWY_INLINE void add_step(const float* const* rows, Int k, const auto* b, Vector* sums) {
+  Vectors<kVectors> right;
+  FLATRUN_FULLY_UNROLL
+  for (Int v = 0; v < kVectors; ++v) right[v] = Right::load(b + v * kWidth);
+  FLATRUN_FULLY_UNROLL
+  for (Int r = 0; r < kRows; ++r) {
+    const Vector left = splat(rows[r][k]);
+    FLATRUN_FULLY_UNROLL
+    for (Int v = 0; v < kVectors; ++v)
+      sums[r * kVectors + v] = Right::multiply_add(left, right[v], sums[r * kVectors + v]);
+  }
+}
+
+template <Int kRows, Int kVectors, class Right>
+HWY_INLINE void sum_tile(const Strip& strip, Right right, const float* const* rows, Vector* sums,
+                         Prefetcher& prefetcher) {
+  // A small tile has too few sums to hide their latency, so its steps take turns on several sets of them.
+  constexpr Int kSize = kRows * kVectors;
+  constexpr Int kSets = kSize <= 2 ? 4 : (kSize <= 6 ? 2 : 1);
+  Vectors<kSets * kSize> sets;
+  FLATRUN_FULLY_UNROLL
+  for (Vector& sum : sets) sum = splat(0);
+  const auto* b = right.values;
+  for (const auto [offset, length] : strip.segments) {
+    Int k = offset;
+    for (; k + kSets <= offset + length; k += kSets) {
+      FLATRUN_FULLY_UNROLL
+      for (Int i = 0; i < kSets; ++i, b += kVectors * kWidth) {
+        prefetcher.advance();
+        add_step<kRows, kVectors, Right>(rows, k + i, b, sets + i * kSize);
+      }
+    }
+    if constexpr (kSets > 1) {
+      for (; k < offset + length; ++k, b += kVectors * kWidth) add_step<kRows, kVectors, Right>(rows, k, b, sets);
+    }
+  }
+  FLATRUN_FULLY_UNROLL
+  for (Int i = 0; i < kSets * kSize; ++i) sums[i % kSize] = i < kSize ? sets[i] : sums[i % kSize] + sets[i];
+  if constexpr (requires { right.factors; }) {
+    if (right.factors == nullptr) return;
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < kSize; ++i) sums[i] *= Whole::load(right.factors + i % kVectors * kWidth);
+  }
+}
+
+template <Int kRows, Int kVectors>
+HWY_INLINE void store_tile(const Strip& strip, Int top, Vectors<kRows * kVectors>& sums, auto last) {
+  const Finish& finish = strip.finish;
+  const auto load = [&](const float* row, Int v) HWY_ATTR {
+    return v + 1 < kVectors ? Whole::load(row + v * kWidth) : last.load(row + v * kWidth);
+  };
+  const Vector scale = splat(finish.scale);
+  FLATRUN_FULLY_UNROLL
+  for (Int v = 0; v < kVectors; ++v) {
+    const Vector bias = finish.bias == nullptr ? splat(0) : load(finish.bias, v);
+    FLATRUN_FULLY_UNROLL
+    for (Int r = 0; r < kRows; ++r) sums[r * kVectors + v] = hn::MulAdd(sums[r * kVectors + v], scale, bias);
+  }
+  if (const float* addend = finish.addend) {
+    const Int stride = finish.addend_stride;
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < kRows * kVectors; ++i) sums[i] += load(addend + (top + i / kVectors) * stride, i % kVectors);
+  }
+  const Vector low = splat(finish.low);
+  const Vector high = splat(finish.high);
+  const Int stride = strip.c_stride;
+  float* c = strip.c + top * stride;
+  FLATRUN_FULLY_UNROLL
+  for (Int r = 0; r < kRows; ++r, c += stride) {
+    FLATRUN_FULLY_UNROLL
+    for (Int v = 0; v + 1 < kVectors; ++v) Whole::store(clip(sums[r * kVectors + v], low, high), c + v * kWidth);
+    last.store(clip(sums[(r + 1) * kVectors - 1], low, high), c + (kVectors - 1) * kWidth);
+  }
+}
+
+template <Int kRows, Int kVectors>
+HWY_NOINLINE void multiply_tiles(const Strip& strip, auto right, Int begin, Int end, Prefetcher& shared_prefetcher) {
+  Prefetcher prefetcher = shared_prefetcher;
+  for (Int top = begin; top < end; top += kRows) {
+    const float* rows[kRows];  // NOLINT(*-avoid-c-arrays): as Vectors
+    FLATRUN_FULLY_UNROLL
+    for (Int r = 0; r < kRows; ++r) {
+      rows[r] = strip.a + (strip.a_rows == nullptr ? (top + r) * strip.a_stride : strip.a_rows[top + r]);
+      FLATRUN_FULLY_UNROLL
+      for (Int v = 0; v < kVectors; ++v) {
+        if (v * kWidth % 16 == 0) __builtin_prefetch(strip.c + (top + r) * strip.c_stride + v * kWidth);
+      }
+    }
+    Vectors<kRows * kVectors> sums;
+    sum_tile<kRows, kVectors>(strip, right, rows, sums, prefetcher);
+    if (const Int rest = strip.columns % kWidth; rest == 0) {
+      store_tile<kRows, kVectors>(strip, top, sums, Whole{});
+    } else {
+      store_tile<kRows, kVectors>(strip, top, sums, Part{static_cast<std::size_t>(rest)});
+    }
+  }
+  shared_prefetcher = prefetcher;
+}
+
+template <Int kRows, Int kVectors>
+void multiply_rest(const Strip& strip, auto right, Int begin, Prefetcher& prefetcher) {
+  if (strip.rows - begin == kRows) return multiply_tiles<kRows, kVectors>(strip, right, begin, strip.rows, prefetcher);
+  if constexpr (kRows > 1) multiply_rest<kRows - 1, kVectors>(strip, right, begin, prefetcher);
+}
+
+template <Int kVectors>
+void multiply(const Strip& strip, auto right) {
+  if constexpr (kVectors > 1) {
+    if (strip.columns <= (kVectors - 1) * kWidth) return multiply<kVectors - 1>(strip, right);
+  }
+  Prefetcher prefetcher(strip, right.values, ceil_divide(strip.rows, kTileRows));
+  const Int whole = strip.rows / kTileRows * kTileRows;
+  if (whole > 0) multiply_tiles<kTileRows, kVectors>(strip, right, 0, whole, prefetcher);
+  multiply_rest<kTileRows - 1, kVectors>(strip, right, whole, prefetcher);
+}
+
+}  // namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,36 @@
+// Finds out whether a product's constant weights can be kept in 16 bits without loss. The optimiser sees only float32,
+// so this is where the weights of a 16-bit model become small again.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "kernels/cpu/gemm/panel_data.h"
+#include "kernels/kernel.h"
+
+namespace flatrun::kernels::cpu::simd {
+
+// Cached like packed weights, for as long as a kernel holds it.
+struct WeightForm {
+  // Of panels that were packed in this form.
+  PanelData view(const void* panels) const;
+
+  DType dtype = DType::kFloat32;  // 16 bits only for large weights that are all finite
+  // What the optimiser has folded into each column, and would not fit into 16 bits. Padded to whole vectors.
+  std::vector<float> factors;
+};
+
+struct WeightSurvey {
+  static WeightSurvey as_given(const Request& request) {
+    return {std::make_shared<WeightForm>(), (*request.constants)[1]};
+  }
+
+  std::shared_ptr<const WeightForm> form;
+  // What to pack: float32 without the form's factors. It holds what the survey loaded, so do not keep it.
+  ops::ConstantPtr values;
+};
+
+// Of input 1, whose `column_axis` runs along the rows of the result.
+WeightSurvey survey_weights(const Request& request, Int column_axis);
+
+}  // namespace flatrun::kernels::cpu::simd
