@@ -16,6 +16,7 @@ void add_recurrent(KernelTable& table);
 void add_reduction(KernelTable& table);
 void add_separable(KernelTable& table);
 void add_svd(KernelTable& table);
+void add_tied_gather(KernelTable& table);
 void add_transpose(KernelTable& table);
 void add_winograd(KernelTable& table);
 
@@ -35,6 +36,7 @@ void add_all(KernelTable& table) {
   add_reduction(table);
   add_separable(table);
   add_svd(table);
+  add_tied_gather(table);
   add_transpose(table);
 }
 

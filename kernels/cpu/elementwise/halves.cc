@@ -55,7 +55,7 @@ HWY_EXPORT(describe_half_rows);
 
 template <class From, class To>
 Kernel conversion(void (*row)(const From*, Int, To*), Int count) {
-  return {kernel_name("cast"), [=](const Context& context) {
+  return {kernel_name("half_cast"), [=](const Context& context) {
             context.threads.for_ranges(count, 1, [&](Int begin, Int end) {
               row(context.input<From>(0) + begin, end - begin, context.output<To>() + begin);
             });

@@ -29,6 +29,7 @@ void add_regions(KernelTable& table);
 void add_searching(KernelTable& table);
 void add_special_functions(KernelTable& table);
 void add_svd(KernelTable& table);
+void add_tied_gather(KernelTable& table);
 void add_weighted_gather(KernelTable& table);
 void add_windows(KernelTable& table);
 void add_word2vec(KernelTable& table);
@@ -60,6 +61,7 @@ void add_all(KernelTable& table) {
   add_searching(table);
   add_special_functions(table);
   add_svd(table);
+  add_tied_gather(table);
   add_weighted_gather(table);
   add_windows(table);
   add_word2vec(table);

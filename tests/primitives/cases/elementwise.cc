@@ -175,9 +175,10 @@ CASES("every dtype to every other") {
   for (const DType from : numeric_dtypes()) {
     const Tensor edges = edge_values(random, from);
     for (const DType to : numeric_dtypes()) {
-      const bool is_tuned =
-          to == DType::kFloat32 ? is_byte(from) || is_half(from) : from == DType::kFloat32 && is_half(to);
-      cases.add(Cast{to}, {edges}, {.tuned = is_tuned ? "simd:cast" : "plain", .gpu = "gpu:cast"});
+      const char* tuned = is_byte(from) && to == DType::kFloat32 ? "simd:cast" : "plain";
+      if ((is_half(from) && to == DType::kFloat32) || (from == DType::kFloat32 && is_half(to)))
+        tuned = "simd:half_cast";
+      cases.add(Cast{to}, {edges}, {.tuned = tuned, .gpu = "gpu:cast"});
     }
   }
 }
@@ -186,11 +187,11 @@ CASES("every 16-bit float and the numbers halfway between them") {
   for (const DType half : {DType::kFloat16, DType::kBFloat16}) {
     Tensor all(half, {65535});
     std::iota(static_cast<std::uint16_t*>(all.data()), static_cast<std::uint16_t*>(all.data()) + all.size(), 0);
-    cases.add(Cast{DType::kFloat32}, {all}, {.tuned = "simd:cast"});
+    cases.add(Cast{DType::kFloat32}, {all}, {.tuned = "simd:half_cast"});
     Tensor ties = all.to(DType::kFloat32);
     const std::span values = ties.values<float>();
     for (std::size_t i = 0; i + 1 < values.size(); ++i) values[i] = values[i] / 2 + values[i + 1] / 2;
-    cases.add(Cast{half}, {ties}, {.tuned = "simd:cast"});
+    cases.add(Cast{half}, {ties}, {.tuned = "simd:half_cast"});
   }
 }
 

@@ -24,7 +24,7 @@ void check_as_float32(const Formula& formula, const std::vector<Shape>& shapes) 
   }
   const Outcome expected = run_formula(formula, wide, {}, 1);
   Outcome found = run_formula(formula, narrow, {}, 1);
-  CHECK(std::erase_if(found.kernels, [](const std::string& name) { return name.ends_with(":cast"); }) == 2);
+  CHECK(std::erase_if(found.kernels, [](const std::string& name) { return name.ends_with(":half_cast"); }) == 2);
   CHECK(found.kernels == expected.kernels);
   check_close(found.results[0].to(DType::kFloat32), expected.results[0], half == DType::kFloat16 ? 1e-3 : 8e-3);
 }
