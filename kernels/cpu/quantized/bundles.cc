@@ -20,12 +20,12 @@ constexpr hn::Repartition<std::uint16_t, WordTag> kPairs;
 using Bytes = hn::Vec<decltype(kBytes)>;
 
 constexpr std::uint8_t kLimit = 128;
-constexpr Int kWindow = 128;  // of steps that are searched, which bounds the time and keeps x's words near each other
+constexpr Int kWindow = 64;  // of steps that are searched, which bounds the time and keeps x's words near each other
 
 // For each 16-bit lane of two vectors, a byte with the sum of its positive weights, and one for the negative ones.
 struct Load {
-  HWY_INLINE static Bytes of_vector(const std::int32_t* words) {
-    const auto weights = hn::BitCast(kSigned, hn::LoadU(kWordTag, words));
+  HWY_INLINE static Bytes of_vector(Words words) {
+    const auto weights = hn::BitCast(kSigned, words);
     const auto magnitudes = hn::BitCast(kPairs, hn::Abs(weights));
     const auto negative = hn::And(magnitudes, hn::BitCast(kPairs, hn::BroadcastSignBit(weights)));
     const auto positive = magnitudes - negative;
@@ -44,21 +44,39 @@ struct Load {
   Bytes right;
 };
 
-// The heavy steps, then those of each length of bundle.
-using Lists = std::array<std::vector<std::uint16_t>, 1 + kBundleLengths.size()>;
+// The labels of each kind of step.
+using Lists = std::array<std::vector<std::uint16_t>, KindEnds().size()>;
+
+// Returns the index of the flips that it made, which is 0 if none help.
+Int try_flipping(std::int32_t* left, std::int32_t* right) {
+  for (Int index = 1; index < std::ssize(kFlips); ++index) {
+    const auto mask = hn::BitCast(kSigned, hn::Set(kWordTag, static_cast<std::int32_t>(kFlips[index])));
+    const auto a = hn::Xor(hn::BitCast(kSigned, hn::LoadU(kWordTag, left)), mask) - mask;
+    const auto b = hn::Xor(hn::BitCast(kSigned, hn::LoadU(kWordTag, right)), mask) - mask;
+    const bool has_wrapped = !hn::AllFalse(kSigned, hn::And(hn::Min(a, b), mask) == hn::Set(kSigned, -128));
+    const Load load{Load::of_vector(hn::BitCast(kWordTag, a)), Load::of_vector(hn::BitCast(kWordTag, b))};
+    if (has_wrapped || !load.fits()) continue;
+    hn::StoreU(hn::BitCast(kWordTag, a), kWordTag, left);
+    hn::StoreU(hn::BitCast(kWordTag, b), kWordTag, right);
+    return index;
+  }
+  return 0;
+}
 
 // First fit: each bundle starts with the first step that is left, and takes every later one that it has room for.
-void bundle_window(const std::int32_t* words, Int width, Int first, Int count, Lists& lists) {
+void bundle_window(std::int32_t* words, Int width, Int first, Int count, Lists& lists) {
   Load loads[kWindow];  // NOLINT(*-avoid-c-arrays): as simd's Vectors
   std::array<std::uint8_t, kWindow> left;
   Int left_count = 0;
   for (Int step = 0; step < count; ++step) {
-    const std::int32_t* at = words + (first + step) * width;
-    loads[step] = {Load::of_vector(at), Load::of_vector(at + width - kWidth)};
+    std::int32_t* at = words + (first + step) * width;
+    std::int32_t* last = at + width - kWidth;
+    loads[step] = {Load::of_vector(hn::LoadU(kWordTag, at)), Load::of_vector(hn::LoadU(kWordTag, last))};
     if (loads[step].fits()) {
       left[left_count++] = step;
     } else {
-      lists[0].push_back(first + step);
+      const Int flips = try_flipping(at, last);
+      lists[flips == 0 ? kHeavy : kFlipped].push_back(first + step + flips * kMostSteps);
     }
   }
   while (left_count > 0) {
@@ -74,25 +92,25 @@ void bundle_window(const std::int32_t* words, Int width, Int first, Int count, L
     Int kind = 0;
     while (kBundleLengths[kind] > length) ++kind;
     for (Int i = kBundleLengths[kind] - 1; i >= 0; --i) {
-      lists[1 + kind].push_back(first + left[taken[i]]);
+      lists[kind].push_back(first + left[taken[i]]);
       left[taken[i]] = left[--left_count];
     }
   }
 }
 
-StepCounts bundle(const std::int32_t* words, Int width, std::span<std::uint16_t> order) {
+KindEnds bundle(std::int32_t* words, Int width, std::span<std::uint16_t> labels) {
   Lists lists;
-  for (auto& list : lists) list.reserve(order.size());
-  for (Int first = 0; first < std::ssize(order); first += kWindow) {
-    bundle_window(words, width, first, std::min(kWindow, std::ssize(order) - first), lists);
+  for (auto& list : lists) list.reserve(labels.size());
+  for (Int first = 0; first < std::ssize(labels); first += kWindow) {
+    bundle_window(words, width, first, std::min(kWindow, std::ssize(labels) - first), lists);
   }
-  auto next = order.begin();
-  for (const auto& list : lists) next = std::ranges::copy(list, next).out;
-  StepCounts counts{.heavy = static_cast<std::int32_t>(lists[0].size())};
-  for (std::size_t kind = 0; kind < kBundleLengths.size(); ++kind) {
-    counts.bundles[kind] = static_cast<std::int32_t>(std::ssize(lists[1 + kind]) / kBundleLengths[kind]);
+  KindEnds ends;
+  auto next = labels.begin();
+  for (std::size_t kind = 0; kind < lists.size(); ++kind) {
+    next = std::ranges::copy(lists[kind], next).out;
+    ends[kind] = static_cast<std::int32_t>(next - labels.begin());
   }
-  return counts;
+  return ends;
 }
 
 }  // namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE
@@ -103,8 +121,8 @@ namespace flatrun::kernels::cpu::quantized {
 
 HWY_EXPORT(bundle);
 
-StepCounts bundle_steps(const std::int32_t* words, Int width, std::span<std::uint16_t> order) {
-  return HWY_DYNAMIC_DISPATCH(bundle)(words, width, order);
+KindEnds bundle_steps(std::int32_t* words, Int width, std::span<std::uint16_t> labels) {
+  return HWY_DYNAMIC_DISPATCH(bundle)(words, width, labels);
 }
 
 }  // namespace flatrun::kernels::cpu::quantized

@@ -1,7 +1,6 @@
 #include "kernels/cpu/quantized/microkernel.h"
 
 #include <cstring>
-#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/quantized/microkernel.cc"
@@ -26,6 +25,9 @@ template <bool kVnni>
 constexpr Int kMostRows = kVnni ? 6 : 4;
 constexpr Int kMostVectors = HWY_TARGET == HWY_AVX3_DL ? 4 : 2;
 static_assert(kMostVectors * kWidth <= kWidestPanel);
+
+constexpr std::size_t kFirstShortKind = 3;
+static_assert(kBundleLengths[kFirstShortKind] == 2);
 
 // Has a sum computed here. Otherwise the compiler does all the multiplying first, and runs out of registers.
 template <class Vector>
@@ -52,7 +54,7 @@ class Tile {
   HWY_INLINE Tile(const Strip& strip, Int top, const Words* starts)
       : offsets_(strip.offsets),
         words_(strip.panel->words),
-        order_(strip.panel->order),
+        labels_(strip.panel->labels),
         upcoming_(strip.upcoming),
         upcoming_step_(strip.upcoming_step) {
     FLATRUN_FULLY_UNROLL
@@ -61,13 +63,26 @@ class Tile {
     for (Int i = 0; i < kRows * kVectors; ++i) sums_[i] = starts[i % kVectors];
   }
 
-  HWY_INLINE void add_steps(const StepCounts& counts) {
-    if constexpr (kHasBundles<kVnni>) {
-      for (Int i = counts.heavy; i > 0; --i) add_heavy_step();
-      add_bundles<0>(counts);
-    } else {
-      for (Int i = counts.heavy; i > 0; --i) add_dot_products();
+  // Those of this kind and of all later ones.
+  template <std::size_t kKind>
+  HWY_INLINE void add_steps(const std::uint16_t* const* ends) {
+    constexpr Int kLength = kKind < kFlipped ? kBundleLengths[kKind] : 1;
+    for (; labels_ != ends[kKind]; labels_ += kLength) {
+      asm("" : "+r"(labels_));  // or the compiler counts the turns first, which is slow where they are few
+      prefetch(kLength);
+      if constexpr (!kHasBundles<kVnni>) {
+        add_dot_products();
+      } else if constexpr (kKind == kHeavy) {
+        add_heavy_step();
+      } else if constexpr (kKind == kFlipped) {
+        add_flipped_step();
+      } else if constexpr (kKind >= kFirstShortKind) {
+        add_short_bundle<kLength>();
+      } else {
+        add_long_bundle<kLength>();
+      }
     }
+    if constexpr (kKind < kHeavy) add_steps<kKind + 1>(ends);
   }
 
   HWY_INLINE void finish(Strip& strip, Int top) const {
@@ -78,11 +93,9 @@ class Tile {
   }
 
  private:
-  // Returns the offset of the step's word in a row.
-  HWY_INLINE Int load_step(Words* weights) {
+  HWY_INLINE void load_step(Words* weights) {
     FLATRUN_FULLY_UNROLL
     for (Int v = 0; v < kVectors; ++v, words_ += kWidth) weights[v] = hn::LoadU(kWordTag, words_);
-    return offsets_[*order_++];
   }
 
   HWY_INLINE Words broadcast(Int row, Int offset) const {
@@ -91,27 +104,39 @@ class Tile {
     return hn::Set(kWordTag, word);
   }
 
-  HWY_INLINE void prefetch() {
-    __builtin_prefetch(reinterpret_cast<const void*>(upcoming_ += upcoming_step_), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  HWY_INLINE void prefetch(Int steps) {
+    upcoming_ += steps * upcoming_step_;
+    __builtin_prefetch(reinterpret_cast<const void*>(upcoming_), 0, 2);  // NOLINT(*-no-int-to-ptr)
   }
 
   HWY_INLINE void add_dot_products() {
-    prefetch();
     Words weights[kVectors];
-    const Int offset = load_step(weights);
+    load_step(weights);
+    const Int offset = offsets_[*labels_];
     FLATRUN_FULLY_UNROLL
     for (Int i = 0; i < kRows * kVectors; ++i) {
       sums_[i] = add_byte_products<kVnni>(sums_[i], broadcast(i / kVectors, offset), weights[i % kVectors]);
     }
   }
 
+  HWY_INLINE void add_flipped_step() {
+    Words weights[kVectors];
+    load_step(weights);
+    const Int offset = offsets_[*labels_ % kMostSteps];
+    const Words flips = hn::Set(kWordTag, static_cast<std::int32_t>(kFlips[*labels_ / kMostSteps]));
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < kRows * kVectors; ++i) {
+      add_widened(sums_[i], pair_sums(hn::Xor(broadcast(i / kVectors, offset), flips), weights[i % kVectors]));
+    }
+  }
+
   // The factors swap roles: |w| is the unsigned one, and x - 128 or, where w is negative, 127 - x is the signed one.
   // No pair of those products saturates. They differ from x w by a constant, which is among the panel's origins.
   HWY_INLINE void add_heavy_step() {
-    prefetch();
     Words magnitudes[kVectors];
     Words flips[kVectors];
-    const Int offset = load_step(magnitudes);
+    load_step(magnitudes);
+    const Int offset = offsets_[*labels_];
     FLATRUN_FULLY_UNROLL
     for (Int v = 0; v < kVectors; ++v) {
       const auto weights = hn::BitCast(kSigned, magnitudes[v]);
@@ -126,29 +151,16 @@ class Tile {
     }
   }
 
-  template <std::size_t kKind>
-  HWY_INLINE void add_bundles(const StepCounts& counts) {
-    if constexpr (kKind < kBundleLengths.size()) {
-      constexpr Int kLength = kBundleLengths[kKind];
-      for (Int i = counts.bundles[kKind]; i > 0; --i) {
-        prefetch();
-        if constexpr (kLength <= 2) {
-          add_by_rows<kLength>();
-        } else {
-          add_by_steps<kLength>();
-        }
-      }
-      add_bundles<kKind + 1>(counts);
-    }
-  }
-
   // With the bundle's weights in registers.
   template <Int kLength>
-  HWY_INLINE void add_by_rows() {
+  HWY_INLINE void add_short_bundle() {
     Words weights[kLength][kVectors];
     Int offsets[kLength];
     FLATRUN_FULLY_UNROLL
-    for (Int step = 0; step < kLength; ++step) offsets[step] = load_step(weights[step]);
+    for (Int step = 0; step < kLength; ++step) {
+      load_step(weights[step]);
+      offsets[step] = offsets_[labels_[step]];
+    }
     FLATRUN_FULLY_UNROLL
     for (Int i = 0; i < kRows * kVectors; ++i) {
       Shorts part = hn::Zero(kShorts);
@@ -162,12 +174,13 @@ class Tile {
 
   // With its 16-bit sums in registers.
   template <Int kLength>
-  HWY_INLINE void add_by_steps() {
+  HWY_INLINE void add_long_bundle() {
     Shorts parts[kRows * kVectors];
     FLATRUN_FULLY_UNROLL
     for (Int step = 0; step < kLength; ++step) {
       Words weights[kVectors];
-      const Int offset = load_step(weights);
+      load_step(weights);
+      const Int offset = offsets_[labels_[step]];
       FLATRUN_FULLY_UNROLL
       for (Int r = 0; r < kRows; ++r) {
         const Words x = broadcast(r, offset);
@@ -185,22 +198,27 @@ class Tile {
   const Byte* rows_[kRows];
   const Int* offsets_;
   const std::int32_t* words_;
-  const std::uint16_t* order_;
+  const std::uint16_t* labels_;
   std::uintptr_t upcoming_;
   Int upcoming_step_;
   Words sums_[kRows * kVectors];
 };
 
 // Does as many tiles of this height as there are from `top` on, and hands the rest to a lower one.
-template <bool kVnni, Int kRows, Int kVectors>
+template <bool kVnni, std::size_t kFirstKind, Int kRows, Int kVectors>
 HWY_NOINLINE void multiply_tiles(Strip& strip, Int top, const Words* starts) {
+  const std::uint16_t* ends[kHeavy + 1];
+  FLATRUN_FULLY_UNROLL
+  for (std::size_t kind = kFirstKind; kind <= kHeavy; ++kind)
+    ends[kind] = strip.panel->labels + strip.panel->ends[kind];
   for (; top + kRows <= std::ssize(strip.rows); top += kRows) {
     Tile<kVnni, kRows, kVectors> tile(strip, top, starts);
-    tile.add_steps(strip.panel->counts);
+    tile.template add_steps<kFirstKind>(ends);
     tile.finish(strip, top);
   }
   if constexpr (kRows > 1) {
-    if (top < std::ssize(strip.rows)) multiply_tiles<kVnni, kRows - 1, kVectors>(strip, top, starts);
+    constexpr std::size_t kAnyKind = kHasBundles<kVnni> ? 0 : kHeavy;
+    if (top < std::ssize(strip.rows)) multiply_tiles<kVnni, kAnyKind, kRows - 1, kVectors>(strip, top, starts);
   }
 }
 
@@ -215,7 +233,13 @@ void multiply(Strip& strip) {
     const Words of_zero = hn::Set(kWordTag, strip.zero) * hn::LoadU(kWordTag, panel.weight_sums + v * kWidth);
     starts[v] = hn::Neg(hn::LoadU(kWordTag, panel.origins + v * kWidth) + of_zero);
   }
-  multiply_tiles<kVnni, kMostRows<kVnni>, kVectors>(strip, 0, starts);
+  if constexpr (!kHasBundles<kVnni>) {
+    multiply_tiles<kVnni, kHeavy, kMostRows<kVnni>, kVectors>(strip, 0, starts);
+  } else if (panel.ends[kFirstShortKind - 1] == 0) {  // then all the sums can stay in registers
+    multiply_tiles<kVnni, kFirstShortKind, kMostRows<kVnni>, kVectors>(strip, 0, starts);
+  } else {
+    multiply_tiles<kVnni, 0, kMostRows<kVnni>, kVectors>(strip, 0, starts);
+  }
 
   for (Int row = 0; panel.zeros != nullptr && row < std::ssize(strip.rows); ++row) {
     const Words x_sum = hn::Set(kWordTag, strip.centred_x_sums[row]);

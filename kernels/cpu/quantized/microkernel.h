@@ -12,15 +12,14 @@ namespace flatrun::kernels::cpu::quantized {
 
 inline constexpr Int kWordBytes = 4;
 inline constexpr Int kWidestPanel = 64;
-inline constexpr Int kMostSteps = 1 << 16;
 
 // Some columns of the weights. The steps multiply x and w as they are stored, but what is wanted is
 //   sum (x - zx) (w - zw) = sum x w - zx sum w - zw sum (x - zx).
 struct PackedPanel {
-  Int width;                   // in whole vectors
-  const std::int32_t* words;   // [steps, width]
-  const std::uint16_t* order;  // which word of a row each step takes
-  StepCounts counts;
+  Int width;                  // in whole vectors
+  const std::int32_t* words;  // [steps, width]
+  const std::uint16_t* labels;
+  KindEnds ends;
   // For each column:
   const std::int32_t* origins;      // what the steps give where x is 0
   const std::int32_t* weight_sums;  // what they add to that where x is 1
@@ -37,7 +36,7 @@ struct Strip {
   const PackedPanel* panel;
   std::int32_t* sums;           // [rows, the panel's width]
   std::uintptr_t upcoming = 0;  // an address that is fetched into the cache meanwhile, so it need not exist
-  Int upcoming_step = 0;        // in bytes, for each heavy step or bundle of each tile
+  Int upcoming_step = 0;        // in bytes, for each step of each tile
 };
 
 // What the best instruction set of this CPU offers.
@@ -48,7 +47,7 @@ struct Tiles {
   Int lanes;
   Int rows;
   Int most_vectors;          // across a panel
-  bool has_bundles;          // or else every step must count as heavy
+  bool has_bundles;          // or else the steps stay in order, and count as heavy
   void (*multiply)(Strip&);  // also advances `upcoming`
 };
 

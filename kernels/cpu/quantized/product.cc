@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "graph/tensor/dtype.h"
@@ -16,8 +15,8 @@ using simd::Range;
 using enum IntegerProduct::Input;
 
 constexpr Int kRowUnit = 12;  // whole tiles of any height
-constexpr Int kStripRows = 4 * kRowUnit;
-constexpr Int kMostBlockRows = 6 * kStripRows;
+constexpr Int kStripRows = 8 * kRowUnit;
+constexpr Int kMostBlockRows = 3 * kStripRows;
 
 template <class T>
 struct alignas(64) StripBuffer : std::array<T, kStripRows * kWidestPanel> {};
@@ -59,8 +58,8 @@ Product::Product(const IntegerProduct& primitive, const Request& request, Image 
   const Int column_bytes = std::ssize(image_.offsets()) * kWordBytes;
   streams_weights_ = column_bytes * columns_ > simd::cache_bytes() / 8;
   const Int row_bytes = ceil_divide(element_count(request.shape(kX)), rows_);  // windows share their pixels
-  const Int fitting = simd::cache_bytes() / 2 / row_bytes / kStripRows * kStripRows;
-  block_rows_ = streams_weights_ ? std::clamp(fitting, kStripRows, kMostBlockRows) : kStripRows;
+  const Int fitting = simd::cache_bytes() / 2 / row_bytes / kRowUnit * kRowUnit;
+  block_rows_ = streams_weights_ ? std::clamp(fitting, 4 * kRowUnit, kMostBlockRows) : kStripRows;
 
   const auto weight_bytes = static_cast<double>(column_bytes * columns_);
   const auto rows = static_cast<double>(rows_);
@@ -136,9 +135,8 @@ void Product::aim_prefetching(Strip& strip, Int next_panel, Int rows) const {
   if (!streams_weights_ || next_panel == std::ssize(panels())) return;
   const auto next = reinterpret_cast<std::uintptr_t>(weights_.packed(next_panel).words);
   const auto bytes = static_cast<Int>(next - std::exchange(strip.upcoming, next));
-  const auto& [heavy, bundles] = strip.panel->counts;
-  const Int turns = std::accumulate(bundles.begin(), bundles.end(), heavy) * ceil_divide(rows, tiles_.rows);
-  strip.upcoming_step = std::min(ceil_divide(bytes, turns), kLine);
+  const Int steps = std::ssize(image_.offsets()) * ceil_divide(rows, tiles_.rows);
+  strip.upcoming_step = std::min(ceil_divide(bytes, steps), kLine);
 }
 
 void Product::finish(const Operands& data, Int top, Int left, const Sums& sums) const {

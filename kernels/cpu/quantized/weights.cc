@@ -13,7 +13,7 @@ using enum ops::IntegerProduct::Input;
 struct Record {
   static Int bytes(Int steps, Int width) {
     constexpr Int kLine = 64;
-    const Int exact = (steps + 3) * width * kWordBytes + sizeof(StepCounts) + steps * sizeof(std::uint16_t);
+    const Int exact = (steps + 3) * width * kWordBytes + sizeof(KindEnds) + steps * sizeof(std::uint16_t);
     return ceil_divide(exact, kLine) * kLine;
   }
 
@@ -22,15 +22,15 @@ struct Record {
         origins(words + steps * width),
         weight_sums(origins + width),
         zeros(weight_sums + width),
-        counts(reinterpret_cast<StepCounts*>(zeros + width)),
-        order(reinterpret_cast<std::uint16_t*>(counts + 1)) {}
+        ends(reinterpret_cast<KindEnds*>(zeros + width)),
+        labels(reinterpret_cast<std::uint16_t*>(ends + 1)) {}
 
   std::int32_t* words;
   std::int32_t* origins;
   std::int32_t* weight_sums;
   std::int32_t* zeros;
-  StepCounts* counts;
-  std::uint16_t* order;
+  KindEnds* ends;
+  std::uint16_t* labels;
 };
 
 class Packer {
@@ -46,19 +46,20 @@ class Packer {
         tiles_(tiles) {}
 
   void pack(simd::Panel panel, const Record& to) const {
-    const std::span order(to.order, steps_);
+    const std::span labels(to.labels, steps_);
     const Row centres = centre(panel, to.zeros);
     if (tiles_.has_bundles) {
       std::vector<std::int32_t> words(steps_ * panel.width);
       interleave(panel, centres, words.data());
-      *to.counts = bundle_steps(words.data(), panel.width, order);
+      *to.ends = bundle_steps(words.data(), panel.width, labels);
       for (Int step = 0; step < steps_; ++step) {
-        std::copy_n(&words[order[step] * panel.width], panel.width, to.words + step * panel.width);
+        std::copy_n(&words[labels[step] % kMostSteps * panel.width], panel.width, to.words + step * panel.width);
       }
     } else {
       interleave(panel, centres, to.words);
-      *to.counts = {.heavy = static_cast<std::int32_t>(steps_)};
-      std::iota(order.begin(), order.end(), 0);
+      *to.ends = {};
+      to.ends->back() = static_cast<std::int32_t>(steps_);
+      std::iota(labels.begin(), labels.end(), 0);
     }
     measure(panel.width, to);
   }
@@ -104,7 +105,7 @@ class Packer {
           bytes[4 * c + 2] = rows[2][c] - centres[c];
           bytes[4 * c + 3] = rows[3][c] - centres[c];
         }
-        std::fill(words + panel.columns, words + panel.width, 0);
+        if (panel.columns < panel.width) std::fill(words + panel.columns, words + panel.width, 0);
       }
     }
   }
@@ -115,7 +116,7 @@ class Packer {
     static constexpr std::array<Byte, 2 * kWordBytes> kRows{0, 0, 0, 0, 1, 1, 1, 1};
     static constexpr std::array<Int, 2> kStarts{0, kWordBytes};
     const std::vector<Int> offsets(steps_);
-    const PackedPanel panel{width, to.words, to.order, *to.counts, kNothing.data(), kNothing.data(), nullptr};
+    const PackedPanel panel{width, to.words, to.labels, *to.ends, kNothing.data(), kNothing.data(), nullptr};
     Strip strip{kRows.data(), kStarts, offsets.data(), 0, nullptr, &panel, to.origins};
     tiles_.multiply(strip);
     for (Int c = 0; c < width; ++c) to.weight_sums[c] -= to.origins[c];
@@ -164,7 +165,7 @@ Weights::Weights(const Request& request, Int groups, const Image& image, const T
     const Int width = panels_[i].width;
     const Record record(block_.get(), offsets[i], steps, width);
     const bool has_zeros = std::count(record.zeros, record.zeros + width, 0) < width;
-    packed_.push_back({width, record.words, record.order, *record.counts, record.origins, record.weight_sums,
+    packed_.push_back({width, record.words, record.labels, *record.ends, record.origins, record.weight_sums,
                        has_zeros ? record.zeros : nullptr});
   }
 }
