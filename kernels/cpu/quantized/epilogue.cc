@@ -24,22 +24,25 @@ Epilogue::Epilogue(const IntegerProduct& primitive, const Request& request)
 
 void Epilogue::finish(const Operands& data, Int top, Int left, const Sums& sums) const {
   const Int corner = top * columns_ + left;
-  if (dtype_ == DType::kInt32)
-    return convert_.store_sums(sums, {static_cast<std::int32_t*>(data.y) + corner, columns_});
+  const auto result = [&]<class T>(T /*element*/) { return Rows<T>{static_cast<T*>(data.y) + corner, columns_}; };
+  if (dtype_ == DType::kInt32) return convert_.store_sums(sums, result(std::int32_t{}));
 
   Scaling scaling{data.scales + left, data.bias + left, {}, activation_.clipping().low, activation_.clipping().high};
   if (data.residual != nullptr) scaling.residual = {data.residual + corner, columns_};
-  if (dtype_ == DType::kFloat32) {
-    convert_.store_scaled(sums, scaling, {static_cast<float*>(data.y) + corner, columns_});
-    return activation_.apply_rest(static_cast<float*>(data.y) + corner, sums.rows, sums.columns, columns_);
+  if (!activation_.has_rest()) {
+    if (dtype_ == DType::kFloat32) return convert_.store_scaled(sums, scaling, result(float{}));
+    if (convert_.try_requantizing(sums, scaling, grid_, result(Byte{}))) return;
   }
 
-  const Rows<Byte> y{static_cast<Byte*>(data.y) + corner, columns_};
-  if (!activation_.has_rest() && convert_.try_requantizing(sums, scaling, grid_, y)) return;
-  alignas(64) std::array<float, 48 * kWidestPanel> reals;
+  // The rows are joined, since an activation is slow on short ones.
+  alignas(64) std::array<float, kMostRows * kWidestPanel> reals;
   convert_.store_scaled(sums, scaling, {reals.data(), sums.columns});
   activation_.apply_rest(reals.data(), sums.rows, sums.columns, sums.columns);
-  convert_.quantize({reals.data(), sums.columns}, sums.rows, sums.columns, grid_, y);
+  if (dtype_ == DType::kFloat32) {
+    convert_.copy({reals.data(), sums.columns}, sums.rows, sums.columns, result(float{}));
+  } else {
+    convert_.quantize({reals.data(), sums.columns}, sums.rows, sums.columns, grid_, result(Byte{}));
+  }
 }
 
 Kernel product_kernel(std::string_view work, const IntegerProduct& primitive, const Request& request,

@@ -12,6 +12,8 @@ namespace flatrun::kernels::cpu::quantized {
 // Turns an IntegerProduct's sums into its result.
 class Epilogue {
  public:
+  static constexpr Int kMostRows = 96;  // at once
+
   // The addresses of whole tensors.
   struct Operands {
     static Operands of(const Context& context);

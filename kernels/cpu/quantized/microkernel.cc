@@ -104,9 +104,14 @@ class Tile {
     return hn::Set(kWordTag, word);
   }
 
+  // A low tile is often the only one, and then must fetch as much as it reads.
   HWY_INLINE void prefetch(Int steps) {
-    upcoming_ += steps * upcoming_step_;
-    __builtin_prefetch(reinterpret_cast<const void*>(upcoming_), 0, 2);  // NOLINT(*-no-int-to-ptr)
+    const Int fetches = kRows < kMostRows<kVnni> ? steps : 1;
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < fetches; ++i) {
+      upcoming_ += steps / fetches * upcoming_step_;
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming_), 0, 2);  // NOLINT(*-no-int-to-ptr)
+    }
   }
 
   HWY_INLINE void add_dot_products() {

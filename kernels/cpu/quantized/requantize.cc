@@ -95,10 +95,10 @@ HWY_INLINE void requantize(Sums sums, const Vectors<4>& scales, const Vectors<4>
   constexpr Int kRows = 4 / kVectors;
   constexpr Int kRowBytes = kVectors * kWidth;
   alignas(64) std::array<Byte, 4 * kWidth> bytes;
-  // Where rows or vectors run out, the last one is done again.
+  // Where the rows run out, the last one is done again.
   const auto convert = [&](Int top, Int rows) HWY_ATTR __attribute__((always_inline)) {
     const auto integers = [&](Int i) HWY_ATTR __attribute__((always_inline)) {
-      const Int v = std::min(i % kVectors, kVectors - 1);
+      const Int v = i % kVectors;
       const Integers sum = hn::LoadU(kInts, sums.values[top + std::min(i / kVectors, rows - 1)] + v * kWidth);
       return nearest(hn::MulAdd(hn::ConvertTo(kTag, sum), scales[v], bias[v]));
     };
@@ -153,6 +153,12 @@ bool try_requantizing(const Sums& sums, const Scaling& scaling, Grid grid, Rows<
   return true;
 }
 
+void copy_rows(Rows<const float> x, Int rows, Int columns, Rows<float> y) {
+  for_vectors(columns, [=](Int at, auto io) HWY_ATTR {
+    for (Int row = 0; row < rows; ++row) io.store(io.load(x[row] + at), y[row] + at);
+  });
+}
+
 // For one vector of a row. The zero points are unsigned.
 HWY_INLINE Vector scales_at(Grid grid, Int /*at*/, auto /*io*/) { return splat(grid.scale); }
 HWY_INLINE Vector scales_at(Grids grids, Int at, auto io) { return io.load(grids.scales + at, 1); }
@@ -192,8 +198,8 @@ void dequantize_row(const Byte* x, Int count, G grid, float* y) {
 }
 
 Conversions describe_conversions() {
-  return {store_sums,           store_scaled,        try_requantizing,     quantize_rows,
-          dequantize_row<Grid>, quantize_row<Grids>, dequantize_row<Grids>};
+  return {store_sums,    store_scaled,         try_requantizing,    copy_rows,
+          quantize_rows, dequantize_row<Grid>, quantize_row<Grids>, dequantize_row<Grids>};
 }
 
 }  // namespace flatrun::kernels::cpu::quantized::HWY_NAMESPACE

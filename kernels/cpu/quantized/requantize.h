@@ -52,6 +52,7 @@ struct Conversions {
   // Scales and quantises with one multiplication. It declines a residual, and factors that could give NaN or overflow.
   bool (*try_requantizing)(const Sums&, const Scaling&, Grid, Rows<Byte> y);
 
+  void (*copy)(Rows<const float> x, Int rows, Int columns, Rows<float> y);
   void (*quantize)(Rows<const float> x, Int rows, Int columns, Grid, Rows<Byte> y);
   void (*dequantize)(const Byte* x, Int count, Grid, float* y);
   void (*quantize_each)(const float* x, Int count, Grids, Byte* y);

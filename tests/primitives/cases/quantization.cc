@@ -100,6 +100,19 @@ CASES("weights at the limit of a 16-bit sum") {
   }
 }
 
+CASES("pairs of weights that would saturate") {
+  const std::vector<double> extremes{-128, -127, 127, 100, -100, 0, 1, -1};
+  for (const double first : extremes) {
+    for (const double second : extremes) {
+      const double sum = 255 * (first + second + 200);
+      cases.add(IntegerProduct{},
+                {filled(DType::kUInt8, {1, 4}, 255), constant(tensor(DType::kInt8, {4, 1}, {first, second, 100, 100})),
+                 filled(DType::kUInt8, {}, 0), constant(filled(DType::kInt8, {1}, 0))},
+                {.expected = {i32({1, 1}, {sum})}, .tuned = "simd:integer_matmul", .threads = {1}});
+    }
+  }
+}
+
 CASES("small weights with a few large ones") {
   for (int trial = 0; trial < 40; ++trial) {
     const Int depth = random.integer(1, trial % 4 == 0 ? 1200 : 150);
