@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/cpu/dynamic/grid.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/dynamic/gate_products.cc"
 #include <hwy/foreach_target.h>
@@ -19,41 +21,60 @@ using vnni::Words;
 constexpr Int kRowWords = kGates * kWidth;
 constexpr Int kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
-// x86 without VNNI multiplies unsigned by signed bytes, but saturates the sum of each pair at 16 bits. kMovingSigns
-// stays below that: its levels are signed, and it multiplies their magnitudes by weights that have taken their signs.
-enum class Dot : std::uint8_t { kVnni, kMovingSigns, kWidening };
+// Without VNNI, x86 multiplies unsigned by signed bytes but saturates the sum of each pair at 16 bits. Magnitudes of up
+// to 128 never get there. So levels are then signed, and a negative h inverts the bits of its weight:
+//   |h| * ~w = |h| * (-w - 1) = h * w - |h|.
+template <bool kVnni>
+constexpr bool kSplitsSigns = !kVnni && HWY_TARGET <= HWY_SSSE3;
 
-template <Dot kDot>
-QuantizedRow quantize(const float* x, Int count, Byte* levels) {
+HWY_INLINE void store_low_bytes(Words x, Byte* to) {
   constexpr hn::Rebind<Byte, Tag> kBytes;
+  hn::StoreU(hn::TruncateTo(kBytes, hn::BitCast(hn::RebindToUnsigned<Tag>(), x)), kBytes, to);
+}
+
+template <bool kVnni>
+void quantize(const float* x, Int count, QuantizedRow& row) {
   const DynamicGrid grid = grid_covering(x, count);
-  const int zero = grid.zero - (kDot == Dot::kMovingSigns ? 128 : 0);
+  row.scale = grid.scale;
+  row.zero = grid.zero - (kSplitsSigns<kVnni> ? 128 : 0);
   const Vector lowest = splat(-static_cast<float>(grid.zero));
+  const Vector zero = splat(static_cast<float>(row.zero));
   Words total = hn::Zero(kWordTag);
+  Words negatives = hn::Zero(kWordTag);
   for_vectors(count, [&](Int at, auto io) HWY_ATTR {
     // Without a finite scale the levels do not matter, but NaN must not reach the conversion.
     const Vector steps = io.load(x + at) / splat(grid.scale);
     const Words centred =
         hn::NearestInt(clip(hn::IfThenZeroElse(hn::IsNaN(steps), steps), lowest, lowest + splat(255)));
+    const Words levels = centred + hn::NearestInt(io.keep(zero));
     total += centred;
-    const auto words = hn::BitCast(hn::RebindToUnsigned<Tag>(), centred + hn::Set(kWordTag, zero));
-    hn::StoreU(hn::TruncateTo(kBytes, words), kBytes, levels + at);
+    store_low_bytes(hn::Abs(levels), row.levels + at);
+    if constexpr (kSplitsSigns<kVnni>) {
+      store_low_bytes(hn::BroadcastSignBit(levels), row.signs + at);
+      negatives += hn::Min(levels, hn::Zero(kWordTag));
+    }
   });
-  return {grid.scale, zero, hn::ReduceSum(kWordTag, total)};
+  row.centred_sum = hn::ReduceSum(kWordTag, total);
+  row.shortfall = -hn::ReduceSum(kWordTag, negatives);
 }
 
-template <Dot kDot>
-HWY_INLINE Words add_products(Words sums, Words levels, Words weights) {
-  if constexpr (kDot == Dot::kMovingSigns) {
-    constexpr hn::Repartition<std::int8_t, Tag> kBytes;
+HWY_INLINE Words splat_word(const Byte* bytes) {
+  std::int32_t word = 0;
+  std::memcpy(&word, bytes, kWordBytes);
+  return hn::Set(kWordTag, word);
+}
+
+template <bool kVnni>
+HWY_INLINE Words add_products(Words sums, const QuantizedRow& row, Int unit, Words weights) {
+  const Words levels = splat_word(row.levels + unit);
+  if constexpr (kSplitsSigns<kVnni>) {
     constexpr hn::Repartition<std::int16_t, Tag> kPairs;
-    const auto signs = hn::BitCast(kBytes, levels);
-    const auto magnitudes = hn::BitCast(hn::Repartition<std::uint8_t, Tag>(), hn::Abs(signs));
     const auto pairs = hn::SatWidenMulPairwiseAdd(
-        kPairs, magnitudes, hn::IfNegativeThenNegOrUndefIfZero(signs, hn::BitCast(kBytes, weights)));
+        kPairs, hn::BitCast(hn::Repartition<std::uint8_t, Tag>(), levels),
+        hn::BitCast(hn::Repartition<std::int8_t, Tag>(), hn::Xor(weights, splat_word(row.signs + unit))));
     return sums + hn::WidenMulPairwiseAdd(kWordTag, pairs, hn::Set(kPairs, 1));
   }
-  return vnni::add_byte_products<kDot == Dot::kVnni>(sums, levels, weights);
+  return vnni::add_byte_products<kVnni>(sums, levels, weights);
 }
 
 HWY_INLINE Vector as_real(Words sums, const QuantizedRow& row, const std::int32_t* column) {
@@ -64,53 +85,41 @@ HWY_INLINE Vector as_real(Words sums, const QuantizedRow& row, const std::int32_
 }
 
 // Does as many tiles of this height as there are from `top` on, and hands the rest to a lower one.
-template <Dot kDot, Int kRows>
+template <bool kVnni, Int kRows>
 HWY_NOINLINE void multiply_tiles(const GroupProduct& product, Int top) {
   for (; top + kRows <= product.samples; top += kRows) {
+    const QuantizedRow* rows = product.rows + top;
     Words sums[kRows * kGates];  // NOLINT(*-avoid-c-arrays): as simd's Vectors
     FLATRUN_FULLY_UNROLL
-    for (Words& sum : sums) sum = hn::Zero(kWordTag);
-    const Byte* levels = product.levels + top * product.level_stride;
+    for (Int i = 0; i < kRows * kGates; ++i) sums[i] = hn::Set(kWordTag, rows[i % kRows].shortfall);
     const std::int32_t* weights = product.group + kFirstWeightRow * kRowWords;
-    for (Int word = 0; word < product.words; ++word, levels += kWordBytes, weights += kRowWords) {
+#pragma GCC unroll 4
+    for (Int unit = 0; unit < product.words * kWordBytes; unit += kWordBytes, weights += kRowWords) {
       FLATRUN_FULLY_UNROLL
       for (Int i = 0; i < kRows * kGates; ++i) {
-        std::int32_t four = 0;
-        std::memcpy(&four, levels + i % kRows * product.level_stride, kWordBytes);
         sums[i] =
-            add_products<kDot>(sums[i], hn::Set(kWordTag, four), hn::LoadU(kWordTag, weights + i / kRows * kWidth));
+            add_products<kVnni>(sums[i], rows[i % kRows], unit, hn::LoadU(kWordTag, weights + i / kRows * kWidth));
       }
     }
     FLATRUN_FULLY_UNROLL
     for (Int i = 0; i < kRows * kGates; ++i) {
-      const Int row = top + i % kRows;
       const Int column = i / kRows * kWidth;
-      Whole::store(as_real(sums[i], product.rows[row], product.group + column),
-                   product.products + row * product.product_stride + column);
+      Whole::store(as_real(sums[i], rows[i % kRows], product.group + column),
+                   product.products + (top + i % kRows) * product.product_stride + column);
     }
   }
   if constexpr (kRows > 1) {
-    if (top < product.samples) multiply_tiles<kDot, kRows / 2>(product, top);
+    if (top < product.samples) multiply_tiles<kVnni, kRows / 2>(product, top);
   }
 }
 
-template <Dot kDot>
+template <bool kVnni>
 void multiply(const GroupProduct& product) {
-  multiply_tiles<kDot, kMostRows>(product, 0);
+  multiply_tiles<kVnni, kMostRows>(product, 0);
 }
 
-GateProducts describe_gate_products(bool can_negate) {
-  return vnni::choose_by_vnni([=]<bool kVnni> {
-    if constexpr (kVnni) {
-      return GateProducts{quantize<Dot::kVnni>, multiply<Dot::kVnni>};
-    } else {
-      // AVX-512 has no instruction that moves signs.
-      if constexpr (HWY_TARGET == HWY_AVX2) {
-        if (can_negate) return GateProducts{quantize<Dot::kMovingSigns>, multiply<Dot::kMovingSigns>};
-      }
-      return GateProducts{quantize<Dot::kWidening>, multiply<Dot::kWidening>};
-    }
-  });
+GateProducts describe_gate_products() {
+  return vnni::choose_by_vnni([]<bool kVnni> { return GateProducts{quantize<kVnni>, multiply<kVnni>}; });
 }
 
 }  // namespace flatrun::kernels::cpu::dynamic::HWY_NAMESPACE
@@ -121,7 +130,7 @@ namespace flatrun::kernels::cpu::dynamic {
 
 HWY_EXPORT(describe_gate_products);
 
-GateProducts GateProducts::best(bool can_negate) { return HWY_DYNAMIC_DISPATCH(describe_gate_products)(can_negate); }
+GateProducts GateProducts::best() { return HWY_DYNAMIC_DISPATCH(describe_gate_products)(); }
 
 }  // namespace flatrun::kernels::cpu::dynamic
 #endif

@@ -3,18 +3,23 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/dynamic/grid.h"
+#include "graph/tensor/shape.h"
+#include "kernels/quantized_formulas.h"
 
 namespace flatrun::kernels::cpu::dynamic {
 
 inline constexpr Int kGates = 4;
 inline constexpr Int kWordBytes = 4;
 
-// One sample's h on its grid.
+// One sample's h on its grid, in the form that `multiply` reads. Each array has a byte for each unit, and room for
+// whole vectors of units.
 struct QuantizedRow {
-  float scale;
-  std::int32_t zero;
-  std::int32_t centred_sum;  // of level - zero
+  Byte* levels;
+  Byte* signs;  // where the levels are magnitudes
+  float scale = 0;
+  std::int32_t zero = 0;
+  std::int32_t centred_sum = 0;  // of level - zero
+  std::int32_t shortfall = 0;    // what every column's sum lacks
 };
 
 // The weights of one vector of units are rows of 32-bit words, each row a vector for each gate. These rows come first.
@@ -25,9 +30,7 @@ enum GroupRow : std::uint8_t { kScaleRow, kSumRow, kZeroRow, kFirstWeightRow };
 // The products of some samples and one group.
 struct GroupProduct {
   const QuantizedRow* rows;
-  const Byte* levels;
   Int samples;
-  Int level_stride;
   Int words;  // of a column's weights
   const std::int32_t* group;
   float* products;
@@ -36,11 +39,9 @@ struct GroupProduct {
 
 // What the best instruction set of this CPU offers.
 struct GateProducts {
-  // `can_negate`: no weight is -128.
-  static GateProducts best(bool can_negate);
+  static GateProducts best();
 
-  // Writes whole vectors' worth of levels.
-  QuantizedRow (*quantize)(const float* x, Int count, Byte* levels);
+  void (*quantize)(const float* x, Int count, QuantizedRow& row);
   void (*multiply)(const GroupProduct&);
 };
 

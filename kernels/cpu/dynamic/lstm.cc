@@ -16,29 +16,24 @@ using ops::Recurrence;
 
 constexpr Int kCacheLine = 64;
 
-std::span<const Byte> bytes_of(const Tensor& tensor) {
-  return {static_cast<const Byte*>(tensor.data()), static_cast<std::size_t>(tensor.size())};
-}
-
-// The groups of gate_products.h, and after them a word that says whether every weight can be negated.
+// In the groups of gate_products.h.
 class ByteWeights final : public simd::RecurrentWeights {
  public:
   explicit ByteWeights(const Request& request)
       : shape_(request),
         words_(ceil_divide(shape_.units, kWordBytes)),
         group_words_((kFirstWeightRow + words_) * shape_.group_width),
-        level_stride_(shape_.groups * shape_.lanes),
-        part_bytes_(ceil_divide(shape_.batch * (Int{sizeof(QuantizedRow)} + level_stride_), kCacheLine) * kCacheLine),
+        padded_units_(shape_.groups * shape_.lanes),
+        part_bytes_(ceil_divide(shape_.batch * (Int{sizeof(QuantizedRow)} + 2 * padded_units_), kCacheLine) *
+                    kCacheLine),
         threads_(request.threads) {
     const ops::Constant& scales = *request.constant(QuantizedLstm::kScales);
     const ops::Constant& zeros = *request.constant(QuantizedLstm::kZeros);
-    packed_ =
-        request.weights->packed(*request.constant(Recurrence::kRecurrent),
-                                ops::digest_of(QuantizedLstm::kName, shape_.lanes, scales.digest, zeros.digest),
-                                (shape_.groups * group_words_ + 1) * kWordBytes, [&](const Tensor& value, void* to) {
-                                  pack(value, scales.load(), zeros.load(), static_cast<std::int32_t*>(to));
-                                });
-    products_ = GateProducts::best(*group(shape_.groups) != 0);
+    packed_ = request.weights->packed(*request.constant(Recurrence::kRecurrent),
+                                      ops::digest_of(QuantizedLstm::kName, shape_.lanes, scales.digest, zeros.digest),
+                                      shape_.groups * group_words_ * kWordBytes, [&](const Tensor& value, void* to) {
+                                        pack(value, scales.load(), zeros.load(), static_cast<std::int32_t*>(to));
+                                      });
   }
 
   std::vector<int> absorbed_inputs() const override {
@@ -51,61 +46,49 @@ class ByteWeights final : public simd::RecurrentWeights {
   void multiply(const Task& task) const override {
     const Int samples = task.samples.size();
     auto* rows = reinterpret_cast<QuantizedRow*>(task.scratch + task.part * part_bytes_);
-    auto* levels = reinterpret_cast<Byte*>(rows + samples);
-    for (Int i = 0; i < samples; ++i) {
-      const float* hidden = task.hidden + (task.samples.begin + i) * shape_.units;
-      rows[i] = products_.quantize(hidden, shape_.units, levels + i * level_stride_);
+    auto* bytes = reinterpret_cast<Byte*>(rows + samples);
+    for (Int i = 0; i < samples; ++i, bytes += 2 * padded_units_) {
+      rows[i] = {bytes, bytes + padded_units_};
+      products_.quantize(task.hidden + (task.samples.begin + i) * shape_.units, shape_.units, rows[i]);
     }
     float* products = task.products + task.samples.begin * shape_.row_width();
     for (Int i = 0; i < task.groups.size(); ++i) {
-      products_.multiply({rows, levels, samples, level_stride_, words_, group(task.group(i)),
-                          products + task.group(i) * shape_.group_width, shape_.row_width()});
+      const Int group = task.group(i);
+      products_.multiply({rows, samples, words_, static_cast<const std::int32_t*>(packed_.get()) + group * group_words_,
+                          products + group * shape_.group_width, shape_.row_width()});
     }
   }
 
  private:
-  const std::int32_t* group(Int index) const {
-    return static_cast<const std::int32_t*>(packed_.get()) + index * group_words_;
-  }
-
   void pack(const Tensor& weights, const Tensor& scales, const Tensor& zeros, std::int32_t* to) const {
-    std::fill_n(to, shape_.groups * group_words_, 0);
+    // Moving uint8 to the range of int8 changes no difference.
+    const auto as_signed = [flip = flip_of(weights.dtype())](Byte level) { return (level ^ flip) - 128; };
     const Int columns = kGates * shape_.units;
-    const Byte flip = flip_of(weights.dtype());
-    const std::span matrix = bytes_of(weights);
-    std::vector<int> levels(words_ * kWordBytes);
-    bool can_negate = true;
+    std::fill_n(to, shape_.groups * group_words_, 0);
     for (Int column = 0; column < columns; ++column, note_work(4 * shape_.units)) {
-      const std::span used(levels.data(), shape_.units);
-      for (Int row = 0; row < shape_.units; ++row) used[row] = matrix[row * columns + column] ^ flip;
-      // Centred on the middle of their range, weights reach -128 only if they span all 256 levels.
-      const auto [low, high] = std::ranges::minmax(used);
-      const int middle = (low + high + 1) / 2;
-      for (int& level : used) level -= middle;
-      can_negate &= low - middle > -128;
-
       const Int unit = column % shape_.units;
       std::int32_t* lane =
           to + unit / shape_.lanes * group_words_ + column / shape_.units * shape_.lanes + unit % shape_.lanes;
-      const auto cell = [&](Int row) -> std::int32_t& { return lane[row * shape_.group_width]; };
+      const auto cell = [&, stride = shape_.group_width](Int row) -> std::int32_t& { return lane[row * stride]; };
       cell(kScaleRow) = std::bit_cast<std::int32_t>(scales.values<float>()[column]);
-      cell(kZeroRow) = (bytes_of(zeros)[column] ^ flip) - middle;
-      for (Int row = 0; row < std::ssize(levels); ++row) {
-        cell(kSumRow) += levels[row];
-        cell(kFirstWeightRow + row / kWordBytes) |= (levels[row] & 0xFF) << (row % kWordBytes * 8);
+      cell(kZeroRow) = as_signed(static_cast<const Byte*>(zeros.data())[column]);
+      const Byte* from = static_cast<const Byte*>(weights.data()) + column;
+      for (Int row = 0; row < shape_.units; ++row) {
+        const int weight = as_signed(from[row * columns]);
+        cell(kSumRow) += weight;
+        cell(kFirstWeightRow + row / kWordBytes) |= (weight & 0xFF) << (row % kWordBytes * 8);
       }
     }
-    to[shape_.groups * group_words_] = can_negate ? 1 : 0;
   }
 
+  GateProducts products_ = GateProducts::best();
   simd::RecurrentShape shape_;
   Int words_;  // of a column's weights
   Int group_words_;
-  Int level_stride_;
+  Int padded_units_;
   Int part_bytes_;
   Int threads_;
   WeightCache::Block packed_;
-  GateProducts products_{};
 };
 
 std::optional<Kernel> quantized_lstm(const QuantizedLstm& primitive, const Request& request) {

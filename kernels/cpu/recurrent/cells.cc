@@ -11,19 +11,22 @@ namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
 
 HWY_FLATTEN void advance_lstm(const CellData& data) {
   const Vector limit = splat(data.clip > 0 ? data.clip : kInfinity);
+  const auto logit = [&](Int block, Int at, auto io) HWY_ATTR {
+    return Whole::load(data.products + 4 * at + block * kWidth) +
+           io.load(data.projected + block * data.gate_stride + at);
+  };
+  const auto gate = [&](Int block, Int peephole, Int at, auto io) HWY_ATTR {
+    const Vector weight = io.load(data.peepholes + peephole * data.gate_stride + at);
+    return sigmoid(hn::MulAdd(io.load(data.memory + at), weight, logit(block, at, io)));
+  };
+  // In one loop, each vector would be a chain of dependent steps too long for the CPU to overlap with the next.
   for_vectors(data.count, [&](Int at, auto io) HWY_ATTR {
-    const auto logit = [&](Int block) HWY_ATTR {
-      return Whole::load(data.products + 4 * at + block * kWidth) +
-             io.load(data.projected + block * data.gate_stride + at);
-    };
-    const auto gate = [&](Int block, Int peephole, Vector memory) HWY_ATTR {
-      return sigmoid(hn::MulAdd(memory, io.load(data.peepholes + peephole * data.gate_stride + at), logit(block)));
-    };
-    const Vector old = io.load(data.memory + at);
-    const Vector memory =
-        clip(hn::MulAdd(gate(1, 1, old), old, gate(0, 0, old) * tanh(logit(2))), hn::Neg(limit), limit);
-    const Vector hidden = gate(3, 2, memory) * tanh(memory);
-    io.store(memory, data.memory + at);
+    const Vector added = gate(0, 0, at, io) * tanh(logit(2, at, io));
+    const Vector memory = hn::MulAdd(gate(1, 1, at, io), io.load(data.memory + at), added);
+    io.store(clip(memory, hn::Neg(limit), limit), data.memory + at);
+  });
+  for_vectors(data.count, [&](Int at, auto io) HWY_ATTR {
+    const Vector hidden = gate(3, 2, at, io) * tanh(io.load(data.memory + at));
     io.store(hidden, data.next + at);
     io.store(hidden, data.result + at);
   });
