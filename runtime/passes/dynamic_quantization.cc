@@ -17,7 +17,7 @@ Value grid_before_rearranging(Value y) {
   if (y.made_by<ops::DynamicGrid>() == nullptr) return {};
   const Value x = y.operand(0);
   const bool is_rearranged = x.made_by<ops::Transpose>() != nullptr || x.made_by<ops::Reshape>() != nullptr;
-  return is_rearranged ? remake(y, {x.operand(0)}) : Value();
+  return is_rearranged && x.is_used_once() ? remake(y, {x.operand(0)}) : Value();
 }
 
 // cast(sums + bias) * scales, with an int32 bias, as cast(sums) * scales + cast(bias) * scales: an epilogue.
