@@ -1,4 +1,4 @@
-// Floats of 8 bits or fewer. They are no dtype: their values are held in float32.
+// Floats of 8 bits or fewer. They are no dtype: these functions give their values as float32.
 #pragma once
 
 #include <cstdint>

@@ -53,7 +53,8 @@ Tensor powers_of_two() {
 // The value of each code.
 Value table_of(const NarrowType& type, Program& program) {
   if (is_integer(type.held_in)) return wrap_to(type, iota(program, Int{1} << type.bits));
-  return program.constant(type.code == NarrowType::kFloat8E8M0 ? powers_of_two() : format_of(type).values());
+  const Tensor values = type.code == NarrowType::kFloat8E8M0 ? powers_of_two() : format_of(type).values();
+  return program.constant(values.to(type.held_in));
 }
 
 Value unpack(const Call& op) {
@@ -85,7 +86,7 @@ Value saturate_to(const NarrowType& type, Value x) {
 }
 
 Value round_to(const NarrowType& type, Value x, const Call& op) {
-  return round_to(format_of(type), x, op.flag("saturate", true));
+  return cast(round_to(format_of(type), x, op.flag("saturate", true)), type.held_in);
 }
 
 // The reader adds these, and saved files hold their names. docs/file-format.md defines them.

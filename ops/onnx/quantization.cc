@@ -1,5 +1,7 @@
 #include "ops/onnx/quantization.h"
 
+#include <algorithm>
+
 #include "ops/onnx/narrow_types.h"
 #include "ops/onnx/operands.h"
 #include "ops/onnx/window.h"
@@ -39,8 +41,13 @@ Value with_parameters(const Call& op, Value x, Value scale, Value zero, const Co
   return convert(x, along_axis(scale, axis, x.rank()), along_axis(zero, axis, x.rank()));
 }
 
-// Without a zero point of 0, which would lose the sign of -0.
-Value shifted(Value x, BinaryOp op, Value zero) { return zero.known_scalar() == 0 ? x : binary(op, x, zero); }
+// The zero points of 8-bit floats are 0 in practice. Without them -0 keeps its sign, and weights stay 16-bit floats.
+Value shifted(Value x, BinaryOp op, Value zero) {
+  constexpr Int kMostToRead = 1 << 16;
+  const bool is_zero = zero.is_constant() && zero.size() <= kMostToRead &&
+                       std::ranges::all_of(zero.read_floats(), [](double each) { return each == 0; });
+  return is_zero ? x : binary(op, x, cast(zero, x.dtype()));
+}
 
 Value quantize_linear(const Call& op) {
   const graph::NarrowType* narrow = graph::find_narrow_type(op.int_attr("output_dtype", 0));
@@ -69,7 +76,7 @@ Value dequantize_linear(const Call& op) {
   const bool is_minifloat = narrow_input_type(op) != nullptr && is_float(x.dtype());
   const auto convert = [&](Value q, Value scale, Value zero) {
     if (!is_minifloat) return dequantize({q, scale, zero});
-    return cast(shifted(q, BinaryOp::kSubtract, zero), scale.dtype()) * scale;
+    return shifted(cast(q, scale.dtype()), BinaryOp::kSubtract, zero) * scale;
   };
   const Value scales = cast(op.input(1), is_half(dtype) ? kFloat : dtype);
   return cast(with_parameters(op, x, scales, zero_point(op, 2, x.dtype()), convert), dtype);

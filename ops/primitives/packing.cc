@@ -12,8 +12,6 @@ TensorType Unpack::infer(const Types& inputs) const {
           bytes);
   require(count >= 0 && ceil_divide(count, 8 / bits) <= bytes.shape[1],
           "rows of {} bytes do not hold {} codes of {} bits", bytes.shape[1], count, bits);
-  require(table.dtype == DType::kInt8 || table.dtype == DType::kUInt8 || table.dtype == DType::kFloat32,
-          "codes must stand for int8, uint8 or float32, found {}", table);
   require_type(table, {table.dtype, {Int{1} << bits}}, "the table");
   return {table.dtype, {bytes.shape[0], count}};
 }

@@ -6,9 +6,10 @@
 namespace flatrun::ops {
 
 // Looks the first codes of each row up in a table. A byte's low bits come first.
-// Inputs: uint8 [rows, bytes], and a table [2^bits] of 8-bit integers or float32. Gives its dtype, as [rows, count].
+// Inputs: uint8 [rows, bytes], and a table [2^bits]. Gives the table's dtype, as [rows, count].
 struct Unpack {
   static constexpr std::string_view kName = "unpack";
+  static constexpr bool kAnyDType = true;
   static constexpr Int kMostCodesInByte = 4;
   int bits = 4;  // 2, 4 or 8
   Int count = 0;

@@ -45,7 +45,7 @@ Value join_round_trip(Value y) {
 // Quantisers put a pair on both sides of each reshape and transposition, with one scale.
 Value drop_repetition(Value y) {
   const auto* grid = y.made_by<FakeQuantize>();
-  if (grid == nullptr || !(std::abs(grid->scale) > 1e-30 && std::abs(grid->scale) < 1e30)) return {};
+  if (grid == nullptr || std::abs(grid->scale) < 1e-30 || std::abs(grid->scale) > 1e30) return {};
   constexpr int kMostMoves = 4;
   Value x = y.operand(0);
   for (int moves = 0; moves < kMostMoves; ++moves, x = x.operand(0)) {

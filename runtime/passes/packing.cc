@@ -32,11 +32,13 @@ class TableRows {
 
   // As a matrix.
   Value rows_of(const ConstantPtr& x) const {
-    if (!is_packed(*x)) return remake(gathered_, {reshape(value_of(x), {rows_, width_of(*x)}), indices()});
-    if (const auto* unpack = x->folded->as<ops::Unpack>()) {
+    if (!x->folded || !is_packed(*x))
+      return remake(gathered_, {reshape(value_of(x), {rows_, width_of(*x)}), indices()});
+    const ops::Primitive& step = *x->folded;
+    if (const auto* unpack = step.as<ops::Unpack>()) {
       return emit(ops::Unpack{unpack->bits, width_of(*x)}, {rows_of(x->sources[0]), value_of(x->sources[1])});
     }
-    if (x->folded->as<ops::Reshape>() != nullptr) return rows_of(x->sources[0]);
+    if (step.as<ops::Reshape>() != nullptr) return rows_of(x->sources[0]);
     Values inputs;
     for (const ConstantPtr& source : x->sources) {
       Shape shape = source->type.shape;
@@ -44,7 +46,7 @@ class TableRows {
       if (has_rows) shape[0] = gathered_.operand(1).size();
       inputs.push_back(has_rows ? reshape(rows_of(source), shape) : value_of(source));
     }
-    return as_matrix(emit(*x->folded, inputs), 1);
+    return as_matrix(emit(step, inputs), 1);
   }
 
  private:
@@ -60,6 +62,7 @@ class TableRows {
 Value gather_packed_rows(Value y) {
   const auto* lookup = y.made_by<ops::Gather>();
   if (lookup == nullptr || lookup->axis != 0 || !y.operand(0).is_constant()) return {};
+  if (y.operand(0).size() <= ops::kSmallConstant) return {};
   const ConstantPtr& table = y.operand(0).definition().constant;
   const TableRows rows(y);
   return rows.is_packed(*table) ? reshape(rows.rows_of(table), y.shape()) : Value();

@@ -79,6 +79,18 @@ def test_weights_stay_packed_in_a_converted_file_and_are_unpacked_while_planning
     assert "unpack" not in output("inspect", "converted.fb", "--optimized")
 
 
+@pytest.mark.parametrize("name", ["float8e4m3fn", "int4"])
+def test_a_gather_unpacks_only_its_rows(name):
+    model = model_with(
+        "g (int64[3] i) => (float[] y) { table = DequantizeLinear <axis = 0> (w, s, z)  y = Gather (table, i) }",
+        w=any_finite(name, 300, 24),
+        s=np.linspace(1, 2, 300, dtype=np.float32),
+        z=narrow(name, np.zeros(300)),
+    )
+    check_as_reference(model, i=np.int64([7, -1, 0]))
+    assert "unpack" in output("inspect", "model.onnx", "--optimized")
+
+
 def test_constants_in_subgraphs_and_functions():
     model = parse(
         """g (float[3] x, bool c) => (float[] y) <float one = {1}> {

@@ -27,14 +27,14 @@ std::string_view unsupported_type_name(Int code) {
 const NarrowType* find_narrow_type(Int code) {
   using enum NarrowType::Code;
   static constexpr auto kTypes = std::to_array<NarrowType>({
-      {kFloat8E4M3FN, "float8e4m3fn", 8, DType::kFloat32},
-      {kFloat8E4M3FNUZ, "float8e4m3fnuz", 8, DType::kFloat32},
-      {kFloat8E5M2, "float8e5m2", 8, DType::kFloat32},
-      {kFloat8E5M2FNUZ, "float8e5m2fnuz", 8, DType::kFloat32},
+      {kFloat8E4M3FN, "float8e4m3fn", 8, DType::kBFloat16},
+      {kFloat8E4M3FNUZ, "float8e4m3fnuz", 8, DType::kBFloat16},
+      {kFloat8E5M2, "float8e5m2", 8, DType::kBFloat16},
+      {kFloat8E5M2FNUZ, "float8e5m2fnuz", 8, DType::kBFloat16},
       {kUInt4, "uint4", 4, DType::kUInt8},
       {kInt4, "int4", 4, DType::kInt8},
-      {kFloat4E2M1, "float4e2m1", 4, DType::kFloat32},
-      {kFloat8E8M0, "float8e8m0", 8, DType::kFloat32},
+      {kFloat4E2M1, "float4e2m1", 4, DType::kBFloat16},
+      {kFloat8E8M0, "float8e8m0", 8, DType::kFloat32},  // it is for scales, whose dtype is the precision
       {kUInt2, "uint2", 2, DType::kUInt8},
       {kInt2, "int2", 2, DType::kInt8},
   });

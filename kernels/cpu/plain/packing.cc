@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "graph/tensor/dtype.h"
 #include "kernels/cpu/plain/kernels.h"
 
 namespace flatrun::kernels::cpu::plain {
@@ -40,15 +41,11 @@ Kernel unpacking(Int count, const Request& request) {
   return {"plain:unpack", run};
 }
 
-template <class T>
-Kernel unpacking(const ops::Unpack& primitive, const Request& request) {
-  if (primitive.bits == 2) return unpacking<T, 2>(primitive.count, request);
-  return primitive.bits == 4 ? unpacking<T, 4>(primitive.count, request) : unpacking<T, 8>(primitive.count, request);
-}
-
 Kernel unpack(const ops::Unpack& primitive, const Request& request) {
-  return request.result().dtype == DType::kFloat32 ? unpacking<float>(primitive, request)
-                                                   : unpacking<std::uint8_t>(primitive, request);
+  return dispatch_size(request.result().dtype, [&]<class T> {
+    if (primitive.bits == 2) return unpacking<T, 2>(primitive.count, request);
+    return primitive.bits == 4 ? unpacking<T, 4>(primitive.count, request) : unpacking<T, 8>(primitive.count, request);
+  });
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ CASES("low bits first") {
 
 CASES("rows that end anywhere") {
   for (const int bits : {2, 4, 8}) {
-    for (const DType dtype : {DType::kInt8, DType::kFloat32}) {
+    for (const DType dtype : {DType::kInt8, DType::kBFloat16, DType::kFloat32}) {
       for (const Shape& shape : {Shape{1, 70001}, Shape{2999, 27}, Shape{3, 8}, Shape{5, 1}}) {
         const Unpack unpack{bits, shape[1]};
         cases.add(unpack, {bytes({shape[0], shape[1] * bits / 8 + 2}), any_values(dtype, {1 << bits})},
