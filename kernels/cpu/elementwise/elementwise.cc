@@ -1,5 +1,8 @@
 #include "kernels/cpu/elementwise/elementwise.h"
 
+#include <array>
+#include <cmath>
+
 #include "graph/base/check.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/simd/kernels.h"
@@ -16,6 +19,17 @@ namespace flatrun::kernels::cpu::simd::HWY_NAMESPACE {
 using ops::BinaryOp;
 using ops::UnaryOp;
 
+// Highway reduces an angle exactly only up to this limit. Beyond it, the C library's `slow` does.
+HWY_INLINE Vector for_any_angle(Vector x, Vector fast, float (*slow)(float)) {
+  const auto is_near = hn::Abs(x) <= splat(39000);
+  if (hn::AllTrue(kTag, is_near)) [[likely]]
+    return fast;
+  std::array<float, kWidth> lanes{};
+  Whole::store(x, lanes.data());
+  for (float& lane : lanes) lane = slow(lane);
+  return hn::IfThenElse(is_near, fast, Whole::load(lanes.data()));
+}
+
 // Returns nothing for an op that has no vector form.
 template <UnaryOp kOp>
 HWY_INLINE auto apply([[maybe_unused]] Vector x, [[maybe_unused]] Vector alpha, [[maybe_unused]] Vector beta) {
@@ -27,6 +41,8 @@ HWY_INLINE auto apply([[maybe_unused]] Vector x, [[maybe_unused]] Vector alpha, 
   if constexpr (kOp == kSqrt) return hn::Sqrt(x);
   if constexpr (kOp == kExp) return exp(x);
   if constexpr (kOp == kErf) return erf(x);
+  if constexpr (kOp == kSin) return for_any_angle(x, hn::Sin(kTag, x), sinf);
+  if constexpr (kOp == kCos) return for_any_angle(x, hn::Cos(kTag, x), cosf);
   if constexpr (kOp == kTanh) return tanh(x);
   if constexpr (kOp == kSigmoid) return sigmoid(x);
   if constexpr (kOp == kRelu) return hn::IfThenZeroElse(x < splat(0), x);
