@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "graph/tensor/dtype.h"
+#include "kernels/cpu/gemm/packed_weights.h"
 #include "kernels/formulas.h"
 
 namespace flatrun::kernels::cpu::simd {
@@ -18,8 +19,7 @@ WinogradFilters::WinogradFilters(const Request& request, const Panels& panels, c
   const std::size_t size = byte_size({DType::kFloat32, {importance_at_ + channels_ + 1}});
   const ops::Digest layout = ops::digest_of(std::string_view("winograd"), panels.size(), panels[0].width, size);
   block_ = request.weights->packed(*survey.values, layout, size, [&](const Tensor& value, void* packed) {
-    pack(value.values<float>().data(), panels, transforms, *ThreadPool::shared(request.threads),
-         static_cast<float*>(packed));
+    pack(value, panels, transforms, *ThreadPool::shared(request.threads), static_cast<float*>(packed));
   });
   taps_ = form_->view(floats() + taps_at_);
 }
@@ -38,7 +38,7 @@ void WinogradFilters::transform(const WinogradTransforms& transforms, const Pane
 
 bool WinogradFilters::are_moderate() const { return importance()[channels_] < 1e20F; }
 
-void WinogradFilters::pack(const float* filters, const Panels& panels, const WinogradTransforms& transforms,
+void WinogradFilters::pack(const Tensor& filters, const Panels& panels, const WinogradTransforms& transforms,
                            ThreadPool& threads, float* to) const {
   std::vector<float> squares(panels.size() * channels_);
   threads.for_ranges(std::ssize(panels), (points_ + kTaps) * channels_ * 16, [&](Int begin, Int end) {
@@ -48,7 +48,7 @@ void WinogradFilters::pack(const float* filters, const Panels& panels, const Win
       const Panel& panel = panels[i];
       const Int count = channels_ * panel.width;
       float* panel_taps = stored.has_halves() ? wide.data() : to + taps_at_ + taps_offset(panel);
-      pack_filter_panel(panel, channels_, kTaps, filters, panel_taps);
+      pack_float_panel(filters, WeightOrder::kFilters, panel, panel_taps);
       if (stored.has_halves()) {
         Half* halves = reinterpret_cast<Half*>(to + taps_at_) + taps_offset(panel);
         HalfRows::best(form_->dtype).round(panel_taps, kTaps * count, halves);

@@ -33,7 +33,7 @@ class WinogradFilters {
 
  private:
   const float* floats() const { return static_cast<const float*>(block_.get()); }
-  void pack(const float* filters, const Panels& panels, const WinogradTransforms& transforms, ThreadPool& threads,
+  void pack(const Tensor& filters, const Panels& panels, const WinogradTransforms& transforms, ThreadPool& threads,
             float* to) const;
 
   Int channels_;

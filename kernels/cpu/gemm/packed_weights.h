@@ -11,6 +11,9 @@ namespace flatrun::kernels::cpu::simd {
 // How the weights are given: [depth, columns], its transpose, or [columns, channels, taps...].
 enum class WeightOrder : std::uint8_t { kMatrix, kTransposed, kFilters };
 
+// Fills one panel with float32, from weights that are float32 or have 16 bits.
+void pack_float_panel(const Tensor& weights, WeightOrder order, const Panel& panel, float* to);
+
 struct PackedWeights {
   // Both pack input 1, once for the model and on all threads. The second rounds it to pairs of bfloat16.
   static PackedWeights exact(const Request& request, WeightOrder order);

@@ -1,6 +1,8 @@
 #include "kernels/cpu/gemm/weight_survey.h"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <string_view>
 
 #include "graph/base/integers.h"
@@ -26,72 +28,86 @@ const P* folded_by(const Constant& constant) {
   return constant.folded ? constant.folded->as<P>() : nullptr;
 }
 
-// Whether the constant is 16-bit weights, widened, times one number or one for each position along the axis.
-bool is_scaled(const Constant& constant, Int axis) {
+// Some columns of the weights, as the model stores them.
+struct Part {
+  ConstantPtr halves;
+  ConstantPtr factors;  // that the optimiser has folded in: one for each column, one for all, or null
+};
+
+// Without halves unless the constant is made that way.
+Part trace_part(const Constant& constant, Int axis) {
+  if (folded_by<ops::Cast>(constant) != nullptr && is_half(constant.sources[0]->type.dtype)) {
+    return {constant.sources[0]};
+  }
   const auto* binary = folded_by<ops::Binary>(constant);
-  if (binary == nullptr || binary->op != ops::BinaryOp::kMultiply) return false;
-  const Constant& weights = *constant.sources[0];
+  if (binary == nullptr || binary->op != ops::BinaryOp::kMultiply) return {};
+  const Part scaled = trace_part(*constant.sources[0], axis);
   const Shape& factors = constant.sources[1]->type.shape;
   const Int aligned = axis + std::ssize(factors) - std::ssize(constant.type.shape);
-  return folded_by<ops::Cast>(weights) != nullptr && is_half(weights.sources[0]->type.dtype) &&
-         weights.type == constant.type && element_count(factors) == (aligned < 0 ? 1 : factors[aligned]);
+  const bool is_per_column = element_count(factors) == (aligned < 0 ? 1 : factors[aligned]);
+  if (scaled.factors || !is_per_column || constant.sources[0]->type != constant.type) return {};
+  return {scaled.halves, constant.sources[1]};
 }
 
-// The optimiser joins the projections of attention side by side.
-std::vector<const Constant*> parts_of(const Constant& constant, Int axis) {
-  const auto* concat = folded_by<ops::Concat>(constant);
-  if (concat == nullptr || concat->axis != axis) return {&constant};
-  std::vector<const Constant*> parts;
-  for (const ConstantPtr& source : constant.sources) parts.push_back(source.get());
+// There are several where the optimiser has joined the projections of attention. Empty unless all have one dtype.
+std::vector<Part> trace(const ConstantPtr& weights, Int axis) {
+  const auto* concat = folded_by<ops::Concat>(*weights);
+  std::vector<Part> parts;
+  for (const ConstantPtr& piece : concat != nullptr && concat->axis == axis ? weights->sources : std::vector{weights}) {
+    const Part& part = parts.emplace_back(trace_part(*piece, axis));
+    if (!part.halves || part.halves->type.dtype != parts[0].halves->type.dtype) return {};
+  }
   return parts;
 }
 
-// Empty if no part is scaled.
-std::vector<float> factors_of(const Constant& constant, Int axis) {
-  const std::vector parts = parts_of(constant, axis);
-  if (std::ranges::none_of(parts, [&](const Constant* part) { return is_scaled(*part, axis); })) return {};
+std::vector<float> join_factors(const std::vector<Part>& parts, Int axis) {
+  if (std::ranges::none_of(parts, [](const Part& part) { return part.factors != nullptr; })) return {};
   std::vector<float> all;
-  for (const Constant* part : parts) {
-    const Tensor factors = is_scaled(*part, axis) ? part->sources[1]->load() : Tensor::of<float>({}, {1});
-    for (Int i = 0; i < part->type.shape[axis]; ++i) all.push_back(factors.values<float>()[i % factors.size()]);
+  for (const Part& part : parts) {
+    const Tensor factors = part.factors ? part.factors->load() : Tensor::of<float>({}, {1});
+    for (Int i = 0; i < part.halves->type.shape[axis]; ++i) all.push_back(factors.values<float>()[i % factors.size()]);
   }
   all.resize(round_up(all.size(), kWidestVector));
   return all;
 }
 
-Tensor load_unscaled(const Constant& constant, Int axis) {
-  const auto load = [&](const Constant& part) { return is_scaled(part, axis) ? part.sources[0]->load() : part.load(); };
-  const std::vector parts = parts_of(constant, axis);
-  if (parts.size() == 1) return load(*parts[0]);
-  Tensor joined(DType::kFloat32, constant.type.shape);
-  const AxisSplit whole = split_at(constant.type.shape, axis);
-  float* to = joined.values<float>().data();
-  for (const Constant* part : parts) {
-    const Tensor values = load(*part);
-    const Int length = part->type.shape[axis] * whole.inner;
+Tensor join_halves(const std::vector<Part>& parts, const Shape& shape, Int axis) {
+  if (parts.size() == 1) return parts[0].halves->load();
+  Tensor joined(parts[0].halves->type.dtype, shape);
+  const AxisSplit whole = split_at(shape, axis);
+  auto* to = static_cast<Half*>(joined.data());
+  for (const Part& part : parts) {
+    const Tensor values = part.halves->load();
+    const Int length = values.shape()[axis] * whole.inner;
     for (Int row = 0; row < whole.outer; ++row, note_work(length)) {
-      std::copy_n(values.values<float>().data() + row * length, length, to + row * whole.extent * whole.inner);
+      std::copy_n(static_cast<const Half*>(values.data()) + row * length, length,
+                  to + row * whole.extent * whole.inner);
     }
     to += length;
   }
   return joined;
 }
 
-// Ordinary float32 weights fail at once.
-bool fits(const Tensor& weights, DType half) {
+// Whether all are finite values of that dtype. Ordinary float32 weights fail at once.
+bool fit(const Tensor& weights, DType half) {
   constexpr Int kAtOnce = 1024;
   const HalfRows rows = HalfRows::best(half);
-  const std::span values = weights.values<float>();
+  const auto size = static_cast<Int>(weights.size());
+  std::array<float, kAtOnce> widened;
   Pace pace;
-  for (Int at = 0; at < std::ssize(values); at += kAtOnce, pace.note(kAtOnce)) {
-    if (!rows.are_exact(&values[at], std::min(kAtOnce, std::ssize(values) - at))) return false;
+  for (Int at = 0; at < size; at += kAtOnce, pace.note(kAtOnce)) {
+    const Int count = std::min(kAtOnce, size - at);
+    if (weights.dtype() == half) rows.widen(static_cast<const Half*>(weights.data()) + at, count, widened.data());
+    if (!rows.are_exact(weights.dtype() == half ? widened.data() : &weights.values<float>()[at], count)) return false;
   }
   return true;
 }
 
 DType narrowest_dtype(const Tensor& weights) {
-  if (fits(weights, DType::kBFloat16)) return DType::kBFloat16;
-  return fits(weights, DType::kFloat16) ? DType::kFloat16 : DType::kFloat32;
+  for (const DType half : {DType::kBFloat16, DType::kFloat16}) {
+    if ((weights.dtype() == half || weights.dtype() == DType::kFloat32) && fit(weights, half)) return half;
+  }
+  return DType::kFloat32;
 }
 
 }  // namespace
@@ -105,22 +121,22 @@ WeightSurvey survey_weights(const Request& request, Int column_axis) {
   const ConstantPtr& weights = (*request.constants)[1];
   if (element_count(weights->type.shape) < kFewestHalves) return WeightSurvey::as_given(request);
 
-  ConstantPtr loaded;  // so that packing does not load them again
+  const std::vector<Part> parts = trace(weights, column_axis);
+  std::function<Tensor()> load = weights->load;
+  if (!parts.empty()) load = [=] { return join_halves(parts, weights->type.shape, column_axis); };
   const auto survey = [&] {
-    std::vector<float> factors = factors_of(*weights, column_axis);
-    const Tensor values = factors.empty() ? weights->load() : load_unscaled(*weights, column_axis);
+    const Tensor values = load();
+    load = [values] { return values; };  // so that packing does not load them again
     const DType dtype = narrowest_dtype(values);
-    if (is_half(dtype) || factors.empty()) {
-      loaded = std::make_shared<Constant>(weights->type, weights->digest, [values] { return values; });
-    }
-    return is_half(dtype) ? std::make_shared<WeightForm>(dtype, std::move(factors)) : std::make_shared<WeightForm>();
+    return std::make_shared<WeightForm>(dtype,
+                                        is_half(dtype) ? join_factors(parts, column_axis) : std::vector<float>());
   };
   const ops::Digest key = ops::digest_of(weights->digest, std::string_view("survey"), column_axis);
   const auto form =
       std::static_pointer_cast<const WeightForm>(request.weights->find_or_make(key, sizeof(WeightForm), survey));
-  if (loaded || form->factors.empty()) return {form, loaded ? loaded : weights};
-  const auto load = [=] { return load_unscaled(*weights, column_axis); };
-  return {form, std::make_shared<Constant>(weights->type, weights->digest, load)};
+  if (!parts.empty() && !is_half(form->dtype)) return {form, weights};
+  const TensorType type{parts.empty() ? DType::kFloat32 : form->dtype, weights->type.shape};
+  return {form, std::make_shared<Constant>(type, weights->digest, load)};
 }
 
 }  // namespace flatrun::kernels::cpu::simd

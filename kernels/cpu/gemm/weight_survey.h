@@ -26,7 +26,8 @@ struct WeightSurvey {
   }
 
   std::shared_ptr<const WeightForm> form;
-  // What to pack: float32 without the form's factors. It holds what the survey loaded, so do not keep it.
+  // What to pack, without the form's factors: in float32 or in the form's dtype. It holds what the survey loaded, so
+  // do not keep it.
   ops::ConstantPtr values;
 };
 

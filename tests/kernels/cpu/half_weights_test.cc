@@ -63,6 +63,14 @@ TEST_CASE("weights stay at 16 bits, also with a scale folded into them") {
   CHECK(check_resident_once(attention, parts, 2e-5).count("matmul") == 1);
 }
 
+TEST_CASE("16-bit weights that are not finite are kept in float32, with their scale") {
+  Random random(5);
+  Tensor weights = random.f32({150, 250});
+  weights.values<float>().back() = static_cast<float>(GENERATE(kInf, kNan));
+  const Formula product = [](const Values& x) { return Values{matmul(x[0], wide(x[1])) * 3}; };
+  check_against_plain(product, {random.f32({2, 150}), weights.to(DType::kFloat16)}, 1);
+}
+
 TEST_CASE("a tied table is resident once") {
   const DType dtype = GENERATE(DType::kFloat32, DType::kFloat16, DType::kBFloat16);
   const bool transposes_table = GENERATE(false, true);
