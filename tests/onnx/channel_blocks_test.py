@@ -52,17 +52,22 @@ def test_shapes_show_the_block_size(block, shape):
 
 def test_filters_of_different_sizes_show_the_block_size(block):
     weights = random(256, 16, 3, 3) * np.exp(random(256, 1, 1, 1) / 2)
+    weights[::100] *= 1e-20  # dead filters
     check(saved(weights, block), weights)
     output("convert", "model.onnx", "model.fb")
     check("model.fb", weights)
 
 
-@pytest.mark.parametrize("standardized", [False, True])
-def test_filters_that_are_alike_are_refused(block, standardized):
-    weights = random(1024, 16, 3, 3) * np.exp(random(1024, 16, 1, 1) * 2 * standardized)
-    if standardized:  # the wrong block size now gives filters that differ more than the right one does
-        weights /= np.sqrt(np.square(weights).sum((1, 2, 3), keepdims=True))
-    assert "ORT_ENABLE_EXTENDED" in failure("run", saved(weights, block), *feed({"x": random(1, 16, 3, 3)}))
+def test_normalised_filters_show_the_block_size(block):
+    """Here the wrong block size gives filters that differ more than the right one does."""
+    weights = random(1024, 16, 3, 3) * np.exp(random(1024, 16, 1, 1) * 2)
+    weights /= np.sqrt(np.square(weights).sum((1, 2, 3), keepdims=True))
+    check(saved(weights, block), weights)
+
+
+def test_untrained_filters_are_refused(block):
+    model = saved(random(1024, 16, 3, 3), block)
+    assert "ORT_ENABLE_EXTENDED" in failure("run", model, *feed({"x": random(1, 16, 3, 3)}))
 
 
 def test_broadcasting_between_reshapes(block):

@@ -1,7 +1,7 @@
 // The weights of 16 filters are rows of 8 lanes. In either order, a lane holds two filters: with narrow blocks, one in
 // each half of the rows, and with wide ones, in alternate rows. So each lane is cut into quarters, by half and by
 // parity, and their energies are compared in the three ways of pairing them. The right order sets one filter against
-// the other. The wrong one mixes the two, and shows no more contrast than the third pairing, which mixes them too.
+// the other. The wrong one mixes the two, and so shows as much contrast as the third pairing, which mixes them too.
 #include "graph/formats/onnx/filter_order.h"
 
 #include <algorithm>
@@ -16,23 +16,28 @@ namespace flatrun::graph {
 namespace {
 
 constexpr Int kEnoughFilters = 2048;
-constexpr double kConvincing = 4;  // standard errors; chance gives that once in 30,000 times
+constexpr double kConvincing = 5;  // standard errors; chance gives that less than once in a million times
 
 using Lanes = std::array<double, kNarrowBlock>;
 using Quarters = std::array<Lanes, 4>;  // by 2 * half + parity
 
-// By how much one pairing's contrast exceeds that of chance.
+// How far one pairing's contrast is from that of chance: above it, or below it if the filters were normalised.
 class Evidence {
  public:
   void add(double contrast, double chance) {
-    const double excess = contrast * contrast - chance * chance;
+    const double scale = contrast * contrast + chance * chance;  // so that a few dead filters do not drown the rest
+    const double excess = scale > 0 ? (contrast * contrast - chance * chance) / scale : 0;
     sum_ += excess;
     squares_ += excess * excess;
   }
 
-  double standard_errors() const { return squares_ > 0 ? sum_ / std::sqrt(squares_) : 0; }
+  bool outweighs(const Evidence& other) const {
+    return standard_errors() >= std::max(kConvincing, 2 * other.standard_errors());
+  }
 
  private:
+  double standard_errors() const { return squares_ > 0 ? std::abs(sum_) / std::sqrt(squares_) : 0; }
+
   double sum_ = 0;
   double squares_ = 0;
 };
@@ -60,7 +65,7 @@ std::optional<Int> block_size_of_filters(const std::vector<StoredTensor>& weight
   Evidence wide;
   Int seen = 0;
   for (const StoredTensor& stored : weights) {
-    if (seen >= kEnoughFilters) break;
+    if (seen >= kEnoughFilters && (narrow.outweighs(wide) || wide.outweighs(narrow))) break;
     const Int filters = stored.type.shape[0];
     if (stored.type.dtype != DType::kFloat32 || element_count(stored.type.shape) == 0) continue;
     const Tensor tensor = stored.load();
@@ -78,9 +83,9 @@ std::optional<Int> block_size_of_filters(const std::vector<StoredTensor>& weight
       seen += kWideBlock;
     }
   }
-  const bool is_narrow = narrow.standard_errors() >= kConvincing;
-  if (is_narrow == (wide.standard_errors() >= kConvincing)) return std::nullopt;
-  return is_narrow ? kNarrowBlock : kWideBlock;
+  if (narrow.outweighs(wide)) return kNarrowBlock;
+  if (wide.outweighs(narrow)) return kWideBlock;
+  return std::nullopt;
 }
 
 }  // namespace flatrun::graph

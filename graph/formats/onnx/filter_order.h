@@ -11,8 +11,8 @@ namespace flatrun::graph {
 inline constexpr Int kNarrowBlock = 8;
 inline constexpr Int kWideBlock = 16;
 
-// How many filters are interleaved in these weights of convolutions. Trained filters differ in size, so the right
-// reading is the one in which they do. Empty unless that is beyond doubt, as it is not for few or untrained filters.
+// How many filters are interleaved in these weights of convolutions. Training gives each filter a size of its own,
+// which only the right reading shows. Empty if that leaves any doubt, as it does for few or untrained filters.
 std::optional<Int> block_size_of_filters(const std::vector<StoredTensor>& weights);
 
 }  // namespace flatrun::graph
