@@ -41,21 +41,33 @@ HWY_INLINE Words largest_magnitudes(const Group& group, Words largest) {
   return largest;
 }
 
+// Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+HWY_INLINE Words rounded_product(Vector x, Vector factor) {
+  const Vector rounder = splat(0x1.8p23F);
+  return hn::BitCast(kWordTag, hn::MulAdd(x, factor, rounder)) - hn::BitCast(kWordTag, rounder);
+}
+
+// In two trips, since the steps for one group would be too long a chain for the processor to overlap.
 void to_bytes(const Layout& layout, const float* x, Int depth, ByteGroup* to, Int step) {
   const Words least = hn::BitCast(kWordTag, splat(0x1p-119F));  // keeps the scale and its inverse normal
+  ByteGroup* next = to;
   for_groups(x, depth, layout.group_size, [&](const Group& group) HWY_ATTR {
-    const Vector largest = hn::BitCast(kTag, hn::MaxOfLanes(kWordTag, largest_magnitudes(group, least)));
-    const Vector factor = splat(127) / largest;
-    const hn::Rebind<std::int8_t, Tag> bytes;
+    next->scale = std::bit_cast<float>(hn::ReduceMax(kWordTag, largest_magnitudes(group, least))) * (1.F / 127);
+    next += step;
+  });
+  for_groups(x, depth, layout.group_size, [&](const Group& group) HWY_ATTR {
+    const hn::Repartition<std::int16_t, Tag> pairs;
+    const hn::Rebind<std::int8_t, decltype(pairs)> bytes;
+    const Vector factor = splat(1) / splat(to->scale);
     Words sums = hn::Zero(kWordTag);
     FLATRUN_FULLY_UNROLL
-    for (Int v = 0; v < kGroupVectors; ++v) {
-      const Words integers = hn::NearestInt(group[v] * factor);
-      hn::StoreU(hn::DemoteTo(bytes, integers), bytes, to->terms.data() + v * kWidth);
-      sums += integers;
+    for (Int v = 0; v < kGroupVectors; v += 2) {
+      const Words first = rounded_product(group[v], factor);
+      const Words second = rounded_product(group[v + 1], factor);
+      hn::StoreU(hn::DemoteTo(bytes, hn::OrderedDemote2To(pairs, first, second)), bytes, to->terms.data() + v * kWidth);
+      sums += first + second;
     }
-    to->scale = hn::GetLane(largest) / 127;
-    to->sum = static_cast<float>(hn::ReduceSum(kWordTag, sums));
+    to->sum = hn::GetLane(hn::ConvertTo(kTag, hn::SumOfLanes(kWordTag, sums)));
     to += step;
   });
 }

@@ -67,7 +67,7 @@ void read_parameters(const Piece& piece, float* to) {
 template <int kBits>
 void widen(const Piece& piece, std::uint32_t* to) {
   const std::uint32_t* from = piece.words();
-  for (Int left = piece.groups.size() * piece.layout.group_size * kBits / 32; left > 0; --left) {
+  for (Int left = piece.groups.size() * piece.layout.group_size * piece.layout.bits / 32; left > 0; --left) {
     FLATRUN_FULLY_UNROLL
     for (int i = 0; i < 8 / kBits * kPanelVectors; ++i, to += kWidth) {
       const Words bytes = field<kBits>(load_words(from + i % kPanelVectors * kWidth), i / kPanelVectors);

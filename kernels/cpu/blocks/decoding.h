@@ -31,7 +31,7 @@ struct Decoder {
   Int panel_width;
   // Gives [groups, 2, panel width]: the scales, then the zero points.
   void (*read_parameters)(const Piece& piece, float* to);
-  // Gives each code a byte of its own, as in a panel of 8-bit codes.
+  // Gives each code a byte of its own, as in a panel of 8-bit codes. Those become two planes of 4 bits, in turn.
   void (*widen_codes)(const Piece& piece, std::uint32_t* to);
   // Gives a row for each term, `stride` apart, with as many vectors as `columns` need.
   void (*dequantize)(const Piece& piece, const float* parameters, Int columns, float* to, Int stride);

@@ -12,7 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::blocks::HWY_NAMESPACE {
 
-constexpr Int kTileRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 4;
+constexpr Int kMostTileRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 4;
 constexpr hn::Repartition<std::int16_t, WordTag> kPairTag;
 
 template <Int kCount>
@@ -30,7 +30,7 @@ template <Int kLines>
 HWY_INLINE void prefetch(std::uintptr_t& next, Int step) {
   FLATRUN_FULLY_UNROLL
   for (Int line = 0; line < kLines; ++line) {
-    __builtin_prefetch(reinterpret_cast<const void*>(next + line * 64), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(next + line * 64));  // NOLINT(performance-no-int-to-ptr)
   }
   next += step;
 }
@@ -69,20 +69,14 @@ HWY_INLINE void store_tile(const Strip& shared, Int top, const Vectors<kRows * k
   }
 }
 
-// How integer sums are made. Without VNNI they are added in 16 bits, which hold a group's products with 4-bit codes.
-// 8-bit codes are then multiplied as two planes of 4 bits.
-template <Int kTerms, int kStoredBits, int kCodeBits, bool kVnni>
+// How a group's integer sums are made. Without VNNI they are added in 16 bits, which hold its products with 4-bit
+// codes. 8-bit codes are then multiplied as two planes of 4 bits, so a tile has half as many rows.
+template <Int kTerms, int kPlaneCount, bool kVnni>
 struct ByteSums {
   static constexpr Int kGroupSize = kTerms;
-  static constexpr int kBits = kStoredBits;
-  static constexpr int kPlanes = kCodeBits == 8 && !kVnni ? 2 : 1;
-  static_assert(kLongGroup / 2 * 15 * 127 <= INT16_MAX);
-
-  // For four terms.
-  HWY_INLINE static Words load_codes(const std::uint32_t* words, int step, int plane) {
-    const Words stored = load_words(words + step / (8 / kBits) * kPanelWidth);
-    return kPlanes == 2 ? field<4>(stored, plane) : field<kBits>(stored, step % (8 / kBits));
-  }
+  static constexpr int kPlanes = kPlaneCount;
+  static constexpr Int kTileRows = kMostTileRows / kPlanes;
+  static_assert(kGroupSize / 2 * 15 * 127 <= INT16_MAX);
 
   HWY_INLINE static Words add(Words sums, Words codes, Words x, bool is_first) {
     if constexpr (kVnni) {
@@ -95,66 +89,66 @@ struct ByteSums {
     }
   }
 
-  HWY_INLINE static Words widen(Words sums, int plane) {
-    if constexpr (kVnni) {
-      return sums;
-    } else {
-      return hn::WidenMulPairwiseAdd(kWordTag, hn::BitCast(kPairTag, sums), hn::Set(kPairTag, plane == 0 ? 1 : 16));
+  // In 32 bits, from the sums of each plane.
+  HWY_INLINE static Words total(const Words* sums) {
+    if constexpr (kVnni) return sums[0];
+    Words wide = hn::WidenMulPairwiseAdd(kWordTag, hn::BitCast(kPairTag, sums[0]), hn::Set(kPairTag, 1));
+    if constexpr (kPlanes == 2) {
+      wide += hn::WidenMulPairwiseAdd(kWordTag, hn::BitCast(kPairTag, sums[1]), hn::Set(kPairTag, 16));
     }
+    return wide;
   }
 };
 
-template <class Sums, Int kRows>
-HWY_INLINE void sum_group(const std::uint32_t* words, const ByteGroup* x, int plane, Words* sums) {
+// Gives [rows, vectors, planes]. A byte of the words has a field of kBits for each plane of each four terms.
+template <class Sums, Int kRows, int kBits>
+HWY_INLINE void sum_group(const std::uint32_t* words, const ByteGroup* x, Words* sums) {
+  constexpr int kAcross = kPanelVectors * Sums::kPlanes;
   FLATRUN_FULLY_UNROLL
   for (int step = 0; step < Sums::kGroupSize / 4; ++step) {
-    WordVectors<kPanelVectors> codes;
+    WordVectors<kAcross> codes;
     FLATRUN_FULLY_UNROLL
-    for (Int v = 0; v < kPanelVectors; ++v) codes[v] = Sums::load_codes(words + v * kWidth, step, plane);
+    for (int i = 0; i < kAcross; ++i) {
+      const int index = step * Sums::kPlanes + i % Sums::kPlanes;
+      const Words stored = load_words(words + index / (8 / kBits) * kPanelWidth + i / Sums::kPlanes * kWidth);
+      codes[i] = field<kBits>(stored, index % (8 / kBits));
+    }
     FLATRUN_FULLY_UNROLL
     for (Int r = 0; r < kRows; ++r) {
-      float terms = 0;  // Zen broadcasts a float, unlike an integer, without an arithmetic unit
+      std::int32_t terms = 0;
       std::memcpy(&terms, x[r].terms.data() + 4 * step, sizeof(terms));
       FLATRUN_FULLY_UNROLL
-      for (Int v = 0; v < kPanelVectors; ++v) {
-        Words& sum = sums[r * kPanelVectors + v];
-        sum = Sums::add(sum, codes[v], hn::BitCast(kWordTag, splat(terms)), step == 0);
+      for (int i = 0; i < kAcross; ++i) {
+        Words& sum = sums[r * kAcross + i];
+        sum = Sums::add(sum, codes[i], splat_word(terms), step == 0);
         pin(sum);
       }
     }
   }
 }
 
-template <class Sums, Int kRows, Int kLines>
+template <class Sums, Int kRows, int kBits, Int kLines>
 HWY_INLINE void multiply_bytes(const Strip& strip, const ByteGroup* x, Int top, std::uintptr_t& upcoming) {
   constexpr Int kSize = kRows * kPanelVectors;
   const Int upcoming_step = strip.upcoming_step;
   const std::uint32_t* words = strip.words;
   const float* parameters = strip.parameters;
-  Vectors<kSize> totals;
-  FLATRUN_FULLY_UNROLL
-  for (Vector& total : totals) total = splat(0);
+  Vectors<kSize> totals = {};
   for (Int left = strip.groups; left > 0; --left) {
     prefetch<kLines>(upcoming, upcoming_step);
-    WordVectors<kSize> wide = {};
-    FLATRUN_FULLY_UNROLL
-    for (int plane = 0; plane < Sums::kPlanes; ++plane) {
-      WordVectors<kSize> sums = {};
-      sum_group<Sums, kRows>(words, x, plane, sums);
-      FLATRUN_FULLY_UNROLL
-      for (Int i = 0; i < kSize; ++i) wide[i] += Sums::widen(sums[i], plane);
-    }
+    WordVectors<kSize * Sums::kPlanes> sums = {};
+    sum_group<Sums, kRows, kBits>(words, x, sums);
     FLATRUN_FULLY_UNROLL
     for (Int i = 0; i < kSize; ++i) {
       const float* scales = parameters + i % kPanelVectors * kWidth;
       const ByteGroup& group = x[i / kPanelVectors];
       // For a whole zero point this is exact, since it is below 2^24.
-      const Vector centred =
-          hn::NegMulAdd(Whole::load(scales + kPanelWidth), splat(group.sum), hn::ConvertTo(kTag, wide[i]));
+      const Vector centred = hn::NegMulAdd(Whole::load(scales + kPanelWidth), splat(group.sum),
+                                           hn::ConvertTo(kTag, Sums::total(sums + i * Sums::kPlanes)));
       totals[i] = hn::MulAdd(centred, Whole::load(scales) * splat(group.scale), totals[i]);
     }
-    x += kTileRows;
-    words += Sums::kGroupSize * Sums::kBits / 32 * kPanelWidth;
+    x += Sums::kTileRows;
+    words += Sums::kGroupSize * Sums::kPlanes * kBits / 32 * kPanelWidth;
     parameters += 2 * kPanelWidth;
   }
   store_tile<kRows>(strip, top, totals);
@@ -163,17 +157,17 @@ HWY_INLINE void multiply_bytes(const Strip& strip, const ByteGroup* x, Int top, 
 template <class Sums>
 void byte_tiles(const Strip& strip, const ByteGroup* x, Int tile_stride, Int rows) {
   std::uintptr_t upcoming = strip.upcoming;
-  for (Int top = 0; top < rows; top += kTileRows, x += tile_stride) {
+  for (Int top = 0; top < rows; top += Sums::kTileRows, x += tile_stride) {
     FLATRUN_FULLY_UNROLL
-    for (Int r = 0; r < kTileRows; ++r) __builtin_prefetch(strip.c + (top + r) * strip.finish.addend_stride);
-    multiply_bytes<Sums, kTileRows, 1>(strip, x, top, upcoming);
+    for (Int r = 0; r < Sums::kTileRows; ++r) __builtin_prefetch(strip.c + (top + r) * strip.finish.addend_stride);
+    multiply_bytes<Sums, Sums::kTileRows, 8, 1>(strip, x, top, upcoming);
   }
 }
 
-template <class Sums>
+template <class Sums, int kBits>
 void byte_row(const Strip& strip, const ByteGroup* x, Int row) {
   std::uintptr_t upcoming = strip.upcoming;
-  multiply_bytes<Sums, 1, kGroupLines<Sums::kBits>>(strip, x, row, upcoming);
+  multiply_bytes<Sums, 1, kBits / Sums::kPlanes, kGroupLines<kBits>>(strip, x, row, upcoming);
 }
 
 // The terms take turns on four sets of sums, which hides their latency.
@@ -220,9 +214,8 @@ void float_row(const Strip& strip, const FloatGroup* x, Int row) {
 template <Int kGroupSize, int kBits>
 Microkernels describe() {
   return quantized::HWY_NAMESPACE::choose_by_vnni([]<bool kVnni> {
-    using Widened = ByteSums<kGroupSize, 8, kBits == 8 || kVnni ? 8 : 4, kVnni>;
-    return Microkernels{kTileRows, byte_tiles<Widened>, byte_row<ByteSums<kGroupSize, kBits, kBits, kVnni>>,
-                        float_row<kBits>};
+    using Sums = ByteSums<kGroupSize, kBits == 8 && !kVnni ? 2 : 1, kVnni>;
+    return Microkernels{Sums::kTileRows, Sums::kPlanes, byte_tiles<Sums>, byte_row<Sums, kBits>, float_row<kBits>};
   });
 }
 

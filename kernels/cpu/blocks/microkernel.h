@@ -25,7 +25,8 @@ struct Microkernels {
 
   // ByteGroups lie as [tiles, groups, rows of a tile].
   Int tile_rows;
-  // For the rows up to `rows`, which are whole tiles. Each code must have a byte of its own.
+  Int planes;  // 2 if the halves of a code are multiplied apart, else 1
+  // For the rows up to `rows`, which are whole tiles. Each plane of each code must have a byte of its own.
   void (*byte_tiles)(const Strip& strip, const ByteGroup* x, Int tile_stride, Int rows);
   // These two unpack the codes in registers.
   void (*byte_row)(const Strip& strip, const ByteGroup* x, Int row);

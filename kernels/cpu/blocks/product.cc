@@ -10,11 +10,11 @@ using simd::Range;
 
 constexpr Int kCacheLine = 64;
 constexpr Int kMostBlockRows = 240;
-constexpr Int kMostFewRows = 3;
+constexpr Int kMostFewRows = 2;  // more repay dequantising
 constexpr Int kLongestFloatPass = 384;
 constexpr Int kWidenedBytes = 16 << 10;
-constexpr Int kPrefetchDistance = 4096;  // in bytes, for weights that are read once
-constexpr Int kPanelsPerActivation = 16;
+constexpr Int kPrefetchDistance = 2048;   // in bytes, for weights that are read once
+constexpr Int kPanelsPerActivation = 16;  // few enough that their results are still in cache
 
 }  // namespace
 
@@ -36,7 +36,8 @@ void Product::cut_work(int threads) {
   row_unit_ = takes_bytes_ ? kernels_.tile_rows : simd::kTileRows;
   panel_unit_ = takes_bytes_ ? 1 : float_tiles_.lanes * float_tiles_.most_vectors / width;
 
-  const Int longest = (takes_bytes_ ? kWidenedBytes / width : kLongestFloatPass) / layout().group_size;
+  const Int longest =
+      (takes_bytes_ ? kWidenedBytes / width / kernels_.planes : kLongestFloatPass) / layout().group_size;
   const Int count = ceil_divide(groups, longest);
   for (Int i = 0; i < count; ++i) passes_.push_back(Range{0, groups}.share(i, count));
   const Int pass_groups = ceil_divide(groups, count);
@@ -46,6 +47,7 @@ void Product::cut_work(int threads) {
   const Int fitting = std::min({simd::cache_bytes() * 2 / 5 / row_bytes, kMostBlockRows, rows_});
   block_rows_ = std::max<Int>(ceil_divide(fitting, row_unit_), 1) * row_unit_;
 
+  // In cycles, for a vector of weights: about a fifth for each row of bytes, and a half for each row of floats.
   const Int panels = ceil_divide(columns_, width * panel_unit_);
   const auto weights = static_cast<double>(depth_ * columns_);
   const auto rows = static_cast<double>(rows_);
@@ -58,7 +60,7 @@ void Product::cut_work(int threads) {
   const Int activation_bytes =
       takes_bytes_ ? (block_rows_ + row_unit_) * row_bytes : kMostFewRows * groups * Int{sizeof(FloatGroup)};
   parameter_bytes_ = pass_groups * 2 * width * sizeof(float);
-  weight_bytes_ = pass_terms * width * (takes_bytes_ ? 1 : panel_unit_ * sizeof(float));
+  weight_bytes_ = pass_terms * width * (takes_bytes_ ? kernels_.planes : panel_unit_ * Int{sizeof(float)});
   task_bytes_ = round_up(parameter_bytes_ + weight_bytes_ + activation_bytes, kCacheLine);
 }
 
@@ -146,11 +148,12 @@ void Product::multiply_bytes(const Part& part, Pace& pace) const {
     const Int skipped = piece.groups.begin * height;
     if (tiles > 0) {
       Strip wide = strip;
-      if (layout().bits < 8) {
+      if (layout().bits / kernels_.planes < 8) {
         decoder_.widen_codes(piece, reinterpret_cast<std::uint32_t*>(part.weights));
         wide.words = reinterpret_cast<const std::uint32_t*>(part.weights);
       }
-      wide.upcoming += (piece.groups.size() * strip.upcoming_step) - kPrefetchDistance;
+      // The tiles share out the prefetching of the whole next piece.
+      wide.upcoming += piece.groups.size() * strip.upcoming_step - kPrefetchDistance;
       wide.upcoming_step = std::min(kCacheLine, ceil_divide(strip.upcoming_step, tiles));
       kernels_.byte_tiles(wide, groups_of(0) + skipped, tile_stride, tiles * height);
     }

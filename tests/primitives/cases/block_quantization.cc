@@ -1,7 +1,6 @@
 #include "ops/primitives/block_quantization.h"
 
 #include <cmath>
-#include <limits>
 
 #include "tests/primitives/case.h"
 
@@ -11,7 +10,6 @@ namespace {
 using namespace ops;
 using enum DType;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr const char* kOnFloats = "simd:block_product";
 constexpr const char* kOnBytes = "simd:block_product_int8";
 
@@ -149,9 +147,8 @@ CASES("a code book") {
 }
 
 CASES("epilogues over several passes") {
-  const Matrix matrix({4, 256, 2100}, 19);
-  add_products(cases, matrix, {true, true, {UnaryOp::kRelu}});
-  add_products(cases, matrix, {.residual = true, .activation = {UnaryOp::kGelu}});
+  add_products(cases, {{4, 256, 2100}, 19}, {true, true, {UnaryOp::kRelu}});
+  add_products(cases, {{8, 48, 2100}, 19}, {.residual = true, .activation = {UnaryOp::kGelu}});
 }
 
 CASES("enough work for threads") {
@@ -180,9 +177,9 @@ CASES("activations off the grid") {
   add_product(cases, matrix, floats({7, 96}, 0, 0), true, {}, {});
   add_product(cases, matrix, floats({7, 96}, -1e-40, 1e-40), true, {}, {.tolerance = 1e-36});
   for (const bool on_bytes : {false, true}) {
-    for (const Int rows : {1, 7}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), NAN, {40}), on_bytes);
+    for (const Int rows : {1, 7}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), kNan, {40}), on_bytes);
   }
-  add_product(cases, matrix, with_value(floats({2, 96}), kInfinity, {40}), false);
+  add_product(cases, matrix, with_value(floats({2, 96}), kInf, {40}), false);
   add_product(cases, matrix, with_value(floats({2, 96}), 3e38, {40}), false);
 }
 

@@ -1,10 +1,11 @@
 // Weights that stay packed. Every case compares its results with the unoptimised program's.
 #include "ops/expr/block_quantization.h"
 
+#include <cmath>
+
 #include "kernels/weight_cache.h"
 #include "ops/expr/packing.h"
 #include "ops/expr/quantization.h"
-#include "runtime/plan/plan.h"
 #include "tests/support/programs.h"
 
 namespace flatrun::test {
@@ -74,6 +75,20 @@ TEST_CASE("a product on blocks takes in its bias, residual and activation") {
   const Outcome outcome = check_against_plain(formula, {random.f32({7, 64}), random.f32({7, 20}), random.f32({20})}, 2);
   CHECK(outcome.kernels.size() == 1);
   CHECK(outcome.ran_simd("block_product"));
+}
+
+TEST_CASE("rounding to bytes leaves no finite result in a row that has an infinity") {
+  const Formula formula = [](const Values& x) {
+    return Values{matmul(x[0], transposed(dequantize_blocks({x[1], x[2], x[3], 4, 32, 64, true})))};
+  };
+  Random random(1);
+  Tensor x = random.f32({7, 64});
+  x.values<float>()[40] = kInf;
+  x.values<float>()[6 * 64] = -kInf;
+  const Outcome outcome =
+      run_formula(formula, {x, random.tensor(kUInt8, {5, 32}, 0, 255), random.f32({5, 2}), f32({}, {8})}, {}, 1);
+  CHECK(outcome.ran_simd("block_product_int8"));
+  for (int i = 0; const double y : numbers(outcome.results[0])) CHECK(std::isfinite(y) == (i++ / 5 % 6 != 0));
 }
 
 TEST_CASE("a scale after a product on blocks leaves the codes alone") {
