@@ -94,31 +94,34 @@ HWY_INLINE void requantize(Sums sums, const Vectors<4>& scales, const Vectors<4>
                            Grid grid, Rows<Byte> y) {
   constexpr Int kRows = 4 / kVectors;
   constexpr Int kRowBytes = kVectors * kWidth;
-  alignas(64) std::array<Byte, 4 * kWidth> bytes;
   // Where the rows run out, the last one is done again.
-  const auto convert = [&](Int top, Int rows) HWY_ATTR __attribute__((always_inline)) {
-    const auto integers = [&](Int i) HWY_ATTR __attribute__((always_inline)) {
+  const auto convert = [&](Int top, Int rows) HWY_ATTR {
+    const auto integers = [&](Int i) HWY_ATTR {
       const Int v = i % kVectors;
       const Integers sum = hn::LoadU(kInts, sums.values[top + std::min(i / kVectors, rows - 1)] + v * kWidth);
       return nearest(hn::MulAdd(hn::ConvertTo(kTag, sum), scales[v], bias[v]));
     };
     const Packed clipped = hn::Min(hn::Max(pack(integers, grid.zero ^ grid.flip), low), high);
-    hn::Store(hn::Xor(clipped, hn::Set(kPacked, grid.flip)), kPacked, bytes.data());
+    return hn::Xor(clipped, hn::Set(kPacked, grid.flip));
   };
   Int top = 0;
   for (; sums.columns == kRowBytes && top + kRows <= sums.rows; top += kRows) {
-    convert(top, kRows);
+    alignas(64) std::array<Byte, 4 * kWidth> bytes;
+    hn::Store(convert(top, kRows), kPacked, bytes.data());
     FLATRUN_FULLY_UNROLL
     for (Int r = 0; r < kRows; ++r) std::memcpy(y[top + r], &bytes[r * kRowBytes], kRowBytes);
   }
   for (; top < sums.rows; top += kRows) {
     const Int rows = std::min(kRows, sums.rows - top);
-    convert(top, rows);
-    for (Int r = 0; r < rows; ++r) std::memcpy(y[top + r], &bytes[r * kRowBytes], sums.columns);
+    Packed bytes = convert(top, rows);
+    for (Int r = 0; r < rows; ++r) {
+      hn::StoreN(bytes, kPacked, y[top + r], sums.columns);
+      if constexpr (kRows > 1) bytes = hn::SlideDownLanes(kPacked, bytes, kRowBytes);
+    }
   }
 }
 
-bool try_requantizing(const Sums& sums, const Scaling& scaling, Grid grid, Rows<Byte> y) {
+HWY_FLATTEN bool try_requantizing(const Sums& sums, const Scaling& scaling, Grid grid, Rows<Byte> y) {
   const float inverse = 1 / grid.scale;
   if (scaling.residual.start != nullptr || !std::isnormal(inverse) || inverse < 0) return false;
   Vectors<4> scales{};
@@ -168,7 +171,7 @@ HWY_INLINE Integers zeros_at(Grids grids, Int at, auto io) {
 }
 
 template <class G>
-void quantize_row(const float* x, Int count, G grid, Byte* y) {
+HWY_FLATTEN void quantize_row(const float* x, Int count, G grid, Byte* y) {
   // Unsigned, and not yet saturated.
   const auto levels = [=](Int at, auto io) HWY_ATTR {
     const Vector steps = io.load(x + at) / scales_at(grid, at, io);
@@ -190,7 +193,7 @@ void quantize_rows(Rows<const float> x, Int rows, Int columns, Grid grid, Rows<B
 }
 
 template <class G>
-void dequantize_row(const Byte* x, Int count, G grid, float* y) {
+HWY_FLATTEN void dequantize_row(const Byte* x, Int count, G grid, float* y) {
   for_vectors(count, [=](Int at, auto io) HWY_ATTR {
     const Integers level = hn::Xor(hn::PromoteTo(kInts, load(io, kBytes, x + at)), hn::Set(kInts, grid.flip));
     io.store(hn::ConvertTo(kTag, level - zeros_at(grid, at, io)) * scales_at(grid, at, io), y + at);

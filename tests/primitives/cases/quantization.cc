@@ -162,9 +162,11 @@ CASES("groups have their own depth and columns") {
   }
 }
 
-CASES("vast padding and empty sums and fed weights are left to the plain kernel") {
+CASES("vast padding and empty or vast sums and fed weights are left to the plain kernel") {
   add_product(cases, random, square_window(2, 5000, 1, 10000), {1, 2, 2, 3}, 4, {});
   add_product(cases, random, {}, {3, 0}, 4, {});
+  add_product(cases, random, {}, {1, 65537}, 1, {});
+  add_product(cases, random, {}, {1, 65536}, 1, {.tuned = "simd:integer_matmul"});
   for (int trial = 0; trial < 8; ++trial) {
     add_product(cases, random, {}, {2, 3, 8}, 65, {.gpu = kOnGpu}, /*is_constant=*/false);
   }
