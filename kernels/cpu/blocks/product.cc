@@ -56,7 +56,7 @@ void Product::cut_work(int threads) {
   split_ = simd::Split::choose(threads, {rows_, panels, rows * vectors / (takes_bytes_ ? 5 : 2),
                                          shared_bytes * simd::Split::kRemoteByte, vectors / (takes_bytes_ ? 2 : 1)});
 
-  // A block may be nearly a unit longer than the mean.
+  // A block of rows may be nearly a unit longer than the mean.
   const Int activation_bytes =
       takes_bytes_ ? (block_rows_ + row_unit_) * row_bytes : kMostFewRows * groups * Int{sizeof(FloatGroup)};
   parameter_bytes_ = pass_groups * 2 * width * sizeof(float);
@@ -85,11 +85,23 @@ void Product::run_task(const simd::Buffers& data, Int task, std::byte* scratch) 
               scratch + parameter_bytes_,
               scratch + parameter_bytes_ + weight_bytes_};
     part.data.x += block.begin * depth_;
-    if (takes_bytes_) {
-      multiply_bytes(part, pace);
-    } else if (!multiply_few_floats(part, pace)) {
-      multiply_dequantized(part, pace);
-    }
+    run_block(part, pace);
+  }
+}
+
+void Product::run_block(Part part, Pace& pace) const {
+  auto multiply = &Product::multiply_dequantized;
+  if (takes_bytes_) {
+    round_to_bytes(part, pace);
+    multiply = &Product::multiply_bytes;
+  } else if (group_few_floats(part, pace)) {
+    multiply = &Product::multiply_few_floats;
+  }
+  for (const Int end = part.panels.end; part.panels.begin < end; part.panels.begin = part.panels.end) {
+    part.panels.end = std::min(part.panels.begin + kPanelsPerActivation, end);
+    (this->*multiply)(part, pace);
+    const Range columns = columns_of(part.panels);
+    activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
   }
 }
 
@@ -113,39 +125,34 @@ simd::Finish Product::finish_of(const Part& part, Range pass, Int column) const 
 template <class Multiply>
 void Product::for_strips(const Part& part, Pace& pace, const Multiply& multiply) const {
   const Int group_bytes = layout().panel_bytes() / layout().groups;
-  for (Int first = part.panels.begin; first < part.panels.end; first += kPanelsPerActivation) {
-    const Range panels{first, std::min(first + kPanelsPerActivation, part.panels.end)};
-    for (Int panel = panels.begin; panel < panels.end; ++panel) {
-      const Range columns = columns_of({panel, panel + 1});
-      for (const Range pass : passes_) {
-        const Piece piece{layout(), weights_.panel(panel), pass};
-        decoder_.read_parameters(piece, part.parameters);
-        multiply(piece,
-                 Strip{piece.words(), part.parameters, layout().group_size, pass.size(), columns.size(),
-                       part.data.y + columns.begin, finish_of(part, pass, columns.begin),
-                       reinterpret_cast<std::uintptr_t>(piece.panel) + pass.begin * group_bytes + kPrefetchDistance,
-                       group_bytes});
-        pace.note(part.rows * pass.size() * kLongGroup);
-      }
+  for (Int panel = part.panels.begin; panel < part.panels.end; ++panel) {
+    const Range columns = columns_of({panel, panel + 1});
+    for (const Range pass : passes_) {
+      const Piece piece{layout(), weights_.panel(panel), pass};
+      const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(piece.panel) + pass.begin * group_bytes;
+      decoder_.read_parameters(piece, part.parameters);
+      multiply(piece, Strip{piece.words(), part.parameters, layout().group_size, pass.size(), columns.size(),
+                            part.data.y + columns.begin, finish_of(part, pass, columns.begin),
+                            start + kPrefetchDistance, group_bytes});
+      pace.note(part.rows * pass.size() * kLongGroup);
     }
-    const Range columns = columns_of(panels);
-    activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
+  }
+}
+
+void Product::round_to_bytes(const Part& part, Pace& pace) const {
+  const Int height = kernels_.tile_rows;
+  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
+    ByteGroup* tile = part.groups<ByteGroup>() + row / height * height * layout().groups;
+    activations_.to_bytes(layout(), part.data.x + row * depth_, depth_, tile + row % height, height);
   }
 }
 
 void Product::multiply_bytes(const Part& part, Pace& pace) const {
   const Int height = kernels_.tile_rows;
   const Int tile_stride = layout().groups * height;
-  const auto groups_of = [&](Int row) {
-    return reinterpret_cast<ByteGroup*>(part.activations) + row / height * tile_stride + row % height;
-  };
-  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
-    activations_.to_bytes(layout(), part.data.x + row * depth_, depth_, groups_of(row), height);
-  }
   const Int tiles = part.rows / height;
-  const ByteGroup* rest = groups_of(tiles * height);
   for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
-    const Int skipped = piece.groups.begin * height;
+    const ByteGroup* x = part.groups<ByteGroup>() + piece.groups.begin * height;
     if (tiles > 0) {
       Strip wide = strip;
       if (layout().bits / kernels_.planes < 8) {
@@ -155,30 +162,39 @@ void Product::multiply_bytes(const Part& part, Pace& pace) const {
       // The tiles share out the prefetching of the whole next piece.
       wide.upcoming += piece.groups.size() * strip.upcoming_step - kPrefetchDistance;
       wide.upcoming_step = std::min(kCacheLine, ceil_divide(strip.upcoming_step, tiles));
-      kernels_.byte_tiles(wide, groups_of(0) + skipped, tile_stride, tiles * height);
+      kernels_.byte_tiles(wide, x, tile_stride, tiles * height);
     }
-    for (Int i = 0; tiles * height + i < part.rows; ++i)
-      kernels_.byte_row(strip, rest + skipped + i, tiles * height + i);
+    x += tiles * tile_stride;
+    for (Int row = tiles * height; row < part.rows; ++row) kernels_.byte_row(strip, x++, row);
   });
 }
 
-bool Product::multiply_few_floats(const Part& part, Pace& pace) const {
+// False if the rows must be multiplied with dequantised weights instead.
+bool Product::group_few_floats(const Part& part, Pace& pace) const {
   if (part.rows > kMostFewRows || !layout().code_book.empty()) return false;
-  const auto groups_of = [&](Int row) {
-    return reinterpret_cast<FloatGroup*>(part.activations) + row * layout().groups;
-  };
   for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
-    if (!activations_.to_floats(layout(), part.data.x + row * depth_, depth_, groups_of(row))) return false;
+    FloatGroup* groups = part.groups<FloatGroup>() + row * layout().groups;
+    if (!activations_.to_floats(layout(), part.data.x + row * depth_, depth_, groups)) return false;
   }
-  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
-    for (Int row = 0; row < part.rows; ++row) kernels_.float_row(strip, groups_of(row) + piece.groups.begin, row);
-  });
   return true;
+}
+
+void Product::multiply_few_floats(const Part& part, Pace& pace) const {
+  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
+    const FloatGroup* x = part.groups<FloatGroup>() + piece.groups.begin;
+    for (Int row = 0; row < part.rows; ++row) kernels_.float_row(strip, x + row * layout().groups, row);
+  });
+}
+
+// What a pass reads of a panel. The first one has all the parameters.
+simd::Stretch Product::stretch_of(Int panel, Range pass) const {
+  const Int start = pass.begin == 0 ? 0 : layout().group_offset(pass.begin);
+  return {reinterpret_cast<const float*>(weights_.panel(panel) + start), (layout().group_offset(pass.end) - start) / 4};
 }
 
 void Product::multiply_dequantized(const Part& part, Pace& pace) const {
   auto* floats = reinterpret_cast<float*>(part.weights);
-  for (const Range pass : passes_) {
+  for (const Range& pass : passes_) {
     const Int first_term = pass.begin * layout().group_size;
     const std::array segments{simd::Segment{first_term, std::min(pass.end * layout().group_size, depth_) - first_term}};
     for (Int first = part.panels.begin; first < part.panels.end; first += panel_unit_) {
@@ -191,24 +207,20 @@ void Product::multiply_dequantized(const Part& part, Pace& pace) const {
         decoder_.dequantize(piece, part.parameters, columns_of({panel, panel + 1}).size(),
                             floats + (panel - first) * layout().width, stride);
       }
-      const Int start = pass.begin == 0 ? 0 : layout().group_offset(pass.begin);
-      const std::byte* next = weights_.panel(panels.end < part.panels.end ? panels.end : part.panels.begin);
-      float_tiles_.multiply(
-          {.a = part.data.x,
-           .a_stride = depth_,
-           .rows = part.rows,
-           .segments = segments,
-           .b = floats,
-           .columns = columns.size(),
-           .c = part.data.y + columns.begin,
-           .c_stride = result_stride_,
-           .finish = finish_of(part, pass, columns.begin),
-           .upcoming = {reinterpret_cast<const float*>(next + start), (layout().group_offset(pass.end) - start) / 4}});
+      simd::Strip strip{part.data.x,    depth_,
+                        nullptr,        part.rows,
+                        segments,       floats,
+                        columns.size(), part.data.y + columns.begin,
+                        result_stride_, finish_of(part, pass, columns.begin)};
+      if (panels.end < part.panels.end) {
+        strip.upcoming = stretch_of(panels.end, pass);
+      } else if (&pass != &passes_.back()) {
+        strip.upcoming = stretch_of(part.panels.begin, (&pass)[1]);
+      }
+      float_tiles_.multiply(strip);
       pace.note(part.rows * segments[0].length);
     }
   }
-  const Range columns = columns_of(part.panels);
-  activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
 }
 
 }  // namespace flatrun::kernels::cpu::blocks

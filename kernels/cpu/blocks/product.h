@@ -25,6 +25,11 @@ class Product {
  private:
   // A block of rows, and the panels and scratch memory of its task.
   struct Part {
+    template <class Group>
+    Group* groups() const {
+      return reinterpret_cast<Group*>(activations);
+    }
+
     simd::Buffers data;  // from the first of the rows on
     Int rows;
     simd::Range panels;
@@ -36,11 +41,15 @@ class Product {
   const Layout& layout() const { return *weights_.layout; }
   simd::Range columns_of(simd::Range panels) const;
   simd::Finish finish_of(const Part& part, simd::Range pass, Int column) const;
+  simd::Stretch stretch_of(Int panel, simd::Range pass) const;
 
   void cut_work(int threads);
   void run_task(const simd::Buffers& data, Int task, std::byte* scratch) const;
+  void run_block(Part part, Pace& pace) const;
+  void round_to_bytes(const Part& part, Pace& pace) const;
   void multiply_bytes(const Part& part, Pace& pace) const;
-  bool multiply_few_floats(const Part& part, Pace& pace) const;
+  bool group_few_floats(const Part& part, Pace& pace) const;
+  void multiply_few_floats(const Part& part, Pace& pace) const;
   void multiply_dequantized(const Part& part, Pace& pace) const;
   template <class Multiply>
   void for_strips(const Part& part, Pace& pace, const Multiply& multiply) const;

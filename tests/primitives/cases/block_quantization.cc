@@ -155,6 +155,7 @@ CASES("enough work for threads") {
   for (const bool on_bytes : {false, true}) {
     const Checks checks{.tolerance = 3e-6, .threads = {1, 3}};
     add_product(cases, {{4, 32, 64}, 70}, on_a_grid(263, 64), on_bytes, {.bias = true}, checks);
+    add_product(cases, {{4, 32, 416}, 530}, on_a_grid(7, 416), on_bytes, {.activation = {UnaryOp::kTanh}}, checks);
     add_product(cases, {{4, 32, 256}, 1100}, on_a_grid(1, 256), on_bytes, {true, true, {UnaryOp::kSilu}}, checks);
   }
 }
