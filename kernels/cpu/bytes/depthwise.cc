@@ -82,6 +82,9 @@ class Depthwise {
         activation_(simd::best_unary_row(primitive.activation.op, DType::kFloat32)) {
     if (const auto clipping = primitive.activation.bounds(); clipping && !factors_.empty()) {
       rounding_ = Rounding::to({primitive.result_scale, primitive.result_zero}, primitive.dtype, *clipping);
+      const float limit = 0x1p30F / (255 * 255) / static_cast<float>(2 * rows_.pairs.size());
+      only_saturates_ = primitive.dtype == request.dtype() && rounding_.high - rounding_.low == 255 &&
+                        std::ranges::all_of(factors_, [&](float x) { return std::abs(x) < limit; });
     }
     // Each block of channels passes over the same lines, which should stay in the first-level cache.
     constexpr Int kSpanBytes = 24 << 10;
@@ -122,7 +125,8 @@ class Depthwise {
                      .taps = lines + down.size,
                      .weights = static_cast<const std::int32_t*>(weights_.get()),
                      .factors = factors_.empty() ? nullptr : factors_.data(),
-                     .rounding = rounding_};
+                     .rounding = rounding_,
+                     .only_saturates = only_saturates_};
     for (Int span = begin; span < end; ++span) {
       const Int y = span / spans_;
       const Int first_line = y / down.positions * down.extent;
@@ -168,6 +172,7 @@ class Depthwise {
   UnaryRow activation_;
   quantized::Conversions conversions_ = quantized::Conversions::best();
   Rounding rounding_{};
+  bool only_saturates_ = false;
   Int spans_;  // the parts of a row
   Int span_;   // the pixels of each
   std::size_t sums_at_;

@@ -37,23 +37,34 @@ struct Block {
 };
 
 // Stores the sums of one block of channels.
+template <class T>
 class Writer {
  public:
   HWY_INLINE Writer(const DepthwiseRow& row, Int start)
       : rounder_(row.rounding),
         factors_(row.factors == nullptr ? nullptr : row.factors + 2 * start),
         count_(std::min(row.image.channels, kLevels)),
-        y_(row.y) {}
+        y_(row.y),
+        only_saturates_(row.only_saturates) {}
 
   HWY_INLINE void store(const Block& sums, Int at, auto io) const {
-    if (HWY_UNLIKELY(factors_ == nullptr)) return store_sums(sums, static_cast<std::int32_t*>(y_) + at);
-    const auto rounded = [&](Words half, Int first) HWY_ATTR {
-      return rounder_.round(hn::MulAdd(hn::ConvertTo(kTag, half), Whole::load(factors_ + first),
-                                       Whole::load(factors_ + kLevels + first)));
+    const auto steps = [&](Words half, Int first) HWY_ATTR {
+      return hn::MulAdd(hn::ConvertTo(kTag, half), Whole::load(factors_ + first),
+                        Whole::load(factors_ + kLevels + first));
     };
     // This narrowing undoes the order that interleaving gave.
-    const Levels levels = hn::ReorderDemote2To(kLevelTag, rounded(sums.lower, 0), rounded(sums.upper, kWidth));
-    io.store(kLevelBytes, rounder_.bytes(levels), static_cast<Byte*>(y_) + at);
+    const auto levels = [&](const auto& round) HWY_ATTR {
+      return hn::ReorderDemote2To(kLevelTag, round(steps(sums.lower, 0)), round(steps(sums.upper, kWidth)));
+    };
+    if (HWY_LIKELY(only_saturates_)) {
+      const Levels rounded = levels([](Vector x) HWY_ATTR { return nearest(x); });
+      io.store(kLevelBytes, rounder_.saturated_bytes<T>(rounded), static_cast<Byte*>(y_) + at);
+    } else if (factors_ != nullptr) {
+      const Levels rounded = levels([&](Vector x) HWY_ATTR { return rounder_.round(x); });
+      io.store(kLevelBytes, rounder_.bytes(rounded), static_cast<Byte*>(y_) + at);
+    } else {
+      store_sums(sums, static_cast<std::int32_t*>(y_) + at);
+    }
   }
 
  private:
@@ -73,6 +84,7 @@ class Writer {
   const float* factors_;
   Int count_;
   void* y_;
+  bool only_saturates_;
 };
 
 // A square window of odd size, which slides along the row. Each column of the image is loaded once, and is added to all
@@ -110,7 +122,7 @@ struct SlidingWindow {
     for (Int start = 0; start < channels; start += kLevels) {
       const Int at = DepthwiseRows::first_channel(start, kLevels, channels);
       const std::int32_t* weights = row.weights + start * kPairs;
-      const Writer writer(row, start);
+      const Writer<T> writer(row, start);
       Block sums[kOpen];  // NOLINT(*-avoid-c-arrays): as for Vectors
       FLATRUN_FULLY_UNROLL
       for (Block& sum : sums) sum = Block::zero();
@@ -182,7 +194,7 @@ struct AnyWindow {
           sums.add_products<kVnni>(
               Block::pair(load_levels<T>(tap[0] + at, io) - zero, load_levels<T>(tap[1] + at, io) - zero), weights);
         }
-        Writer(row, start).store(sums, (pixel - row.begin) * channels + at, io);
+        Writer<T>(row, start).store(sums, (pixel - row.begin) * channels + at, io);
       };
       if (channels < kLevels) {
         do_block(0, FirstLanes{channels});

@@ -26,7 +26,8 @@ struct DepthwiseRow {
   // If there are factors, the result is the bytes of sums * factor + offset. Otherwise it is the int32 sums.
   const float* factors;  // [blocks, factor and offset, block]
   Rounding rounding;
-  void* y;  // the place of pixel `begin`
+  bool only_saturates;  // to the image's dtype, from steps that fit int32
+  void* y;              // the place of pixel `begin`
 };
 
 // The function for a window, and the order in which it wants its constants.

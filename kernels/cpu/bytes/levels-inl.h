@@ -63,6 +63,15 @@ HWY_INLINE Levels load_levels(const Byte* from, auto io) {
   return hn::PromoteTo(kLevelTag, io.load(hn::Rebind<T, LevelTag>(), from));
 }
 
+// What is too low for int32 gives its lowest value. Not for what is too high.
+HWY_INLINE auto nearest(Vector x) {
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128
+  return hn::NearestIntInRange(kInts, x);
+#else
+  return hn::NearestInt(x);
+#endif
+}
+
 // A Rounding in registers. It is done in two steps, between which the caller narrows two vectors into one.
 class Rounder {
  public:
@@ -72,17 +81,20 @@ class Rounder {
         zero_(hn::Set(kLevelTag, static_cast<std::int16_t>(rounding.zero))) {}
 
   // Not for NaN.
-  HWY_INLINE auto round(Vector steps) const {
-#if HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128
-    return hn::NearestIntInRange(kInts, hn::Min(steps, high_));  // what is out of range gives the lowest integer
-#else
-    return hn::NearestInt(hn::Min(steps, high_));
-#endif
-  }
+  HWY_INLINE auto round(Vector steps) const { return nearest(hn::Min(steps, high_)); }
 
   HWY_INLINE auto bytes(Levels rounded) const {
     const auto levels = hn::BitCast(hn::RebindToUnsigned<LevelTag>(), hn::Max(rounded, low_) + zero_);
     return hn::TruncateTo(kLevelBytes, levels);
+  }
+
+  // The same where nothing is clipped but to the range of T. The steps need only have gone through `nearest`.
+  template <class T>
+  HWY_INLINE auto saturated_bytes(Levels rounded) const {
+    const hn::Half<LevelTag> half;
+    const Levels levels = hn::SaturatedAdd(rounded, zero_);
+    return hn::BitCast(kLevelBytes, hn::OrderedDemote2To(hn::Rebind<T, LevelTag>(), hn::LowerHalf(half, levels),
+                                                         hn::UpperHalf(half, levels)));
   }
 
  private:

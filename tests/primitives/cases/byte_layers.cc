@@ -81,9 +81,14 @@ CASES("depthwise sums are exact and saturate only at the end") {
     const auto all = [](DType dtype, double value) { return tensor(dtype, {1, 1, 1, 32}, std::vector(32, value)); };
     cases.add(product, inputs,
               {.expected = {all(DType::kInt32, (zero == 0 ? -25 : 25) * 255 * 255)}, .tuned = kDepthwise});
-    product.dtype = DType::kInt8;
-    inputs.insert(inputs.end(), 2, constant(filled(DType::kFloat32, {32}, 1 << 20)));
-    cases.add(product, inputs, {.expected = {all(DType::kInt8, zero == 0 ? -128 : 127)}, .tuned = kDepthwise});
+    for (const auto& [dtype, scale] :
+         {std::pair(DType::kInt8, 1 << 20), {DType::kUInt8, 1 << 20}, {DType::kUInt8, 1}}) {
+      product.dtype = dtype;
+      Inputs scaled = inputs;
+      scaled.insert(scaled.end(), 2, constant(filled(DType::kFloat32, {32}, scale)));
+      const int lowest = dtype == DType::kInt8 ? -128 : 0;
+      cases.add(product, scaled, {.expected = {all(dtype, zero == 0 ? lowest : lowest + 255)}, .tuned = kDepthwise});
+    }
   }
 }
 
