@@ -1,6 +1,7 @@
 #include "runtime/passes/passes.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <utility>
 #include <vector>
 
@@ -86,6 +87,30 @@ bool contains(const ops::Program& program) {
   return std::ranges::any_of(program.instructions, [](const Instruction* each) { return each->primitive.as<P>(); });
 }
 
+void rewrite_in_turn(ops::Program& program, std::initializer_list<Rules> passes) {
+  for (const Rules rules : passes) rewrite(program, rules);
+}
+
+// Lets the readers of dequantised values read the integers. Only then are the remaining weights turned into floats.
+void avoid_dequantizing(ops::Program& program, bool for_gpu) {
+  if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {
+    // A GPU has libraries only for the float layers.
+    if (!for_gpu) rewrite_in_turn(program, {byte_pools(), integer_products(), block_products()});
+    rewrite_in_turn(program, {integer_moves(), dequantized_blocks(), dequantized_constants(), layouts()});
+  }
+  if (!for_gpu) rewrite_in_turn(program, {fake_quantization(), packed_gathers()});
+}
+
+// The products choose first, since their epilogues cost no pass over memory.
+void fuse_quantized_layers(ops::Program& program, bool for_gpu) {
+  const bool stays_in_bytes = !for_gpu && contains<ops::Quantize>(program);
+  if (stays_in_bytes) rewrite(program, early_quantization());
+  if (contains<ops::IntegerProduct>(program)) {
+    rewrite_in_turn(program, {dynamic_quantization(), integer_fusions(), dynamic_quantization()});
+  }
+  if (stays_in_bytes) rewrite(program, byte_arithmetic());
+}
+
 }  // namespace
 
 void rewrite(ops::Program& program, Rules rules) {
@@ -100,28 +125,12 @@ void optimize(ops::Program& program, bool for_gpu) {
   if (for_gpu) rewrite(program, spelled_out_grids());
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   rewrite(program, layouts());
-  if (contains<ops::Dequantize>(program) || contains<ops::DequantizeBlocks>(program)) {
-    if (!for_gpu) {  // a GPU has libraries only for the float products
-      for (const Rules rules : {byte_pools(), integer_products(), block_products()}) rewrite(program, rules);
-    }
-    for (const Rules rules : {integer_moves(), dequantized_blocks(), dequantized_constants(), layouts()}) {
-      rewrite(program, rules);
-    }
-  }
-  if (!for_gpu) {
-    for (const Rules rules : {fake_quantization(), packed_gathers()}) rewrite(program, rules);
-  }
-  for (const Rules rules : {simplifications(), idioms(), fusions()}) rewrite(program, rules);
-  const bool stays_in_bytes = !for_gpu && contains<ops::Quantize>(program);
-  if (stays_in_bytes) rewrite(program, early_quantization());
-  if (contains<ops::IntegerProduct>(program)) {
-    for (const Rules rules : {dynamic_quantization(), integer_fusions(), dynamic_quantization()})
-      rewrite(program, rules);
-  }
-  if (stays_in_bytes) rewrite(program, byte_arithmetic());
-  for (const Rules rules : {simplifications(), attention(), chains()}) rewrite(program, rules);
+  avoid_dequantizing(program, for_gpu);
+  rewrite_in_turn(program, {simplifications(), idioms(), fusions()});
+  fuse_quantized_layers(program, for_gpu);
+  rewrite_in_turn(program, {simplifications(), attention(), chains()});
   if (for_gpu) return;
-  for (const Rules rules : {separable_convolutions(), weighted_gathers()}) rewrite(program, rules);
+  rewrite_in_turn(program, {separable_convolutions(), weighted_gathers()});
   share_tied_tables(program);
 }
 
