@@ -33,7 +33,9 @@ void PanelData::multiply_halves(const Tiles& tiles, Strip strip, const Panel& pa
   constexpr Int kAhead = 1024;
   if (strip.rows <= kTileRows) strip.upcoming = stretch(offset + kAhead, depth * panel.width);
   constexpr Int kFewRows = 3 * kTileRows;
-  if (strip.rows <= kFewRows || widens_for_free(tiles)) return half_tiles_.multiply(strip, halves(panel, offset));
+  if (strip.rows <= kFewRows || depth > kLongestPass || widens_for_free(tiles)) {
+    return half_tiles_.multiply(strip, halves(panel, offset));
+  }
   alignas(64) std::array<float, kLongestPass * kWidestPanel> wide;
   strip.b = read(panel, offset, depth, wide.data());
   tiles.multiply(strip);

@@ -126,7 +126,7 @@ WeightSurvey survey_weights(const Request& request, Int column_axis) {
   if (!parts.empty()) load = [=] { return join_halves(parts, weights->type.shape, column_axis); };
   const auto survey = [&] {
     const Tensor values = load();
-    load = [values] { return values; };  // so that packing does not load them again
+    load = [kept = values] { return kept; };  // so that packing does not load them again
     const DType dtype = narrowest_dtype(values);
     return std::make_shared<WeightForm>(dtype,
                                         is_half(dtype) ? join_factors(parts, column_axis) : std::vector<float>());
