@@ -19,8 +19,8 @@ Input widened(const Input& input) {
 }
 
 struct Matrix {
-  Matrix(const BlockFormat& matrix_format, Int rows)
-      : format(matrix_format),
+  Matrix(BlockFormat matrix_format, Int rows)
+      : format(std::move(matrix_format)),
         codes(integers(kUInt8, {rows, ceil_divide(format.depth, 8 / format.bits)}, 0, 255)),
         scales(floats({rows, format.blocks()}, -1 / spread(), 1 / spread())),
         zeros(widened(integers(kUInt8, {rows, format.blocks()}, 0, (1 << format.bits) - 1))) {}
