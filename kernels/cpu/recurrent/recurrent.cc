@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <span>
 
-#include "kernels/cpu/gemm/panels.h"
+#include "graph/tensor/dtype.h"
+#include "kernels/cpu/gemm/weight_survey.h"
 #include "kernels/cpu/recurrent/steps.h"
 #include "kernels/cpu/simd/kernels.h"
 
@@ -16,12 +17,14 @@ class FloatWeights final : public RecurrentWeights {
  public:
   FloatWeights(const Request& request, bool reset_first)
       : shape_(request), reset_first_(reset_first), panels_(cut_group()) {
-    if (const ops::Constant* weights = request.constant(Recurrence::kRecurrent)) {
-      packed_ = request.weights->packed(*weights, ops::digest_of(std::string_view("recurrent"), shape_.lanes, panels_),
-                                        shape_.weight_count() * sizeof(float), [&](const Tensor& value, void* to) {
-                                          pack(value.values<float>().data(), static_cast<float*>(to));
-                                        });
-    }
+    if (request.constant(Recurrence::kRecurrent) == nullptr) return;
+    WeightSurvey survey = survey_weights(request, 1);
+    if (!survey.form->factors.empty()) survey = WeightSurvey::as_given(request);  // they would be in another order
+    form_ = survey.form;
+    const ops::Digest layout = ops::digest_of(std::string_view("recurrent"), shape_.lanes, panels_, form_->dtype);
+    packed_ = request.weights->packed(*survey.values, layout, shape_.weight_count() * size_of(form_->dtype),
+                                      [&](const Tensor& value, void* to) { pack_in_form(value, to); });
+    data_ = form_->view(packed_.get());
   }
 
   std::vector<int> absorbed_inputs() const override {
@@ -35,7 +38,7 @@ class FloatWeights final : public RecurrentWeights {
   }
 
   void multiply(const Task& task) const override {
-    const auto* weights = static_cast<const float*>(packed_ ? packed_.get() : task.scratch);
+    const PanelData weights = packed_ ? data_ : PanelData(task.scratch);
     const std::span panels = reset_first_ ? std::span(panels_).subspan(task.phase, 1) : std::span(panels_);
     const Segment row{0, shape_.units};
     Strip strip{.a = task.hidden + task.samples.begin * shape_.units,
@@ -46,10 +49,9 @@ class FloatWeights final : public RecurrentWeights {
     for (Int i = 0; i < task.groups.size(); ++i) {
       const Int left = task.group(i) * shape_.group_width;
       for (const Panel& panel : panels) {
-        strip.b = weights + (left + panel.first) * shape_.units;
         strip.columns = panel.width;
         strip.c = task.products + task.samples.begin * strip.c_stride + left + panel.first;
-        tiles_.multiply(strip);
+        weights.multiply(tiles_, strip, panel, (left + panel.first) * shape_.units);
       }
     }
   }
@@ -79,11 +81,21 @@ class FloatWeights final : public RecurrentWeights {
     }
   }
 
+  void pack_in_form(const Tensor& weights, void* to) const {
+    if (!is_half(form_->dtype)) return pack(weights.values<float>().data(), static_cast<float*>(to));
+    std::vector<float> wide(shape_.weight_count());
+    const Tensor widened = weights.to(DType::kFloat32);
+    pack(widened.values<float>().data(), wide.data());
+    HalfRows::best(form_->dtype).round(wide.data(), std::ssize(wide), static_cast<Half*>(to));
+  }
+
   Tiles tiles_ = Tiles::best();
   RecurrentShape shape_;
   bool reset_first_;
   Panels panels_;  // of one group
+  std::shared_ptr<const WeightForm> form_;
   WeightCache::Block packed_;
+  PanelData data_{nullptr};
 };
 
 template <class Primitive>

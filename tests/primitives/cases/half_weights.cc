@@ -1,4 +1,5 @@
 // Large float32 weights whose values fit into 16 bits, and so are packed that way.
+#include "ops/primitives/recurrent.h"
 #include "ops/primitives/tied_gather.h"
 #include "tests/primitives/case.h"
 #include "tests/support/layers.h"
@@ -54,6 +55,16 @@ CASES("filters of 16 bits") {
     // The tile with the large pixel is summed directly.
     add_conv(cases, random, square_window(3, 1), with_value(floats({7, 4, 4, 83}), 1e9, {0}), filters(90, 83, 3),
              "simd:winograd_4x4");
+  }
+}
+
+CASES("recurrent weights of 16 bits") {
+  // The larger has more rows than are widened at once.
+  for (const auto& [half, units, batch] : {std::tuple<DType, Int, Int>{kHalves[0], 107, 2}, {kHalves[1], 515, 19}}) {
+    cases.add(Gru{.reset_first = batch == 2},
+              {floats({2, batch, 3 * units}), constant(half_weights(half, {units, 3 * units}, units)),
+               floats({batch, units}), integers(DType::kBool, {2, batch}, 0, 4), floats({units})},
+              {.tolerance = 2e-5, .holds_in_float64 = false, .tuned = "simd:gru", .threads = {1}});
   }
 }
 
