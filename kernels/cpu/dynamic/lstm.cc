@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "kernels/cpu/dynamic/gate_products.h"
+#include "kernels/cpu/quantized/kernels.h"
 #include "kernels/cpu/recurrent/steps.h"
-#include "kernels/cpu/simd/kernels.h"
 #include "kernels/weight_cache.h"
 #include "ops/primitives/dynamic_quantization.h"
 
@@ -97,7 +97,7 @@ std::optional<Kernel> quantized_lstm(const QuantizedLstm& primitive, const Reque
       request.constant(QuantizedLstm::kScales) == nullptr || request.constant(QuantizedLstm::kZeros) == nullptr) {
     return std::nullopt;
   }
-  return recurrent_kernel(simd::kernel_name(QuantizedLstm::kName), *cell, std::make_shared<ByteWeights>(request),
+  return recurrent_kernel(quantized::kernel_name(QuantizedLstm::kName), *cell, std::make_shared<ByteWeights>(request),
                           request);
 }
 

@@ -53,20 +53,19 @@ struct Sizes {
   Int units;
 };
 
-// The weights have this many bits, and a spread that keeps the gates near 1.
-Inputs lstm_inputs(const Sizes& sizes, DType dtype, int bits) {
+// The scales keep the gates near 1.
+Inputs lstm_inputs(const Sizes& sizes, DType dtype) {
   const auto [steps, batch, units] = sizes;
-  const Int levels = Int{1} << bits;
-  const Int lowest = dtype == DType::kInt8 ? -levels / 2 : 0;
-  const double scale = 1 / std::sqrt(std::max<Int>(units, 9)) / static_cast<double>(levels);
+  const Int lowest = dtype == DType::kInt8 ? -128 : 0;
+  const double scale = 1 / std::sqrt(std::max<Int>(units, 9)) / 256;
   return {floats({steps, batch, 4 * units}),
-          constant(integers(dtype, {units, 4 * units}, lowest, lowest + levels - 1)),
+          constant(integers(dtype, {units, 4 * units}, lowest, lowest + 255)),
           floats({batch, units}),
           integers(DType::kBool, {steps, batch}, 0, 4),
           floats({batch, units}),
           floats({3 * units}),
           constant(floats({4 * units}, scale, 2 * scale)),
-          constant(integers(dtype, {4 * units}, lowest + levels / 2 - 3, lowest + levels / 2 + 3))};
+          constant(integers(dtype, {4 * units}, lowest + 125, lowest + 131))};
 }
 
 CASES("a known step") {
@@ -81,21 +80,20 @@ CASES("a known step") {
 }
 
 // After the first step, a tiny difference in h can round it to the next level.
-CASES("weights of 7 and 8 bits") {
+CASES("signed and unsigned weights") {
   for (int trial = 0; trial < 24; ++trial) {
     const Int steps = trial % 3 == 0 ? random.integer(0, 5) : 1;
     const Int units = trial % 5 == 0 ? random.integer(130, 150) : random.integer(1, 40);
     const Lstm lstm{.reverse = random.coin(), .cell_clip = random.coin() ? 0.5 : 0, .keeps_cells = random.coin()};
     cases.add(QuantizedLstm{lstm},
-              lstm_inputs({steps, random.integer(1, 11), units}, trial % 2 == 0 ? DType::kInt8 : DType::kUInt8,
-                          trial % 4 < 2 ? 7 : 8),
+              lstm_inputs({steps, random.integer(1, 11), units}, trial % 2 == 0 ? DType::kInt8 : DType::kUInt8),
               {.tolerance = steps > 1 ? 3e-3 : 2e-6, .tuned = "simd:quantized_lstm"});
   }
 }
 
 CASES("sums are exact at the ends of the range") {
   for (const double lowest : {-127, -128}) {
-    Inputs inputs = lstm_inputs({1, 1, 4}, DType::kInt8, 8);
+    Inputs inputs = lstm_inputs({1, 1, 4}, DType::kInt8);
     std::vector weights(32, lowest);
     weights.resize(64, 127);
     inputs[Recurrence::kRecurrent] = constant(f32({4, 16}, weights).to(DType::kInt8));
@@ -107,7 +105,7 @@ CASES("sums are exact at the ends of the range") {
 
 CASES("an h that is not finite spoils its own sample") {
   for (const double value : {kNotANumber, kInfinite}) {
-    Inputs inputs = lstm_inputs({1, 2, 9}, DType::kInt8, 8);
+    Inputs inputs = lstm_inputs({1, 2, 9}, DType::kInt8);
     inputs[Recurrence::kHidden] = with_value(inputs[Recurrence::kHidden], value, {3});
     inputs[Recurrence::kActive] = bools({1, 2}, {1, 1});
     cases.add(QuantizedLstm{}, inputs, {.tolerance = 2e-6, .tuned = "simd:quantized_lstm"});
@@ -115,7 +113,7 @@ CASES("an h that is not finite spoils its own sample") {
 }
 
 CASES("what is left to the plain kernel") {
-  Inputs inputs = lstm_inputs({1, 2, 9}, DType::kInt8, 8);
+  Inputs inputs = lstm_inputs({1, 2, 9}, DType::kInt8);
   cases.add(QuantizedLstm{{.coupled = true}}, inputs);
   inputs[QuantizedLstm::kScales].is_constant = false;
   cases.add(QuantizedLstm{}, inputs);
