@@ -28,6 +28,13 @@ void require_bytes(Value a, Value b) {
           b.type());
 }
 
+// From [filters, depth, window...] to [window..., depth, filters]. In one step, its tiles would be as narrow as the
+// window.
+Value as_columns(Value weights) {
+  const Shape shape = join(pick(weights.shape(), axis_range(1, weights.rank())), {weights.extent(0)});
+  return move_axis(reshape(transposed(as_matrix(weights, 1)), shape), 0, weights.rank() - 2);
+}
+
 }  // namespace
 
 Value quantize(Value x, Value scale, Value zero) {
@@ -75,7 +82,7 @@ Value integer_conv(Value image, Value zero, Value weights, Value weight_zeros, c
                    DType dtype) {
   require_bytes(image, weights);
   require(zero.size() == 1, "the input must have one zero point, found {}", zero.shape());
-  const Value columns = transpose(weights, join(axis_range(2, weights.rank()), {1, 0}));
+  const Value columns = as_columns(weights);
   const IntegerProduct product{.window = window, .groups = groups};
   return cast(emit(product, {image, columns, reshape(zero, {}), flatten(weight_zeros)}), dtype);
 }
