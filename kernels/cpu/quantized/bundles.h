@@ -17,7 +17,7 @@
 
 namespace flatrun::kernels::cpu::quantized {
 
-inline constexpr std::array<Int, 5> kBundleLengths{8, 4, 3, 2, 1};
+inline constexpr std::array<Int, 7> kBundleLengths{16, 8, 6, 4, 3, 2, 1};
 
 inline constexpr std::size_t kFlipped = kBundleLengths.size();
 inline constexpr std::size_t kHeavy = kFlipped + 1;

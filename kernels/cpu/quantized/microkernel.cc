@@ -26,7 +26,7 @@ constexpr Int kMostRows = kVnni ? 6 : 4;
 constexpr Int kMostVectors = HWY_TARGET == HWY_AVX3_DL ? 4 : 2;
 static_assert(kMostVectors * kWidth <= kWidestPanel);
 
-constexpr std::size_t kFirstShortKind = 3;
+constexpr std::size_t kFirstShortKind = kFlipped - 2;
 static_assert(kBundleLengths[kFirstShortKind] == 2);
 
 // Has a sum computed here. Otherwise the compiler does all the multiplying first, and runs out of registers.

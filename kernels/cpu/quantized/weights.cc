@@ -9,7 +9,7 @@ namespace {
 
 using enum ops::IntegerProduct::Input;
 
-// Where the parts of a packed panel are.
+// Where the parts of a packed panel are. Only packing writes to them.
 struct Record {
   static Int bytes(Int steps, Int width) {
     constexpr Int kLine = 64;
@@ -110,7 +110,7 @@ class Packer {
     }
   }
 
-  // Multiplies a row of zeros and a row of ones.
+  // A row of zeros gives the origins. A row of ones gives the weight sums on top, which come next in the record.
   void measure(Int width, const Record& to) const {
     static constexpr std::array<std::int32_t, kWidestPanel> kNothing{};
     static constexpr std::array<Byte, 2 * kWordBytes> kRows{0, 0, 0, 0, 1, 1, 1, 1};

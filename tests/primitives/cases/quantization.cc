@@ -89,7 +89,7 @@ CASES("extreme factors never saturate") {
 // Without VNNI, such steps are added in 16 bits for as long as that is exact.
 CASES("weights at the limit of a 16-bit sum") {
   constexpr Int kDepth = 70;
-  for (const Int weight : {8, 9, 16, 17, 21, 22, 32, 33, 64, 65}) {
+  for (const Int weight : {4, 5, 8, 9, 10, 11, 16, 17, 21, 22, 32, 33, 64, 65}) {
     for (const Int sign : {-1, 1}) {
       const auto sum = static_cast<double>(255 * sign * weight * kDepth);
       cases.add(IntegerProduct{},
