@@ -9,6 +9,7 @@ void add_depthwise(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_fake_quantization(KernelTable& table);
 void add_half_casts(KernelTable& table);
+void add_instance_norm(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_normalization(KernelTable& table);
 void add_pooling(KernelTable& table);
@@ -29,6 +30,7 @@ void add_all(KernelTable& table) {
   add_elementwise(table);
   add_fake_quantization(table);
   add_half_casts(table);
+  add_instance_norm(table);
   add_matmul(table);
   add_normalization(table);
   add_pooling(table);

@@ -8,9 +8,11 @@
 #include "graph/base/check.h"
 #include "graph/base/interruption.h"
 #include "ops/primitives/block_quantization.h"
+#include "ops/primitives/instance_norm.h"
 #include "ops/primitives/quantization.h"
 #include "runtime/passes/fake_quantization.h"
 #include "runtime/passes/half_precision.h"
+#include "runtime/passes/instance_norm.h"
 #include "runtime/passes/packing.h"
 
 namespace flatrun::runtime::passes {
@@ -125,6 +127,8 @@ void optimize(ops::Program& program, bool for_gpu) {
   if (for_gpu) rewrite(program, spelled_out_grids());
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.
   rewrite(program, layouts());
+  if (!for_gpu) rewrite(program, instance_norms());
+  if (contains<ops::InstanceNorm>(program)) rewrite_in_turn(program, {layouts(), instance_norms()});
   avoid_dequantizing(program, for_gpu);
   rewrite_in_turn(program, {simplifications(), idioms(), fusions()});
   fuse_quantized_layers(program, for_gpu);

@@ -14,6 +14,7 @@ void add_fake_quantization(KernelTable& table);
 void add_forest(KernelTable& table);
 void add_fourier(KernelTable& table);
 void add_indexing(KernelTable& table);
+void add_instance_norm(KernelTable& table);
 void add_linear_algebra(KernelTable& table);
 void add_matmul(KernelTable& table);
 void add_matrix_root(KernelTable& table);
@@ -46,6 +47,7 @@ void add_all(KernelTable& table) {
   add_forest(table);
   add_fourier(table);
   add_indexing(table);
+  add_instance_norm(table);
   add_linear_algebra(table);
   add_matmul(table);
   add_matrix_root(table);

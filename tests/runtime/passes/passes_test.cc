@@ -192,7 +192,7 @@ TEST_CASE("self-gating and NaN replacement need the same tensor on both sides") 
 TEST_CASE("layer norm is found along the last axis only") {
   CHECK(steps([](const Values& x) { return normalized(x[0], -1) * x[3] + x[3]; }) == 1);
   CHECK(steps([](const Values& x) { return normalized(x[0], -1) * reshape(x[3], {9, 1}); }) == 2);
-  CHECK(steps([](const Values& x) { return normalized(x[0], 1); }) > 3);
+  CHECK(steps([](const Values& x) { return normalized(x[0], 0); }) > 3);
 }
 
 TEST_CASE("what does nothing is dropped, and a scalar of higher rank is not nothing") {
