@@ -85,7 +85,8 @@ Value quantize_before_moving(Value y) {
 bool narrow(ops::Unary& inner, const ops::Unary& outer) {
   const auto first = inner.bounds();
   const auto second = outer.bounds();
-  if (!first || !second || !(first->first <= first->second && second->first <= second->second)) return false;
+  const auto is_interval = [](std::pair<double, double> bounds) { return bounds.first <= bounds.second; };
+  if (!first || !second || !is_interval(*first) || !is_interval(*second)) return false;
   const auto [low, high] = *second;
   inner = {UnaryOp::kClip, std::clamp(first->first, low, high), std::clamp(first->second, low, high)};
   return true;
@@ -94,7 +95,9 @@ bool narrow(ops::Unary& inner, const ops::Unary& outer) {
 // Clipping between two roundings to the same grid gives the same bytes if it comes before both.
 Value clip_before_rounding(Value y) {
   const std::optional<ByteForm> form = quantized_form(y);
-  const auto* clipping = form ? y.operand(0).made_by<ops::Unary>() : nullptr;
+  if (!form) return {};
+  const ops::ByteGrid grid = form->grid;
+  const auto* clipping = y.operand(0).made_by<ops::Unary>();
   if (clipping == nullptr) return {};
   const Value real = y.operand(0).operand(0);
   if (real.made_by<ops::Dequantize>() == nullptr || form_behind(real) != form) return {};
@@ -104,13 +107,13 @@ Value clip_before_rounding(Value y) {
     y.program().origin = x.definition().producer->origin;
     return emit(primitive, operands(x));
   };
-  if (const auto* sum = x.made_by<QuantizedMultiplyAdd>(); sum != nullptr && sum->result == form->grid) {
+  if (const auto* sum = x.made_by<QuantizedMultiplyAdd>(); sum != nullptr && sum->result == grid) {
     QuantizedMultiplyAdd clipped = *sum;
     return narrow(clipped.clipping, *clipping) ? emit_again(clipped) : Value();
   }
   if (x.made_by<IntegerProduct>() == nullptr) return {};
   IntegerProduct clipped = *x.made_by<IntegerProduct>();
-  const bool is_on_grid = ops::ByteGrid{clipped.result_scale, clipped.result_zero} == form->grid;
+  const bool is_on_grid = ops::ByteGrid{clipped.result_scale, clipped.result_zero} == grid;
   const bool may_be_nan =
       operands(x).size() > IntegerProduct::kResidual && x.operand(IntegerProduct::kResidual).dtype() == DType::kFloat32;
   return is_on_grid && !may_be_nan && narrow(clipped.activation, *clipping) ? emit_again(clipped) : Value();

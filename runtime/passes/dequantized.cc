@@ -31,7 +31,7 @@ Value reshaped_parameter(Value parameter, const Shape& from, const Shape& to) {
   Shape spread = from;
   Shape result = to;
   // Sets extents to 1, from one end, as far as both shapes have a border where nothing has varied yet.
-  const auto shorten = [](auto given, auto old, auto old_end, auto now, auto now_end) {
+  const auto shorten = [](auto given, auto old, const auto& old_end, auto now, const auto& now_end) {
     auto old_done = old;
     auto now_done = now;
     for (Int old_size = 1, now_size = 1; old != old_end && *given == 1; ++given) {

@@ -80,8 +80,8 @@ class Depthwise {
         weights_(pack_weights(request, rows_, image.channels)),
         factors_(pack_factors(primitive, request, rows_.block, image.channels)),
         activation_(simd::best_unary_row(primitive.activation.op, DType::kFloat32)) {
-    if (const auto clipping = primitive.activation.bounds(); clipping && !factors_.empty()) {
-      rounding_ = Rounding::to({primitive.result_scale, primitive.result_zero}, primitive.dtype, *clipping);
+    if (!factors_.empty()) {
+      rounding_ = Rounding::to({primitive.result_scale, primitive.result_zero}, primitive.dtype, primitive.activation);
       const float limit = 0x1p30F / (255 * 255) / static_cast<float>(2 * rows_.pairs.size());
       only_saturates_ = primitive.dtype == request.dtype() && rounding_.high - rounding_.low == 255 &&
                         std::ranges::all_of(factors_, [&](float x) { return std::abs(x) < limit; });
@@ -148,8 +148,8 @@ class Depthwise {
   void finish(const Context& context, std::int32_t* sums, Int first, Int count) const {
     const bool quantizes = ops::is_byte(primitive_.dtype);
     float* y = quantizes ? reinterpret_cast<float*>(sums + count) : context.output<float>() + first;
-    const float* scales = context.input<float>(kScales);
-    const float* bias = context.input<float>(kBias);
+    const auto* scales = context.input<float>(kScales);
+    const auto* bias = context.input<float>(kBias);
     for (Int at = 0, channels = image_.channels; at < count; at += channels) {
       for (Int c = 0; c < channels; ++c) y[at + c] = static_cast<float>(sums[at + c]) * scales[c] + bias[c];
     }

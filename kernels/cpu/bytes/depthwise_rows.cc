@@ -112,7 +112,9 @@ struct SlidingWindow {
   template <class T, bool kVnni>
   HWY_FLATTEN static void convolve(const DepthwiseRow& row) {
     const Int channels = row.image.channels;
-    const auto width = static_cast<std::uint64_t>(row.image.across.extent);
+    const auto is_inside = [width = static_cast<std::uint64_t>(row.image.across.extent)](std::uint64_t column) {
+      return column < width;
+    };
     const Int count = row.end - row.begin;
     const Int first_column = row.image.across.origin(row.begin - (kOpen - 1)) + kSize - kStride;
     const Levels zero = hn::Set(kLevelTag, static_cast<std::int16_t>(row.zero));
@@ -137,7 +139,7 @@ struct SlidingWindow {
         for (Int tap = kSize - kStride; tap < kSize; ++tap, ++column, offset += channels) {
           before = last;
           last = hn::Zero(kLevelTag);
-          if (HWY_UNLIKELY(static_cast<std::uint64_t>(column) >= width)) continue;
+          if (HWY_UNLIKELY(!is_inside(column))) continue;
           FLATRUN_FULLY_UNROLL
           for (Int pair = 0; pair < kLinePairs; ++pair) {
             const Block levels = Block::pair(load(2 * pair), load(2 * pair + 1));
@@ -208,8 +210,8 @@ struct AnyWindow {
 template <class Window>
 DepthwiseRows rows_for(const Geometry& image, DType dtype) {
   const auto convolve = choose_by_vnni([&]<bool kVnni> {
-    return dtype == DType::kInt8 ? &Window::template convolve<std::int8_t, kVnni>
-                                 : &Window::template convolve<std::uint8_t, kVnni>;
+    if (dtype == DType::kInt8) return &Window::template convolve<std::int8_t, kVnni>;
+    return &Window::template convolve<std::uint8_t, kVnni>;
   });
   return {convolve, kLevels, Window::pairs(image)};
 }

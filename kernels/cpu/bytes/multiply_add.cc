@@ -129,7 +129,7 @@ Kernel multiply_add(const QuantizedMultiplyAdd& primitive, const Request& reques
   for (Int left = item; left > 1;) left /= shape[--rank];
   const LoopNest<3> items = nest_over(request, rank);
 
-  MultiplyAddRows prototype{.rounding = Rounding::to(primitive.result, primitive.dtype, *primitive.clipping.bounds())};
+  MultiplyAddRows prototype{.rounding = Rounding::to(primitive.result, primitive.dtype, primitive.clipping)};
   std::array<double, 3> scales{};
   Kernel kernel{.name = quantized::kernel_name("quantized_multiply_add")};
   for (const int input : {kX, kFactor, kAddend}) {
