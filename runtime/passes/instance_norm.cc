@@ -36,7 +36,8 @@ Value spelled_out(Value y) {
   if (!is_binary(y, kDivide) || !is_unary(y.operand(1), UnaryOp::kSqrt) || !suits(y)) return {};
   const Value image = centred(y.operand(0));
   const auto variance = with_number(y.operand(1).operand(0), kAdd);
-  const Value squares = image && variance ? averaged(variance->x) : Value();
+  if (!image || !variance) return {};
+  const Value squares = averaged(variance->x);
   if (!squares || !is_binary(squares, kMultiply) || !centred(squares.operand(0)).is(image) ||
       !centred(squares.operand(1)).is(image)) {
     return {};

@@ -17,7 +17,7 @@ Kernel instance_norm(const ops::InstanceNorm& primitive, const Request& request)
         Pace pace;
         for (Int i = 0; i < image.extent; ++i, pace.note(4)) visit(channel.first + i * image.inner);
       };
-      const float* x = context.input<float>(kX);
+      const auto* x = context.input<float>(kX);
       const auto count = static_cast<double>(image.extent);
       double total = 0;
       for_positions([&](Int at) { total += x[at]; });

@@ -32,7 +32,7 @@ class Steps {
   void operator()(const Context& context) const {
     weights_->prepare(context);
     const Int state_size = shape_.batch * shape_.units;
-    float* products = context.scratch_as<float>() + weights_->scratch_bytes() / sizeof(float);
+    auto* products = reinterpret_cast<float*>(context.scratch + weights_->scratch_bytes());
     float* spare = products + shape_.batch * shape_.row_width();
     float* reset = spare + state_size;
     // The steps write to each in turn, and the last to the result.

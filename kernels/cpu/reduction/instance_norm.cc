@@ -72,7 +72,7 @@ class Normalizer {
   std::size_t scratch_bytes() const { return image_.outer * (3 + 2 * pieces_) * image_.inner * sizeof(float); }
 
   void operator()(const Context& context) const {
-    const float* x = context.input<float>(kX);
+    const auto* x = context.input<float>(kX);
     const Int channels = image_.inner;
     for_pieces(context, [&](Int sample, Int piece, Int first, Int rows) {
       HWY_DYNAMIC_DISPATCH(sum_deviations)(x + first, rows, channels, sums(context, sample, piece));
@@ -133,7 +133,8 @@ class Normalizer {
     };
     const double factor = input_or(kScale, 1) / std::sqrt(variance);
     const bool factor_fits = factor == 0 || std::isnormal(static_cast<float>(factor));
-    if (!(variance > 1e-30 && squares < 1e38 && factor_fits)) return false;
+    const bool squares_fit = variance > 1e-30 && squares < 1e38;
+    if (!squares_fit || !factor_fits) return false;
 
     // What rounding the mean loses goes into the offset.
     const double mean = origin + total / count;
