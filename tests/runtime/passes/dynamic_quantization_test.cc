@@ -86,9 +86,12 @@ TEST_CASE("attention writes its heads side by side for the next layer") {
   Random random(4);
   const auto formula = [](const Values& x) {
     const Value heads = matmul(softmax(matmul(x[0], transposed(x[0])), -1), x[0]);
-    return Values{quantize_dynamically(reshape(transpose(heads, {0, 2, 1, 3}), {2, 5, 8})).integers};
+    return Values{dequantized_layer(reshape(transpose(heads, {0, 2, 1, 3}), {2, 5, 8}), x[1])};
   };
-  CHECK(check_against_plain(formula, {random.f32({2, 2, 5, 4})}).count("transpose") == 0);
+  const Outcome outcome =
+      check_against_plain(formula, {random.f32({2, 2, 5, 4}), random_bytes(random, DType::kInt8, {8, 8})}, 1);
+  CAPTURE(outcome.kernels);
+  CHECK(outcome.count("transpose") == 0);
 }
 
 TEST_CASE("an image stays channels-last between convolutions with an integer bias") {
