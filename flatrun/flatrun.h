@@ -7,6 +7,7 @@
 #include "flatrun/model.h"
 #include "flatrun/ops.h"
 #include "flatrun/precision.h"
+#include "flatrun/quantize.h"
 #include "flatrun/tensor.h"
 #include "flatrun/tensor_io.h"
 #include "flatrun/version.h"

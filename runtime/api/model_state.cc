@@ -16,8 +16,11 @@ std::size_t plan_slack(std::size_t memory_limit) {
 
 }  // namespace
 
-Model::State::State(graph::Graph source, const ModelOptions& options)
-    : backend(options), graph(std::move(source), options.custom_ops), plans_(plan_slack(options.memory_limit)) {
+Model::State::State(graph::Graph source, ModelOptions given)
+    : options(std::move(given)),
+      backend(options),
+      graph(std::move(source), options.custom_ops),
+      plans_(plan_slack(options.memory_limit)) {
   // What is cheapest to make again goes first.
   backend.memory.reclaim_with(
       [this] { return free_idle_executors() || backend.arenas->free_unused() || plans_.evict_oldest(); });
@@ -46,8 +49,8 @@ runtime::TensorIds Model::State::wanted_ids(const std::vector<std::string>& name
 }
 
 void Model::State::run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results,
-                       const RunOptions& options) {
-  const runtime::RunControl control(options);
+                       const RunOptions& limits) {
+  const runtime::RunControl control(limits);
   runtime::TensorIds fed;
   std::vector<Tensor> values;
   for (const auto& [name, value] : inputs) {

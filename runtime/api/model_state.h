@@ -10,7 +10,7 @@
 namespace flatrun {
 
 struct Model::State {
-  State(graph::Graph source, const ModelOptions& options);
+  State(graph::Graph source, ModelOptions given);
 
   std::shared_ptr<runtime::Route> route(runtime::TensorIds fed, runtime::TensorIds wanted);
 
@@ -18,13 +18,14 @@ struct Model::State {
   runtime::TensorIds wanted_ids(const std::vector<std::string>& names) const;
 
   // As Runner::run, for any thread.
-  void run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results, const RunOptions& options);
+  void run(const NamedTensors& inputs, runtime::TensorIds wanted, std::span<Tensor> results, const RunOptions& limits);
 
   void trim();
 
   // Throws if saving the graph would lose a part of the file.
   const graph::Graph& savable() const;
 
+  const ModelOptions options;
   const runtime::Backend backend;
   const runtime::BoundGraph graph;
   std::vector<std::string> originals;  // the files of another format that it was loaded from

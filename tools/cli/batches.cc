@@ -84,7 +84,7 @@ NamedTensors run_in_batches(const Run& run, const NamedTensors& inputs, const Mo
 
   NamedTensors batch = inputs;
   NamedTensors results;
-  ProgressBar progress(total);
+  ProgressBar progress(total, "rows");
   for (Int begin = 0; begin < total; begin += batching.size) {
     const Int count = std::min(batching.size, total - begin);
     for (const auto& [name, whole] : split) batch[name] = view_rows(whole, begin, count);

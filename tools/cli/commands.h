@@ -42,6 +42,7 @@ void run(const RunSettings& settings, const RunCommand& command);
 void bench(const RunSettings& settings, const BenchCommand& command);
 void inspect(const std::string& path, const InspectCommand& command);
 void convert(const std::string& path, const std::string& target);
+void quantize(const RunSettings& settings, const std::string& target, QuantizeTo to);
 void list_ops();
 
 // Replaces this process with flatrun-serve, which is a program of its own so that the other commands need not load its

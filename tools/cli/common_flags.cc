@@ -85,6 +85,14 @@ CLI::Option* add_map_file(CLI::App& command, bool& map_file) {
       "Memory-map the model's file, without copying it or verifying its checksum; it must not change while in use");
 }
 
+CLI::Option* add_threads(CLI::App& command, int& threads) {
+  return command
+      .add_option("--threads", threads,
+                  "Threads for a run; default: the cores that the affinity mask and the cgroup quota allow")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+}
+
 void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& run) {
   const char* group = "EXECUTION";
   command.add_option("--device", model.device, "Where to run; default: cpu")
@@ -102,12 +110,7 @@ void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& r
       ->check(CLI::IsMember(precisions).description(""))
       ->type_name("fp32|tf32|fp16|bf16")
       ->group(group);
-  command
-      .add_option("--threads", model.threads,
-                  "Threads for a run; default: the cores that the affinity mask and the cgroup quota allow")
-      ->check(CLI::Range(1, 1024).description(""))
-      ->type_name("N")
-      ->group(group);
+  add_threads(command, model.threads)->group(group);
   command
       .add_flag_callback(
           "--no-optimize", [&] { model.optimize = false; }, "Run the graph as written, on the reference kernels; slow")

@@ -20,6 +20,7 @@ CLI::Option* add_size(CLI::App& command, const std::string& flag, std::size_t& b
 CLI::Option* add_seconds(CLI::App& command, const std::string& flag, std::chrono::duration<double>& time,
                          const std::string& help);
 CLI::Option* add_map_file(CLI::App& command, bool& map_file);
+CLI::Option* add_threads(CLI::App& command, int& threads);
 
 // The flags of every command that runs a model.
 void add_execution_options(CLI::App& command, ModelOptions& model, RunOptions& run);

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <map>
 
 #include "tools/cli/commands.h"
 #include "tools/cli/common_flags.h"
@@ -18,6 +19,7 @@ struct Arguments {
   BenchCommand bench;
   InspectCommand inspect;
   std::string target;
+  QuantizeTo to = QuantizeTo::kInt8;
 };
 
 CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& path, const std::string& help) {
@@ -117,6 +119,28 @@ void add_inspect(CLI::App& command, RunSettings& settings, InspectCommand& given
   command.callback([&] { inspect(settings.model, given); });
 }
 
+void add_quantize(CLI::App& command, RunSettings& settings, std::string& target, QuantizeTo& to) {
+  add_model(command, settings);
+  command.add_option("OUT.fb", target, "The file to write")->required()->check(check_path)->type_name("");
+  const std::map<std::string, QuantizeTo> formats{
+      {"int8", QuantizeTo::kInt8}, {"int4", QuantizeTo::kInt4}, {"fp16", QuantizeTo::kFloat16}};
+  command
+      .add_option_function<std::string>(
+          "--to", [&to, formats](const std::string& name) { to = formats.at(name); }, "What the weights become")
+      ->required()
+      ->check(CLI::IsMember(formats).description(""))
+      ->type_name("int8|int4|fp16");
+  add_file(command, "--inputs", settings.inputs.archive,
+           "Calibrate on typical inputs, from a .npz, .json or .csv file with the samples along axis 0");
+  add_repeatable(command, "--input", settings.inputs.values,
+                 "The same for one input; NAME= is optional if there is one")
+      ->type_name("NAME=FILE");
+  add_threads(command, settings.model_options.threads);
+  add_seconds(command, "--timeout", settings.run_options.timeout, "Fail if quantising takes longer");
+  command.footer("Example: flatrun quantize resnet.onnx resnet-int8.fb --to int8 --inputs images.npz");
+  command.callback([&] { quantize(settings, target, to); });
+}
+
 void add_commands(CLI::App& app, Arguments& given) {
   add_run(*app.add_subcommand("run", "Run a model, and print or save its results"), given.settings, given.run);
   add_bench(*app.add_subcommand("bench", "Time a model"), given.settings, given.bench);
@@ -127,6 +151,9 @@ void add_commands(CLI::App& app, Arguments& given) {
   add_model(*command, given.settings);
   command->add_option("OUT.fb", given.target, "The file to write")->required()->type_name("");
   command->callback([&] { convert(given.settings.model, given.target); });
+
+  add_quantize(*app.add_subcommand("quantize", "Write a smaller and faster copy of a model, with narrower weights"),
+               given.settings, given.target, given.to);
 
   app.add_subcommand("ops", "List the supported ops")->callback(list_ops);
 

@@ -2,13 +2,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 
 namespace flatrun::cli {
 
 // Draws on standard error if that is a terminal, and clears its line when it goes.
 class ProgressBar {
  public:
-  explicit ProgressBar(std::int64_t total);
+  // `items` says what is counted.
+  ProgressBar(std::int64_t total, std::string items);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -19,6 +21,7 @@ class ProgressBar {
   using Clock = std::chrono::steady_clock;
 
   std::int64_t total_;
+  std::string items_;
   bool visible_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_drawing_ = start_;

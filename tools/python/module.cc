@@ -15,6 +15,7 @@
 #include "tools/python/arrays.h"
 #include "tools/python/interpreter.h"
 #include "tools/python/ops.h"
+#include "tools/python/quantize.h"
 #include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
@@ -105,6 +106,13 @@ class BoundModel {
     run_without_gil(timeout, cancel, [&](const RunOptions& options) { model_.warm_up(by_name, outputs, options); });
   }
 
+  // The copy, and its report or None.
+  nb::tuple quantized(nb::handle to, const nb::list& calibration, nb::handle progress, bool with_report,
+                      std::optional<double> timeout, nb::handle cancel) const {
+    auto [copy, report] = quantize(model_, {to, calibration, progress, with_report, timeout, cancel});
+    return nb::make_tuple(BoundModel(std::move(copy), adapters_), report);
+  }
+
   // Shows the garbage collector the custom ops, which may refer back to their model.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
@@ -163,6 +171,7 @@ void bind_model(nb::module_& module) {
   nb::class_<BoundModel>(module, "Model", nb::type_slots(slots.data()), nb::is_final())
       .def("run", &BoundModel::run, nb::arg(), nullable, nullable, nullable, nullable)
       .def("warm_up", &BoundModel::warm_up, nb::arg(), nullable, nullable, nullable)
+      .def("quantized", &BoundModel::quantized, nullable, nb::arg(), nullable, nb::arg(), nullable, nullable)
       .def("trim", [](const BoundModel& self) { without_gil([&] { self.model().trim(); }); })
       .def("save", save)
       .def("to_bytes", content)

@@ -1,6 +1,7 @@
 #include "graph/formats/flatgraph/writer.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "graph/base/check.h"
@@ -15,7 +16,6 @@ namespace {
 
 using flatbuffers::Offset;
 
-constexpr int kAnyDevice = -1;
 constexpr std::int8_t kReturnEveryTensor = 3;  // the output mode of every file that SameDiff saves
 
 schema::ElementType element_type(std::optional<DType> dtype) {
@@ -32,7 +32,10 @@ std::size_t expected_size(const Graph& graph, std::size_t inline_bytes) {
 class Writer {
  public:
   Writer(const Graph& graph, std::size_t inline_bytes)
-      : graph_(graph), inline_room_(inline_bytes), builder_(expected_size(graph, inline_bytes)) {
+      : graph_(graph),
+        is_terse_(std::ranges::count(graph.nodes(), Dialect::kOnnx, &Node::dialect) > 0),
+        inline_room_(inline_bytes),
+        builder_(expected_size(graph, inline_bytes)) {
     // Node i has id i + 1, and tensors that no node makes follow. That leaves (0, 0) for an input that is left out.
     const int node_count = static_cast<int>(graph.nodes().size());
     for (TensorId tensor = 0; tensor < std::ssize(graph.variables()); ++tensor) {
@@ -77,7 +80,7 @@ class Writer {
     std::vector<decltype(make(*items.begin()))> made;
     made.reserve(items.size());
     for (const auto& item : items) made.push_back(make(item));
-    return builder_.CreateVector(made);
+    return is_terse_ && made.empty() ? 0 : builder_.CreateVector(made);
   }
 
   template <class To, class Items>
@@ -85,15 +88,33 @@ class Writer {
     return list(items, [](auto number) { return static_cast<To>(number); });
   }
 
-  auto strings(const Names& names) { return builder_.CreateVectorOfStrings(names); }
+  auto strings(const Names& names) {
+    return list(names, [&](const std::string& name) { return builder_.CreateString(name); });
+  }
+
+  // Long ones are repeated, since a reader refuses a file that unpacks to over twice its size.
+  Offset<flatbuffers::String> shared_string(const std::string& name) {
+    constexpr std::size_t kLongestShared = 96;
+    return is_terse_ && name.size() <= kLongestShared ? builder_.CreateSharedString(name) : builder_.CreateString(name);
+  }
+
+  // Calls `make` only once for each key, if the file is terse.
+  template <class Key, class Table, class Make>
+  Offset<Table> shared_table(std::map<Key, Offset<Table>>& made, const Key& key, const Make& make) {
+    Offset<Table>& table = made[key];
+    if (table.IsNull() || !is_terse_) table = make();
+    return table;
+  }
+
+  int any_device() const { return is_terse_ ? 0 : -1; }
 
   auto arrays(const std::vector<StoredTensor>& values) {
     return list(values, [&](const StoredTensor& value) { return write_array(builder_, value.load()); });
   }
 
   Offset<schema::TensorKey> key(TensorId tensor) {
-    const auto [id, index] = tensor == kNone ? std::pair(0, 0) : keys_[tensor];
-    return schema::CreateTensorKey(builder_, id, index);
+    const std::pair id = tensor == kNone ? std::pair(0, 0) : keys_[tensor];
+    return shared_table(key_tables_, tensor, [&] { return schema::CreateTensorKey(builder_, id.first, id.second); });
   }
 
   auto keys(const std::vector<TensorId>& tensors) {
@@ -101,9 +122,8 @@ class Writer {
   }
 
   auto names(const std::vector<TensorId>& tensors) {
-    return list(tensors, [&](TensorId tensor) {
-      return builder_.CreateString(tensor == kNone ? "" : graph_.variable(tensor).name);
-    });
+    return list(tensors,
+                [&](TensorId tensor) { return shared_string(tensor == kNone ? "" : graph_.variable(tensor).name); });
   }
 
   Offset<schema::FlatVariable> variable(TensorId tensor) {
@@ -126,15 +146,15 @@ class Writer {
     }
     variable_extensions_.push_back(schema::CreateVariableExtension(builder_, source.shape_is_binding,
                                                                    strings(source.axis_names), offset, size_behind));
-    return schema::CreateFlatVariable(builder_, key(tensor), builder_.CreateString(source.name),
-                                      element_type(source.dtype), source.shape ? numbers<Int>(*source.shape) : 0, value,
-                                      kAnyDevice, static_cast<schema::Role>(source.role), strings(source.after_nodes),
+    return schema::CreateFlatVariable(builder_, key(tensor), shared_string(source.name), element_type(source.dtype),
+                                      source.shape ? builder_.CreateVector(*source.shape) : 0, value, any_device(),
+                                      static_cast<schema::Role>(source.role), strings(source.after_nodes),
                                       strings(source.before_nodes), strings(source.before_tensors));
   }
 
   Offset<schema::FlatProperty> property(const Attribute& source) {
     return schema::CreateFlatProperty(
-        builder_, builder_.CreateString(source.name), numbers<int>(source.ints_are_32_bit ? source.ints : Ints{}),
+        builder_, shared_string(source.name), numbers<int>(source.ints_are_32_bit ? source.ints : Ints{}),
         numbers<Int>(source.ints_are_32_bit ? Ints{} : source.ints), numbers<double>(source.floats),
         arrays(source.tensors), numbers<std::uint8_t>(source.bools), strings(source.strings),
         numbers<int>(source.shape));
@@ -142,23 +162,25 @@ class Writer {
 
   Offset<schema::FlatNode> node(NodeId id) {
     const Node& source = graph_.node(id);
-    const auto output_types = list(source.outputs, [&](TensorId output) {
+    const std::vector<TensorId> described = is_terse_ ? std::vector<TensorId>() : source.outputs;
+    const auto output_types = list(described, [&](TensorId output) {
       return element_type(output == kNone ? std::nullopt : graph_.variable(output).dtype);
     });
     return schema::CreateFlatNode(
-        builder_, id + 1, builder_.CreateString(source.name), static_cast<std::int8_t>(source.family), source.number,
+        builder_, id + 1, shared_string(source.name), static_cast<std::int8_t>(source.family), source.number,
         list(source.attributes, [&](const Attribute& attribute) { return property(attribute); }), /*input_ids=*/0,
-        keys(source.inputs), numbers<int>(source.outputs), numbers<double>(source.floats), numbers<Int>(source.ints),
-        numbers<std::uint8_t>(source.bools), numbers<int>(source.axes), kAnyDevice, names(source.outputs),
-        builder_.CreateString(source.op), output_types,
-        source.scalar ? write_array(builder_, source.scalar->load()) : 0, strings(source.after_nodes),
-        strings(source.after_tensors), strings(source.before), list(source.dtypes, element_type),
-        strings(source.strings));
+        keys(source.inputs), numbers<int>(described), numbers<double>(source.floats), numbers<Int>(source.ints),
+        numbers<std::uint8_t>(source.bools), numbers<int>(source.axes), any_device(), names(source.outputs),
+        shared_string(source.op), output_types, source.scalar ? write_array(builder_, source.scalar->load()) : 0,
+        strings(source.after_nodes), strings(source.after_tensors), strings(source.before),
+        list(source.dtypes, element_type), strings(source.strings));
   }
 
   Offset<schema::Extension> extension() {
-    const auto nodes =
-        list(graph_.nodes(), [&](const Node& source) { return schema::CreateNodeExtension(builder_, source.opset); });
+    std::map<int, Offset<schema::NodeExtension>> by_opset;
+    const auto nodes = list(graph_.nodes(), [&](const Node& source) {
+      return shared_table(by_opset, source.opset, [&] { return schema::CreateNodeExtension(builder_, source.opset); });
+    });
     const auto metadata = list(graph_.metadata, [&](const auto& entry) {
       const auto name = builder_.CreateString(entry.first);
       return schema::CreateMetadataEntry(builder_, name, builder_.CreateString(entry.second));
@@ -188,9 +210,12 @@ class Writer {
   }
 
   const Graph& graph_;
+  // Java cannot load ONNX ops, so a file with any leaves out what only Java needs: empty lists and repeated parts.
+  bool is_terse_;
   std::size_t inline_room_;
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<std::pair<int, int>> keys_;
+  std::map<TensorId, Offset<schema::TensorKey>> key_tables_;
   std::vector<Offset<schema::VariableExtension>> variable_extensions_;
   std::vector<std::pair<std::size_t, const StoredTensor*>> behind_;
   std::size_t end_behind_ = 0;

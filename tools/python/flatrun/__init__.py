@@ -19,6 +19,7 @@ from flatrun._errors import (
 from flatrun._model import Model, TensorInfo, load
 from flatrun._native import VERSION as _VERSION
 from flatrun._ops import OpInfo, evaluate, supported_ops
+from flatrun._quantize import QuantizeReport, WeightReport
 
 __version__: str = _VERSION
 
@@ -35,10 +36,12 @@ __all__ = [
     "Model",
     "OpInfo",
     "OutOfMemoryError",
+    "QuantizeReport",
     "TensorInfo",
     "TensorType",
     "TimeoutError",
     "UnsupportedError",
+    "WeightReport",
     "evaluate",
     "load",
     "supported_ops",

@@ -13,6 +13,7 @@ from flatrun import _native
 from flatrun._arrays import Array, TensorLike, dtype_named, int64s
 from flatrun._custom_op import Adapter, CustomOp
 from flatrun._errors import InvalidArgumentError
+from flatrun._quantize import QuantizeReport, WeightReport
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -91,6 +92,33 @@ class Model:
         """
         by_name = {name: int64s(shape) for name, shape in as_dict(shapes or {}, "shapes").items()}
         self._native.warm_up(by_name, outputs, timeout, cancel)
+
+    def quantized(
+        self,
+        to: Literal["int8", "int4", "fp16"],
+        inputs: Mapping[str, TensorLike] | Iterable[Mapping[str, TensorLike]] | None = None,
+        *,
+        progress: Callable[[str, int, int], object] | None = None,
+        report: Callable[[QuantizeReport], object] | None = None,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> "Model":
+        """A copy whose weights take fewer bits.
+
+        Args:
+            inputs: Typical inputs to calibrate on, with the samples along axis 0, or several such mappings.
+            progress: Called with the name of a step, and how many of its items are done, of how many.
+            report: Called once, with a comparison of the copy and this model. `print` will do.
+        """
+        batches = [] if inputs is None else [inputs] if isinstance(inputs, Mapping) else list(inputs)
+        if inputs is not None and not batches:
+            raise InvalidArgumentError("the calibration data: it has no samples")
+        calibration = [as_dict(batch, "inputs") for batch in batches]
+        native, findings = self._native.quantized(to, calibration, progress, report is not None, timeout, cancel)
+        if report is not None and findings is not None:
+            weights, source_ms, quantized_ms, errors = findings
+            report(QuantizeReport(tuple(WeightReport(*weight) for weight in weights), source_ms, quantized_ms, errors))
+        return Model(native, self._options)
 
     def trim(self) -> None:
         """Frees what finished runs left for later ones: working memory, plans and packed weights."""

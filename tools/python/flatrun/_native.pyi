@@ -8,6 +8,9 @@ from flatrun._custom_op import Adapter
 # A name, a dtype's name, a shape, the names of its axes, and whether the tensor has a value.
 _TensorInfo: TypeAlias = tuple[str, str | None, list[int] | None, list[str], bool]
 
+# The weights, the two times and the errors.
+_Report: TypeAlias = tuple[list[tuple[str, int, str, str]], float, float, dict[str, float]]
+
 VERSION: str
 
 @type_check_only
@@ -36,6 +39,16 @@ class Model(_MadeNatively):
     def warm_up(
         self, shapes: dict[str, list[int]], outputs: Iterable[str] | None, timeout: float | None, cancel: object, /
     ) -> None: ...
+    def quantized(
+        self,
+        to: str,
+        calibration: list[dict[str, Any]],
+        progress: Callable[[str, int, int], object] | None,
+        with_report: bool,
+        timeout: float | None,
+        cancel: object,
+        /,
+    ) -> tuple[Model, _Report | None]: ...
     def trim(self) -> None: ...
     def save(self, path: bytes, /) -> None: ...
     def to_bytes(self) -> bytes: ...

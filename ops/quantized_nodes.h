@@ -1,0 +1,40 @@
+// The nodes that the quantiser adds to a graph of any format. None has outputs yet.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "graph/graph.h"
+
+namespace flatrun::ops {
+
+// The real numbers (q - zero) * scale, for q from 0 to 255.
+struct ByteGrid {
+  float scale = 1;
+  std::uint8_t zero = 0;
+};
+
+// These three take their one input from the node or tensor that they are put after.
+graph::Node cast_node(DType dtype);
+graph::Node transpose_node();
+// Rounds to the grid or, without one, to a grid that spans each run's values. The result is a float again.
+graph::Node round_to_bytes_node(std::optional<ByteGrid> grid);
+
+// Gives float32, from int8 codes and a scale for each position along the axis.
+graph::Node dequantize_channels_node(graph::TensorId codes, graph::TensorId scales, Int axis);
+
+// The tensors and sizes of ops::BlockQuantized, except that a row may have a single scale, and that zero points are
+// packed like codes. Without them, the zero point is the middle code.
+struct StoredBlocks {
+  graph::TensorId codes = graph::kNone;
+  graph::TensorId scales = graph::kNone;
+  graph::TensorId zeros = graph::kNone;
+  int bits = 0;
+  Int block_size = 0;
+  Int depth = 0;
+};
+
+// Gives float32 [rows, depth]. A product with it may round its other factor to 8 bits, block by block.
+graph::Node dequantize_blocks_node(const StoredBlocks& blocks);
+
+}  // namespace flatrun::ops
