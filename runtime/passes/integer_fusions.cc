@@ -4,6 +4,7 @@
 #include "ops/primitives/quantization.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/ranges.h"
 
 namespace flatrun::runtime::passes {
 namespace {
@@ -49,6 +50,19 @@ Value fuse_scales(Value y) {
   });
 }
 
+// Such as those of a batch norm that the quantiser left after its convolution.
+Value fuse_factors(Value y) {
+  return either_order(y, BinaryOp::kMultiply, [](Value x, Value factors) {
+    auto product = Product::open(x);
+    if (!product || product->has_activation() || product->inputs.size() != kResidual || !is_per_column(factors, x) ||
+        !can_take_factors(product->inputs[kScales], factors) || !can_take_factors(product->inputs[kBias], factors)) {
+      return Value();
+    }
+    for (const auto input : {kScales, kBias}) product->inputs[input] = product->inputs[input] * flatten(factors);
+    return product->emit();
+  });
+}
+
 Value fuse_addend(Value y) {
   return either_order(y, BinaryOp::kAdd, [](Value x, Value addend) {
     auto product = Product::open(x);
@@ -87,7 +101,7 @@ Value fuse_quantization(Value y) {
 }  // namespace
 
 Rules integer_fusions() {
-  static constexpr std::array kRules{fuse_scales, fuse_addend, fuse_activation, fuse_quantization};
+  static constexpr std::array kRules{fuse_scales, fuse_factors, fuse_addend, fuse_activation, fuse_quantization};
   return kRules;
 }
 
