@@ -35,14 +35,18 @@ Value dequantize_stored_blocks(const Call& op) {
     require_type(bytes.type(), {DType::kUInt8, {blocks[0], ceil_divide(count, 8 / bits)}}, what);
   };
   require_packed(codes, checked_multiply(blocks[1], block_size), "the codes");
-  require_float(op.input(1).type(), "the scales");
+  Value scales = op.input(1);
+  require_float(scales.type(), "the scales");
+  // A broadcast this large would not be folded, and kernels need constant scales.
+  if (blocks[0] > 0 && scales.shape() == Shape{blocks[0], 1}) scales = concat(Values(blocks[1], scales), 1);
+  require(scales.shape() == blocks, "the scales must have the shape {}, or one column, found {}", blocks,
+          scales.shape());
   Value zeros = scalar(op.program(), DType::kUInt8, 1 << (bits - 1));
   if (op.has_input(2)) {
     require_packed(op.input(2), blocks[1], "the zero points");
     zeros = unpack_bits(op.input(2), bits, blocks[1]);
   }
-  return dequantize_blocks(
-      {codes, broadcast_to(op.input(1), blocks), zeros, bits, block_size, depth, /*allows_byte_activations=*/true});
+  return dequantize_blocks({codes, scales, zeros, bits, block_size, depth, /*allows_byte_activations=*/true});
 }
 
 }  // namespace

@@ -164,7 +164,7 @@ NamedTensors made_up_sample(const BoundGraph& graph, Int length, const std::map<
       // Vocabularies list their common tokens first.
       if (table != table_rows.end()) return std::floor(std::pow(uniform(), 4) * static_cast<double>(table->second));
       // 1 suits a mask, a length and a factor.
-      return is_float(dtype) && values.size() > 1 ? 4 * uniform() - 2 : 1.0;
+      return is_float(dtype) && values.size() > 1 ? uniform() - 0.5 : 1.0;
     };
     if (dtype != DType::kString) std::ranges::generate(values.values<double>(), draw);
     sample[input.name] = values.to(dtype);

@@ -40,16 +40,25 @@ Survey survey_with_data(const Job& job) {
   return survey;
 }
 
-Survey survey_without_data(const Job& job) try {
-  Int length = 128;
-  Attempt attempt = trace_with_caches(job, made_up_sample(job.source, length));
-  for (const Int other_length : {224, 1}) {
-    if (attempt.is_whole()) break;
-    if (Attempt other = trace_with_caches(job, made_up_sample(job.source, other_length)); other.is_whole()) {
-      attempt = std::move(other);
-      length = other_length;
-    }
+// The length of dynamic axes that suits the model, and its trace. If none is whole, the first.
+std::pair<Int, Attempt> trace_made_up(const Job& job) {
+  constexpr Int kShort = 16;
+  const auto attempt_with = [&](Int length) {
+    return std::pair(length, trace_with_caches(job, made_up_sample(job.source, length)));
+  };
+  auto first = attempt_with(kShort);
+  // Where data decides sizes, as it does the length of speech, nonsense can make them huge.
+  if (first.second.is_whole() && first.second.trace.needed_run) return first;
+  for (const Int length : {128, 224}) {
+    if (auto longer = attempt_with(length); longer.second.is_whole()) return longer;
   }
+  if (first.second.is_whole()) return first;
+  auto single = attempt_with(1);
+  return single.second.is_whole() ? std::move(single) : std::move(first);
+}
+
+Survey survey_without_data(const Job& job) try {
+  auto [length, attempt] = trace_made_up(job);
   // Error feedback needs more rows than a matrix has columns. Ranges need few.
   Samples samples(job.options.to == QuantizeTo::kInt4 ? 16 : 2);
   const std::map<graph::TensorId, Int> table_rows = find_table_rows(job.graph(), attempt.trace);

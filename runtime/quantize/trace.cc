@@ -121,7 +121,7 @@ class Tracer {
 
   // Values of the types that the task's results have in a real run.
   Values observed_results(const Task& task) {
-    if (!was_run_ && trace_.failure.empty()) observe_types();
+    if (!trace_.needed_run && trace_.failure.empty()) observe_types();
     Values results;
     for (const TensorId output : task.outputs) {
       const auto found = observed_.find(output);
@@ -131,7 +131,7 @@ class Tracer {
   }
 
   void observe_types() try {
-    was_run_ = true;
+    trace_.needed_run = true;
     job_.run(sample_, {.observe = [&](const std::string& name, const Tensor& value) {
                check_interruption();
                observed_.try_emplace(job_.graph().id_of(name), value.type());
@@ -161,7 +161,6 @@ class Tracer {
   Schedule schedule_;
   Trace trace_;
   std::vector<bool> is_untaken_;  // by tensor: it is on a branch that the sample's shapes rule out
-  bool was_run_ = false;
   std::unordered_map<TensorId, TensorType> observed_;
 };
 

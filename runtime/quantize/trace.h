@@ -26,6 +26,7 @@ struct Trace {
   ops::Values values;                      // by tensor; absent if its node could not be lowered
   std::unordered_map<int, Stored> stored;  // by value. They are inputs of the program, so nothing is folded into them
   std::vector<bool> varies;                // by value
+  bool needed_run = false;                 // to learn shapes that depend on data
   std::string failure;                     // why the first node that a run might need could not be lowered
 };
 

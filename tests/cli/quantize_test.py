@@ -128,6 +128,16 @@ def test_a_tied_table_is_stored_once(to, bits, tie):
     assert distance(run("out.fb", {"ids": ids})["y"], table[ids] @ table.T) < 1.5 * ERRORS[to]
 
 
+@pytest.mark.parametrize("to", ["int8", "int4"])
+def test_a_large_tied_table_stays_packed(to):
+    """It has more blocks than the optimiser would broadcast a scale to."""
+    nodes = [make_node("Gather", ["table", "ids"], ["h"]), make_node("Gemm", ["h", "table"], ["y"], transB=1)]
+    quantize(save(make_model(nodes, [declare("ids", [1], np.int64)], ["y"], {"table": normal(33000, 64)})), to)
+    steps = output("inspect", "out.fb", "--optimized")
+    assert "block_product" in steps
+    assert "dequantize_blocks" not in steps
+
+
 @pytest.mark.parametrize("to", list(ERRORS))
 @pytest.mark.parametrize("with_data", [False, True])
 def test_weights_inside_loops_and_on_both_branches(to, with_data):

@@ -15,6 +15,7 @@ CASES = [
     ),
     Case("flatrun.DequantizeBlocks", CODES, SCALES[:, 1:], **BLOCKS, expect=f32([[-16, -14, -12, -10, 0, 14]])),
     Case("flatrun.DequantizeBlocks", CODES[:, :3], SCALES, **BLOCKS, error="the codes"),
+    Case("flatrun.DequantizeBlocks", CODES, SCALES.T, **BLOCKS, error="the scales must have the shape"),
     Case("flatrun.DequantizeBlocks", CODES, SCALES, CODES, **BLOCKS, error="the zero points"),
     Case("flatrun.DequantizeBlocks", CODES, SCALES, bits=3, block_size=4, depth=6, error="4 or 8 bits"),
     Case("flatrun.DequantizeBlocks", CODES, SCALES, bits=4, block_size=0, depth=6, error="must be positive"),
