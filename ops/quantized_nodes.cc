@@ -34,7 +34,9 @@ Int onnx_code_of_float(DType dtype) {
 
 }  // namespace
 
-graph::Node cast_node(DType dtype) { return onnx_node("onnx.Cast", {}, {{"to", {onnx_code_of_float(dtype)}}}); }
+graph::Node widen_node(graph::TensorId halves, DType dtype) {
+  return onnx_node("onnx.Cast", {halves}, {{"to", {onnx_code_of_float(dtype)}}});
+}
 
 graph::Node transpose_node() { return onnx_node("onnx.Transpose", {}, {}); }
 
@@ -44,14 +46,17 @@ graph::Node round_to_bytes_node(std::optional<ByteGrid> grid) {
   return node;
 }
 
-graph::Node dequantize_channels_node(graph::TensorId codes, graph::TensorId scales, Int axis) {
+graph::Node dequantize_channels_node(graph::TensorId codes, graph::TensorId scales, Int axis, DType dtype) {
   return onnx_node("onnx.DequantizeLinear", {codes, scales},
-                   {{"axis", {axis}}, {"output_dtype", {onnx_code_of_float(DType::kFloat32)}}});
+                   {{"axis", {axis}}, {"output_dtype", {onnx_code_of_float(dtype)}}});
 }
 
-graph::Node dequantize_blocks_node(const StoredBlocks& blocks) {
+graph::Node dequantize_blocks_node(const StoredBlocks& blocks, DType dtype) {
   return onnx_node("flatrun.DequantizeBlocks", {blocks.codes, blocks.scales, blocks.zeros},
-                   {{"bits", {blocks.bits}}, {"block_size", {blocks.block_size}}, {"depth", {blocks.depth}}});
+                   {{"bits", {blocks.bits}},
+                    {"block_size", {blocks.block_size}},
+                    {"depth", {blocks.depth}},
+                    {"output_dtype", {onnx_code_of_float(dtype)}}});
 }
 
 }  // namespace flatrun::ops

@@ -14,14 +14,15 @@ struct ByteGrid {
   std::uint8_t zero = 0;
 };
 
-// These three take their one input from the node or tensor that they are put after.
-graph::Node cast_node(DType dtype);
+// These two take their one input from the node or tensor that they are put after.
 graph::Node transpose_node();
 // Rounds to the grid or, without one, to a grid that spans each run's values. The result is a float again.
 graph::Node round_to_bytes_node(std::optional<ByteGrid> grid);
 
-// Gives float32, from int8 codes and a scale for each position along the axis.
-graph::Node dequantize_channels_node(graph::TensorId codes, graph::TensorId scales, Int axis);
+graph::Node widen_node(graph::TensorId halves, DType dtype);
+
+// From int8 codes and a scale for each position along the axis.
+graph::Node dequantize_channels_node(graph::TensorId codes, graph::TensorId scales, Int axis, DType dtype);
 
 // The tensors and sizes of ops::BlockQuantized, except that a row may have a single scale, and that zero points are
 // packed like codes. Without them, the zero point is the middle code.
@@ -34,7 +35,7 @@ struct StoredBlocks {
   Int depth = 0;
 };
 
-// Gives float32 [rows, depth]. A product with it may round its other factor to 8 bits, block by block.
-graph::Node dequantize_blocks_node(const StoredBlocks& blocks);
+// Gives [rows, depth]. A product with it may round its other factor to 8 bits, block by block.
+graph::Node dequantize_blocks_node(const StoredBlocks& blocks, DType dtype);
 
 }  // namespace flatrun::ops

@@ -46,7 +46,9 @@ Value dequantize_stored_blocks(const Call& op) {
     require_packed(op.input(2), blocks[1], "the zero points");
     zeros = unpack_bits(op.input(2), bits, blocks[1]);
   }
-  return dequantize_blocks({codes, scales, zeros, bits, block_size, depth, /*allows_byte_activations=*/true});
+  const Value weights =
+      dequantize_blocks({codes, scales, zeros, bits, block_size, depth, /*allows_byte_activations=*/true});
+  return cast(weights, dtype_attr(op, "output_dtype", DType::kFloat32));
 }
 
 }  // namespace

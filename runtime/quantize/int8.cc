@@ -19,7 +19,7 @@ constexpr double kMostNoise = 6e-3;
 // matrix does not repay, and which keeps a convolution from fusing with the one before.
 bool gains_from_bytes(const Job& job, const Weight& weight) {
   constexpr Int kLargeMatrix = Int{64} * 64;
-  if (weight.value->type.dtype == DType::kFloat64 || weight.is_looked_up) return false;
+  if (weight.dtype() == DType::kFloat64 || weight.is_looked_up) return false;
   return job.has_data() || (weight.is_matrix && weight.size() >= kLargeMatrix);
 }
 

@@ -35,8 +35,9 @@ bool is_moderate(const Weight& weight) {
 void Rewriter::store_in_bytes(const Weight& weight, const std::string& activations) {
   const ChannelBytes bytes = round_to_eight_bits(weight, job_.threads());
   const graph::TensorId codes = add_part(weight, "q", bytes.codes);
-  replace(weight, ops::dequantize_channels_node(codes, add_part(weight, "s", bytes.scales), weight.axis),
-          DType::kFloat32, false);
+  replace(weight,
+          ops::dequantize_channels_node(codes, add_part(weight, "s", bytes.scales), weight.axis, weight.dtype()),
+          /*is_transposed=*/false);
   report(weight, "int8", activations);
 }
 
@@ -59,7 +60,7 @@ void Rewriter::store_in_byte_blocks(const Weight& weight) {
                                  .bits = 8,
                                  .block_size = kBlockSize,
                                  .depth = depth};
-  replace(weight, ops::dequantize_blocks_node(stored), DType::kFloat32, weight.axis == 1);
+  replace(weight, ops::dequantize_blocks_node(stored, weight.dtype()), weight.axis == 1);
   report(weight, "int8", weight.products.empty() ? "" : "in blocks");
 }
 
@@ -70,7 +71,7 @@ void Rewriter::store_in_four_bits(const Weight& weight, const FourBitBlocks& blo
                                  .bits = 4,
                                  .block_size = kBlockSize,
                                  .depth = weight.depth()};
-  replace(weight, ops::dequantize_blocks_node(stored), DType::kFloat32, weight.axis == 1);
+  replace(weight, ops::dequantize_blocks_node(stored, weight.dtype()), weight.axis == 1);
   report(weight, "int4", weight.products.empty() ? "" : "in blocks");
 }
 
@@ -78,23 +79,20 @@ void Rewriter::store_in_float16(const Weight& weight) {
   const Tensor exact = weight.value->load();
   const Tensor halves = exact.to(DType::kFloat16);
   if (is_half(exact.dtype()) || !is_faithful(exact, halves)) return keep(weight);
-  graph::Node widen = ops::cast_node(exact.dtype());
-  widen.inputs = {add_part(weight, "h", halves)};
-  replace(weight, widen, exact.dtype(), false);
+  replace(weight, ops::widen_node(add_part(weight, "h", halves), weight.dtype()), /*is_transposed=*/false);
   report(weight, "float16", "");
 }
 
-void Rewriter::keep(const Weight& weight) { report(weight, to_string(weight.value->type.dtype), ""); }
+void Rewriter::keep(const Weight& weight) { report(weight, to_string(weight.dtype()), ""); }
 
 graph::TensorId Rewriter::add_part(const Weight& weight, const std::string& suffix, const Tensor& value) {
   return editor.add_constant(weight.holders[0].tensor, suffix, value);
 }
 
-void Rewriter::replace(const Weight& weight, const graph::Node& restore, DType dtype, bool is_transposed) {
+void Rewriter::replace(const Weight& weight, const graph::Node& restore, bool is_transposed) {
   for (const Weight::Holder& holder : weight.holders) {
     graph::Pipeline pipeline{restore};
     if (is_transposed != holder.is_transposed) pipeline.push_back(ops::transpose_node());
-    if (dtype != weight.value->type.dtype) pipeline.push_back(ops::cast_node(weight.value->type.dtype));
     editor.replace(holder.tensor, pipeline);
   }
   has_changed = true;

@@ -40,8 +40,8 @@ class Rewriter {
 
  private:
   graph::TensorId add_part(const Weight& weight, const std::string& suffix, const Tensor& value);
-  // `restore` gives this dtype, and the weight's shape or its transpose.
-  void replace(const Weight& weight, const graph::Node& restore, DType dtype, bool is_transposed);
+  // `restore` gives the weight's shape or its transpose.
+  void replace(const Weight& weight, const graph::Node& restore, bool is_transposed);
   void report(const Weight& weight, std::string_view format, const std::string& activations);
 
   const Job& job_;

@@ -33,8 +33,7 @@ double error_with(const Job& job, NamedTensors inputs, std::span<const RoundedMa
   for (const RoundedMatrix& matrix : rounded) {
     for (const Weight::Holder& holder : matrix.weight->holders) {
       const bool is_transposed = (matrix.weight->axis == 1) != holder.is_transposed;
-      inputs[job.graph().variable(holder.tensor).name] =
-          matrix.dequantized(is_transposed).to(matrix.weight->value->type.dtype);
+      inputs[job.graph().variable(holder.tensor).name] = matrix.dequantized(is_transposed).to(matrix.weight->dtype());
     }
   }
   double error = 0;

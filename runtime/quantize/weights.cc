@@ -118,7 +118,7 @@ class Finder {
 };
 
 bool have_same_channels(const Weight& a, const Weight& b) {
-  if (!a.is_matrix || !b.is_matrix || a.value->type.dtype != b.value->type.dtype || a.channels() != b.channels() ||
+  if (!a.is_matrix || !b.is_matrix || a.dtype() != b.dtype() || a.channels() != b.channels() ||
       a.depth() != b.depth()) {
     return false;
   }

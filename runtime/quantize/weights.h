@@ -24,6 +24,7 @@ struct Weight {
   };
 
   const Shape& shape() const { return value->type.shape; }
+  DType dtype() const { return value->type.dtype; }
   Int size() const { return element_count(shape()); }
   Int channels() const { return shape()[axis]; }
   Int depth() const { return size() / channels(); }

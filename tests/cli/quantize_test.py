@@ -67,6 +67,12 @@ def test_other_floats_keep_their_dtype(to, dtype):
     assert distance(y, np.float64(x) @ weights) < ERRORS[to]
 
 
+@pytest.mark.parametrize(("to", "step"), [("int8", "integer_product"), ("int4", "block_product")])
+def test_a_float16_model_gets_integer_products(to, step):
+    quantize(product(normal(64, 64, dtype=np.float16)), to, {"x": normal(8, 64, seed=1)})
+    assert step in output("inspect", "out.fb", "--optimized")
+
+
 def test_data_lets_four_bits_make_up_for_their_errors():
     """The inputs lie near a subspace, as activations do."""
     weights = normal(128, 64)
