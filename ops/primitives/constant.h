@@ -23,7 +23,8 @@ struct Constant {
   Digest digest{};
   std::function<Tensor()> load;  // the result must not be written
   int deferred_steps = 0;        // how many primitives `load` evaluates
-  // The last of those, and its inputs. They show that two constants are forms of one stored tensor.
+  // The last of those, and its inputs. They show that two constants are forms of one stored tensor. A number
+  // that was widened from 16 bits has them too.
   std::optional<Primitive> folded;
   std::vector<ConstantPtr> sources;
 };

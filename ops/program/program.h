@@ -122,7 +122,7 @@ class Program {
     Program& program_;
   };
 
-  // Makes later steps read x in its own dtype, for an op whose definition rounds there. Returns x.
+  // x as it is stored in its own dtype, for an op whose definition rounds there. The optimiser keeps that rounding.
   Value keep_rounded(Value x);
 
   // Drops what the outputs do not need, and counts uses afresh.

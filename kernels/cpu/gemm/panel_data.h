@@ -8,7 +8,7 @@ namespace flatrun::kernels::cpu::simd {
 
 class PanelData {
  public:
-  // The most terms of a sum that a strip of several tiles may have.
+  // The most rows of a panel that are widened at once.
   static constexpr Int kLongestPass = 512;
   static constexpr Int kWidestPanel = 64;
 

@@ -1,32 +1,12 @@
 #include "kernels/cpu/gemm/panels.h"
 
 #include <algorithm>
-#include <functional>
 #include <string_view>
 
 #include "kernels/cpu/loops/pacing.h"
 #include "kernels/cpu/transpose/transpose.h"
 
 namespace flatrun::kernels::cpu::simd {
-namespace {
-
-using PanelPacker = std::function<void(const Panel&, const float* weights, float* to)>;
-
-// Into panels of `depth` rows. `form` must identify what `pack` does.
-WeightCache::Block pack_weights(const Request& request, int input, std::string_view form, const Panels& panels,
-                                Int depth, const PanelPacker& pack) {
-  const std::size_t size = byte_size({DType::kFloat32, {padded_columns(panels), depth}});
-  const ops::Digest layout = ops::digest_of(form, panels.size(), panels[0].width, size);
-  return request.weights->packed(*request.constant(input), layout, size, [&](const Tensor& value, void* packed) {
-    ThreadPool::shared(request.threads)->for_ranges(std::ssize(panels), depth * 16, [&](Int begin, Int end) {
-      for (const Panel& panel : std::span(panels).subspan(begin, end - begin)) {
-        pack(panel, value.values<float>().data(), static_cast<float*>(packed) + panel.first * depth);
-      }
-    });
-  });
-}
-
-}  // namespace
 
 Panels cut_into_panels(Int columns, const Tiles& tiles) {
   const Int vectors = ceil_divide(columns, tiles.lanes);
@@ -68,22 +48,19 @@ void pack_filter_panel(const Panel& panel, Int channels, Int taps, const float* 
   }
 }
 
-WeightCache::Block pack_matrix(const Request& request, int input, bool transposed, const Panels& panels) {
-  const Int stride = request.shape(input).back();
-  const Int depth = transposed ? stride : request.shape(input).end()[-2];
-  return pack_weights(request, input, transposed ? "transposed" : "matrix", panels, depth,
-                      [&](const Panel& panel, const float* matrix, float* to) {
-                        pack_panel(panel, depth, matrix, stride, transposed, to);
-                      });
-}
-
 WeightCache::Block pack_filters(const Request& request, int input, const Panels& panels) {
   const Shape& shape = request.shape(input);
   const Int depth = element_count(shape) / shape[0];
-  return pack_weights(request, input, "filters", panels, depth,
-                      [&](const Panel& panel, const float* filters, float* to) {
-                        pack_filter_panel(panel, shape[1], depth / shape[1], filters, to);
-                      });
+  const std::size_t size = byte_size({DType::kFloat32, {padded_columns(panels), depth}});
+  const ops::Digest layout = ops::digest_of(std::string_view("filters"), panels.size(), panels[0].width, size);
+  return request.weights->packed(*request.constant(input), layout, size, [&](const Tensor& filters, void* packed) {
+    ThreadPool::shared(request.threads)->for_ranges(std::ssize(panels), depth * 16, [&](Int begin, Int end) {
+      for (const Panel& panel : std::span(panels).subspan(begin, end - begin)) {
+        pack_filter_panel(panel, shape[1], depth / shape[1], filters.values<float>().data(),
+                          static_cast<float*>(packed) + panel.first * depth);
+      }
+    });
+  });
 }
 
 }  // namespace flatrun::kernels::cpu::simd

@@ -30,8 +30,7 @@ void pack_panel(const Panel& panel, Int depth, const float* matrix, Int stride, 
 // Fills one panel from filters [count, channels, taps]. Its rows are in the order [taps, channels].
 void pack_filter_panel(const Panel& panel, Int channels, Int taps, const float* filters, float* to);
 
-// Packs a constant matrix, or a convolution's filters, once for the model and on all threads.
-WeightCache::Block pack_matrix(const Request& request, int input, bool transposed, const Panels& panels);
+// Packs a convolution's filters in float32, once for the model and on all threads. Large ones want PackedWeights.
 WeightCache::Block pack_filters(const Request& request, int input, const Panels& panels);
 
 }  // namespace flatrun::kernels::cpu::simd
