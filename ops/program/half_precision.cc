@@ -1,6 +1,6 @@
 // How a Program computes on 16-bit floats: in float32, and within one op without rounding between the steps. Each step
 // also emits its rounded result, and pruning drops the form that nothing reads. The optimiser then skips the rounding
-// between ops too (runtime/passes/half_precision.h).
+// between ops too (runtime/passes/low_precision/half_precision.cc).
 #include <algorithm>
 
 #include "graph/tensor/dtype.h"
@@ -21,10 +21,6 @@ void note_widening(Value wide, Value half) {
 }
 
 }  // namespace
-
-Program::OpScope::OpScope(Program& program) : program_(program) { program_.unrounded_.emplace(); }
-
-Program::OpScope::~OpScope() { program_.unrounded_.reset(); }
 
 Value Program::keep_rounded(Value x) {
   if (!is_half(x.dtype())) return x;

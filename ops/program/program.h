@@ -113,10 +113,10 @@ class Program {
   // so that only the op's results are rounded, and nothing overflows on the way.
   class OpScope {
    public:
-    explicit OpScope(Program& program);
+    explicit OpScope(Program& program) : program_(program) { program_.unrounded_.emplace(); }
     OpScope(const OpScope&) = delete;
     OpScope& operator=(const OpScope&) = delete;
-    ~OpScope();
+    ~OpScope() { program_.unrounded_.reset(); }
 
    private:
     Program& program_;

@@ -1,11 +1,10 @@
-#include "runtime/passes/instance_norm.h"
-
 #include <algorithm>
 #include <array>
 
 #include "ops/primitives/instance_norm.h"
 #include "ops/primitives/quantization.h"
 #include "runtime/passes/match.h"
+#include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
 namespace {

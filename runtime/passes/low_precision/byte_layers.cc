@@ -5,10 +5,10 @@
 #include <array>
 #include <cmath>
 
-#include "runtime/passes/byte_tables.h"
-#include "runtime/passes/dequantized.h"
+#include "runtime/passes/low_precision/byte_tables.h"
+#include "runtime/passes/low_precision/dequantized.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
 namespace {

@@ -1,9 +1,9 @@
-#include "runtime/passes/byte_tables.h"
+#include "runtime/passes/low_precision/byte_tables.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/passes/dequantized.h"
+#include "runtime/passes/low_precision/dequantized.h"
 #include "runtime/passes/match.h"
 
 namespace flatrun::runtime::passes {

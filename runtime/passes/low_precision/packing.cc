@@ -1,9 +1,8 @@
-#include "runtime/passes/packing.h"
-
 #include <algorithm>
 #include <array>
 
 #include "ops/primitives/packing.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
 
 namespace flatrun::runtime::passes {

@@ -1,5 +1,3 @@
-#include "runtime/passes/fake_quantization.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <limits>
 
 #include "ops/primitives/fake_quantization.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
 
 namespace flatrun::runtime::passes {

@@ -6,8 +6,8 @@
 
 #include "ops/primitives/block_quantization.h"
 #include "ops/primitives/quantization.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
 namespace {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/passes/dequantized.h"
+#include "runtime/passes/low_precision/dequantized.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 #include "runtime/passes/ranges.h"
 
 namespace flatrun::runtime::passes {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "ops/expr/quantization.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
 namespace {

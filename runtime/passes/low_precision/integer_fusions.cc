@@ -2,8 +2,8 @@
 #include <array>
 
 #include "ops/primitives/quantization.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 #include "runtime/passes/ranges.h"
 
 namespace flatrun::runtime::passes {

@@ -1,4 +1,4 @@
-#include "runtime/passes/dequantized.h"
+#include "runtime/passes/low_precision/dequantized.h"
 
 #include <algorithm>
 

@@ -1,12 +1,10 @@
-#include "runtime/passes/half_precision.h"
-
 #include <algorithm>
 #include <array>
 
 #include "graph/tensor/dtype.h"
 #include "ops/primitives/reinterpret.h"
+#include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
-#include "runtime/passes/passes.h"
 
 namespace flatrun::runtime::passes {
 namespace {
