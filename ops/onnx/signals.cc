@@ -1,4 +1,5 @@
 // Fourier transforms and what goes with them. A signal's last axis holds its real part, and perhaps an imaginary one.
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -32,6 +33,15 @@ Value dft(const Call& op) {
   return move_axis(y, -2, axis);
 }
 
+// PyTorch exports a phase as a formula that gives -pi, and not pi, for a negative number whose imaginary part is 0.
+// Vocoders read the phase of the first bin, and work in ONNX Runtime since its rounding error there has the sign that
+// gives pi, at any length but a power of two. This gives that bin an error of the same sign, far below rounding.
+Value with_first_phase_of_pi(Value spectra) {
+  const Value real = slice(slice(spectra, -2, 0, 1), -1, 0, 1);
+  const Value first = concat({real, real * -0x1p-60}, -1);
+  return concat({first, slice(spectra, -2, 1, spectra.extent(-2) - 1)}, -2);
+}
+
 // Inputs: the signals, the step between frames, a window and the length of a frame. The last two are optional.
 Value stft(const Call& op) {
   // PyTorch's exporters leave out the last axis of a real signal.
@@ -48,7 +58,10 @@ Value stft(const Call& op) {
     require_type(window.type(), {x.dtype(), {length}}, "the window");
     frames = frames * unsqueeze(window, {1});
   }
-  return emit(Fourier{.one_sided = op.flag("onesided", true)}, {frames});
+  const Value spectra = emit(Fourier{.one_sided = op.flag("onesided", true)}, {frames});
+  const bool is_real = x.extent(-1) == 1;
+  return is_real && !std::has_single_bit(static_cast<std::uint64_t>(length)) ? with_first_phase_of_pi(spectra)
+                                                                             : spectra;
 }
 
 Value counting(const Call& op, Int count) {
