@@ -18,6 +18,23 @@ Value transpose_to_reshape(Value y) {
   return reshape(y.operand(0), y.shape());
 }
 
+// Converters between versions of a format flatten a softmax's input to a matrix, which would hide attention.
+Value unflatten_softmax(Value y) {
+  if (y.made_by<ops::Reshape>() == nullptr || y.rank() == 0) return {};
+  const Value rows = y.operand(0);
+  const auto* softmax = rows.made_by<ops::Softmax>();
+  if (softmax == nullptr || !rows.is_used_once() || softmax->axis != rows.rank() - 1 ||
+      rows.extent(-1) != y.extent(-1)) {
+    return {};
+  }
+  const Value flattened = rows.operand(0);
+  if (flattened.made_by<ops::Reshape>() == nullptr || flattened.operand(0).shape() != y.shape()) return {};
+  ops::Softmax whole = *softmax;
+  whole.axis = y.rank() - 1;
+  y.program().origin = rows.definition().producer->origin;
+  return emit(whole, {flattened.operand(0)});
+}
+
 Value drop_neutral_operand(Value y) {
   using enum BinaryOp;
   const double zero = is_float(y.dtype()) ? -0.0 : 0.0;  // adding +0 turns -0 into +0
@@ -44,7 +61,8 @@ Value broadcast_last(Value y) {
 }  // namespace
 
 Rules simplifications() {
-  static constexpr std::array kRules{merge_reshapes, transpose_to_reshape, drop_neutral_operand, broadcast_last};
+  static constexpr std::array kRules{merge_reshapes, transpose_to_reshape, unflatten_softmax, drop_neutral_operand,
+                                     broadcast_last};
   return kRules;
 }
 

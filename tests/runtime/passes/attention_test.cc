@@ -252,4 +252,14 @@ TEST_CASE("attention that the kernel cannot hold is left alone") {
                           [](const Values& x) { return mix(scores(x) + x[3], x[2]); })));
 }
 
+TEST_CASE("attention is found around a softmax that is flattened to a matrix") {
+  const Formula formula = [](const Values& x) {
+    const Value scores = matmul(x[0], transposed(x[1]));
+    return Values{matmul(reshape(softmax(reshape(scores, {30, 7}), 1), scores.shape()), x[1])};
+  };
+  Random random(1);
+  const std::vector inputs{random.f32({2, 3, 5, 8}), random.f32({2, 3, 7, 8})};
+  CHECK(check_against_plain(formula, inputs, SIZE_MAX, 1e-5).count("attention") == 1);
+}
+
 }  // namespace flatrun::test
