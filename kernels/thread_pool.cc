@@ -14,6 +14,7 @@
 
 #include "graph/base/check.h"
 #include "graph/base/fork.h"
+#include "graph/base/interruption_source.h"
 #include "graph/base/memory.h"
 #include "kernels/cpu_count.h"
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/base/check.h"
+#include "graph/base/interruption_source.h"
 
 namespace flatrun {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "flatrun/model.h"
-#include "graph/base/interruption.h"
+#include "graph/base/interruption_source.h"
 
 namespace flatrun::runtime {
 

@@ -1,15 +1,14 @@
 """How flatrun's C++ is compiled."""
 
 # Parsing these again for each source would take a third of the build. A source still includes what it uses.
+# <chrono> and <filesystem> are left out: the templates that they use would be instantiated for every source.
 COMMON_HEADERS = [
     "algorithm",
     "array",
     "atomic",
     "boost/pfr/core.hpp",
-    "chrono",
     "cmath",
     "deque",
-    "filesystem",
     "fmt/base.h",
     "functional",
     "map",

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <catch2/generators/catch_generators.hpp>
 
-#include "graph/base/interruption.h"
+#include "graph/base/interruption_source.h"
 #include "ops/primitives/attention.h"
 #include "tests/support/layers.h"
 

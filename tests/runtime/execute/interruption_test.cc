@@ -1,6 +1,7 @@
 // Ending a run in the middle of a kernel or of planning.
 #include <thread>
 
+#include "graph/base/interruption_source.h"
 #include "kernels/thread_pool.h"
 #include "tests/support/services.h"
 #include "tests/support/tensors.h"

@@ -7,6 +7,7 @@
 #include <httplib.h>
 
 #include <limits>
+#include <thread>
 
 #include "tools/server/http/body_buffer.h"
 #include "tools/server/http/connection.h"
