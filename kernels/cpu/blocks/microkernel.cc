@@ -18,13 +18,6 @@ constexpr hn::Repartition<std::int16_t, WordTag> kPairTag;
 template <Int kCount>
 using WordVectors = Words[kCount];  // NOLINT(*-avoid-c-arrays): as Vectors
 
-// Keeps the compiler from regrouping a long sum, which would spill its terms.
-HWY_INLINE void pin([[maybe_unused]] auto& vector) {
-#if HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128
-  asm volatile("" : "+v"(vector.raw));
-#endif
-}
-
 // Covers `step` bytes, which are at most kLines cache lines.
 template <Int kLines>
 HWY_INLINE void prefetch(std::uintptr_t& next, Int step) {
@@ -121,7 +114,7 @@ HWY_INLINE void sum_group(const std::uint32_t* words, const ByteGroup* x, Words*
       for (int i = 0; i < kAcross; ++i) {
         Words& sum = sums[r * kAcross + i];
         sum = Sums::add(sum, codes[i], splat_word(terms), step == 0);
-        pin(sum);
+        settle(sum);
       }
     }
   }
@@ -183,7 +176,7 @@ HWY_INLINE void add_short_group(const std::uint32_t* words, const float* x, Vect
       const Vector codes = hn::ConvertTo(kTag, half & splat_word(((1 << kBits) - 1) << bit % 16));
       Vector& sum = sums[term % 4 * kPanelVectors + v];
       sum = hn::MulAdd(codes, splat(x[term]), sum);
-      pin(sum);
+      settle(sum);
     }
   }
 }

@@ -17,6 +17,7 @@ namespace flatrun::kernels::cpu::blocks::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using namespace simd::HWY_NAMESPACE;
 using quantized::HWY_NAMESPACE::kWordTag;
+using quantized::HWY_NAMESPACE::settle;
 using quantized::HWY_NAMESPACE::Words;
 using quantized::HWY_NAMESPACE::WordTag;
 

@@ -123,14 +123,6 @@ HWY_FLATTEN void transform_filters(const Byte* taps, const std::int16_t* zeros, 
   }
 }
 
-// Otherwise the compiler does all the multiplying first, and runs out of registers.
-template <class Vector>
-HWY_INLINE void settle([[maybe_unused]] Vector& sum) {
-#if HWY_TARGET == HWY_AVX2
-  asm volatile("" : "+x"(sum.raw));
-#endif
-}
-
 template <bool kVnni, Int kRows>
 HWY_INLINE void multiply_rows(const Transforms::Products& products, const std::int16_t* image,
                               const std::int16_t* filters, std::int32_t* results) {

@@ -29,14 +29,6 @@ static_assert(kMostVectors * kWidth <= kWidestPanel);
 constexpr std::size_t kFirstShortKind = kFlipped - 2;
 static_assert(kBundleLengths[kFirstShortKind] == 2);
 
-// Has a sum computed here. Otherwise the compiler does all the multiplying first, and runs out of registers.
-template <class Vector>
-HWY_INLINE void settle([[maybe_unused]] Vector& sum) {
-#if HWY_TARGET == HWY_AVX2
-  asm volatile("" : "+x"(sum.raw));
-#endif
-}
-
 HWY_INLINE Shorts pair_sums(Words unsigned_bytes, Words signed_bytes) {
   return hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(kUnsigned, unsigned_bytes),
                                     hn::BitCast(kSigned, signed_bytes));

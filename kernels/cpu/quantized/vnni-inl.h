@@ -32,6 +32,13 @@ auto choose_by_vnni(const Choose& choose) {
   return choose.template operator()<HWY_TARGET == HWY_AVX3_DL>();
 }
 
+// Has a sum computed here. Otherwise the compiler does all the multiplying first, and runs out of registers.
+HWY_INLINE void settle([[maybe_unused]] auto& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128
+  asm volatile("" : "+v"(sum.raw));
+#endif
+}
+
 // Adds four products of unsigned and signed bytes to each sum. It is exact everywhere, but fast only with VNNI.
 template <bool kVnni>
 HWY_INLINE Words add_byte_products(Words sums, Words unsigned_bytes, Words signed_bytes) {
