@@ -95,7 +95,7 @@ TEST_CASE("a comparison sees rounded values") {
 }
 
 TEST_CASE("a mask of the lowest float16 or of infinity hides its keys") {
-  const double hidden = GENERATE(-65504, -kInf);
+  const double hidden = GENERATE(-65504.0, -kInf);
   const Formula formula = [](const Values& x) { return Values{softmax(x[0] + (x[1] + x[1]), 0)}; };
   const Outcome outcome = check_against_plain(formula, {f16({3}, {-20, 60, -20}), f16({3}, {0, hidden, 0})});
   check_equal(outcome.results[0], f16({3}, {0.5, 0, 0.5}));
