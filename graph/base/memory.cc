@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <new>
+#include <utility>
 
 #include "graph/base/check.h"
 #include "graph/base/fork.h"
@@ -46,8 +47,8 @@ std::shared_ptr<void> allocate_with_slack(std::size_t size) {
   std::size_t room = size + kAlignment;
   void* data = operator new(room, std::nothrow);
   if (data == nullptr) fail_to_allocate(size);
-  const std::shared_ptr<void> whole(data, [](void* block) { operator delete(block); });
-  return {whole, std::align(kAlignment, size, data, room)};
+  std::shared_ptr<void> whole(data, [](void* block) { operator delete(block); });
+  return {std::move(whole), std::align(kAlignment, size, data, room)};
 }
 
 std::shared_ptr<void> allocate_in_pages(std::size_t size) {

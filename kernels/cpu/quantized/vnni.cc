@@ -11,7 +11,7 @@ constinit std::atomic<bool> hidden = false;
 
 bool has_avx_vnni() {
 #ifdef __x86_64__
-  return !hidden && static_cast<bool>(__builtin_cpu_supports("avxvnni"));
+  return !hidden && __builtin_cpu_supports("avxvnni");
 #else
   return false;
 #endif
