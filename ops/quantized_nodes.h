@@ -1,18 +1,12 @@
 // The nodes that the quantiser adds to a graph of any format. None has outputs yet.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "graph/graph.h"
+#include "ops/primitives/byte_layers.h"
 
 namespace flatrun::ops {
-
-// The real numbers (q - zero) * scale, for q from 0 to 255.
-struct ByteGrid {
-  float scale = 1;
-  std::uint8_t zero = 0;
-};
 
 // These two take their one input from the node or tensor that they are put after.
 graph::Node transpose_node();
