@@ -17,7 +17,9 @@
 
 namespace flatrun {
 
+class Session;
 struct QuantizeOptions;
+struct SessionOptions;
 
 struct ModelOptions {
   // "cpu", "cuda" or "cuda:N". Inputs and outputs are host memory on any device.
@@ -148,6 +150,10 @@ class Model {
 
   Runner runner(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) const;
 
+  // Runs the model with state that lasts from run to run. flatrun/session.h has the rest.
+  Session session() const;
+  Session session(const SessionOptions& options) const;
+
   // A copy whose weights take fewer bits. flatrun/quantize.h has the options.
   Model quantized(const QuantizeOptions& options) const;
 
@@ -170,6 +176,7 @@ class Model {
 
  private:
   friend class GraphBuilder;
+  friend class Session;
   struct State;
 
   explicit Model(std::shared_ptr<State> state);

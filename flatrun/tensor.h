@@ -125,6 +125,7 @@ class Tensor {
   Tensor to(DType dtype) const;
 
  private:
+  friend class TensorResizer;
   struct Body;
 
   void expect_dtype(DType dtype) const;

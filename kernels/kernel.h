@@ -18,12 +18,20 @@
 
 namespace flatrun::kernels {
 
+class Journal;
 class RandomState;
 class WeightCache;
 namespace gpu {
 class Accelerator;
 class Stream;
 }  // namespace gpu
+
+// For the kernels that serve many lengths (kernels/resizable.h), and those that write into a session's state.
+struct Growth {
+  Int length = 0;
+  Int room = 0;                // caches are laid out as for this length, which is at least `length`
+  Journal* journal = nullptr;  // if set, it must be shown what an update in place overwrites
+};
 
 // What one call of a kernel works on. Tensors are row-major, and aligned only for their dtype.
 struct Context {
@@ -32,6 +40,7 @@ struct Context {
   std::byte* scratch;
   ThreadPool& threads;
   gpu::Stream* stream = nullptr;
+  Growth growth;
 
   template <class T = std::byte>
   const T* input(std::size_t index) const {

@@ -7,6 +7,7 @@
 #include "graph/tensor/cast.h"
 #include "graph/tensor/dtype.h"
 #include "graph/tensor/loop_nest.h"
+#include "graph/tensor/resizer.h"
 #include "graph/tensor/shape.h"
 
 namespace flatrun {
@@ -103,6 +104,12 @@ void Tensor::expect_dtype(DType dtype) const {
 
 void Tensor::expect_size(std::size_t size) const {
   require(size == this->size(), "shape {} needs {} values, found {}", shape(), this->size(), size);
+}
+
+void TensorResizer::set_extent(Tensor& tensor, Int axis, Int extent) {
+  auto& body = const_cast<Tensor::Body&>(*tensor.body_);
+  body.type.shape.at(axis) = extent;
+  body.size = element_count(body.type.shape);
 }
 
 }  // namespace flatrun

@@ -24,7 +24,10 @@ void note_widening(Value wide, Value half) {
 
 Value Program::keep_rounded(Value x) {
   if (!is_half(x.dtype())) return x;
-  if (x.is_constant()) return define(x.definition().constant);
+  if (x.is_constant()) {
+    x.definition().was_read = true;  // the copy has no history
+    return define(x.definition().constant);
+  }
   // A reshape that changes nothing costs nothing, and marks the rounding for the optimiser.
   return append(Reshape{x.shape()}, {x}, {x.type()})[0];
 }

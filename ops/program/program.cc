@@ -17,6 +17,13 @@
 namespace flatrun::ops {
 namespace {
 
+Types types_of(const Values& values) {
+  Types types;
+  types.reserve(values.size());
+  for (const Value value : values) types.push_back(value.type());
+  return types;
+}
+
 bool only_moves_or_compares(const Primitive& primitive) {
   if (const auto* binary = primitive.as<Binary>()) return is_comparison(binary->op);
   if (const auto* scatter = primitive.as<Scatter>()) return !scatter->combines;
@@ -59,12 +66,10 @@ std::vector<Tensor> evaluate_on_strings(const Evaluator& evaluate, const Primiti
 
 }  // namespace
 
-Definition& Value::definition() const {
-  require(definition_ != nullptr, "a required input is left out");
-  return *definition_;
-}
+void Value::fail_as_absent() { fail(ErrorKind::kInvalidArgument, "a required input is left out"); }
 
 Tensor Value::read() const {
+  definition().was_read = true;
   if (is_constant()) return definition().constant->load();
   if (size() == 0) return {dtype(), shape()};
   throw NeedsData(*this);
@@ -117,8 +122,7 @@ Value Program::define(ConstantPtr constant) {
 }
 
 Values Program::emit(const Primitive& primitive, const Values& operands) {
-  Types types;
-  for (const Value operand : operands) types.push_back(operand.type());
+  const Types types = types_of(operands);
   const bool on_strings = std::ranges::count(types, DType::kString, &TensorType::dtype) > 0;
   require_supported(!on_strings || only_moves_or_compares(primitive), "computing on strings is not supported");
   const Types results = primitive.infer(types);
@@ -136,8 +140,18 @@ Values Program::emit(const Primitive& primitive, const Values& operands) {
   return on_halves ? emit_on_halves(primitive, operands, results) : append(primitive, operands, results);
 }
 
+Values Program::restate(const Primitive& primitive, const Values& operands) {
+  return append(primitive, operands, primitive.infer(types_of(operands)));
+}
+
 Values Program::append(const Primitive& primitive, const Values& operands, const Types& results) {
-  if (folds(primitive, operands, results)) return fold(primitive, operands, results);
+  if (folds(primitive, operands, results)) {
+    Values constants = fold(primitive, operands, results);
+    if (!keeps_history_) return constants;
+    const Instruction& record = storage_.emplace_back(primitive, operands, constants, origin);
+    for (const Value constant : constants) constant.definition().folded_by = &record;
+    return constants;
+  }
 
   Instruction& instruction = storage_.emplace_back(primitive, operands, Values{}, origin);
   for (const Value operand : operands) ++operand.definition().uses;
@@ -162,6 +176,8 @@ bool Program::folds(const Primitive& primitive, const Values& operands, const Ty
   // What was read may have been folded itself, and a chain of doublings must not grow without bound.
   const Int ceiling = 2 * Unpack::kMostCodesInByte * given_elements_;
   switch (folding_) {
+    case Folding::kNone:
+      return false;
     case Folding::kShapes:
       return written <= kSmallConstant;
     case Folding::kWeights:

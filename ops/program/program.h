@@ -23,7 +23,9 @@ struct Definition {
   TensorType type;
   ConstantPtr constant;
   Instruction* producer = nullptr;
-  int uses = 0;  // by live instructions and as an output
+  int uses = 0;                            // by live instructions and as an output
+  const Instruction* folded_by = nullptr;  // what made this constant, if the program keeps its history
+  bool was_read = false;                   // its elements may have decided what was emitted
 };
 
 // A handle to a tensor of a program. A default one is absent, like an optional input that was left out.
@@ -64,9 +66,14 @@ class Value {
   bool is_used_once() const { return definition().uses == 1; }
 
   Program& program() const { return *definition().program; }
-  Definition& definition() const;
+  Definition& definition() const {
+    if (definition_ == nullptr) fail_as_absent();
+    return *definition_;
+  }
 
  private:
+  [[noreturn]] static void fail_as_absent();
+
   Definition* definition_ = nullptr;
 };
 
@@ -90,6 +97,7 @@ using Evaluator = std::function<std::vector<Tensor>(const Primitive&, const std:
 
 // Which primitives on constants become constants.
 enum class Folding : std::uint8_t {
+  kNone,
   kShapes,   // those with small results
   kWeights,  // all but those that would take far more memory than their inputs
   kAll,      // even those that dequantise a weight
@@ -108,6 +116,12 @@ class Program {
 
   // Checks the primitive against its inputs, and folds or appends it.
   Values emit(const Primitive& primitive, const Values& operands);
+
+  // The same for a primitive out of another program, which has had its casts from 16 bits already.
+  Values restate(const Primitive& primitive, const Values& operands);
+
+  // From now on, a folded constant records what made it.
+  void keep_history() { keeps_history_ = true; }
 
   // Lives while one op is lowered. A 16-bit float that is computed meanwhile reaches the op's later steps in float32,
   // so that only the op's results are rounded, and nothing overflows on the way.
@@ -129,6 +143,7 @@ class Program {
   void prune();
 
   int value_count() const { return static_cast<int>(definitions_.size()); }
+  Value value(int id) { return Value(&definitions_[id]); }
 
   Values inputs;
   Values outputs;
@@ -148,6 +163,7 @@ class Program {
 
   Evaluator evaluator_;
   Folding folding_;
+  bool keeps_history_ = false;
   Int given_elements_ = 0;  // of the constants that were not folded from others
   std::deque<Definition> definitions_;
   std::deque<Instruction> storage_;

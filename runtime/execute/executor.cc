@@ -70,10 +70,12 @@ void Executor::feed(const Schedule& schedule, std::span<const Tensor> inputs) {
 }
 
 void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const RunControl& control) {
+  const Int length = stage.length_for(space_.slots());
   addresses_.clear();
   for (const TensorId input : stage.inputs) addresses_.push_back(space_[input].address());
   for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
-    const TensorType& type = stage.plan.outputs[i];
+    const TensorType resized = stage.lengths ? stage.plan.resized_outputs[i].at(length) : TensorType();
+    const TensorType& type = stage.lengths ? resized : stage.plan.outputs[i];
     if (stage.plan.stays_on_device[i]) {
       space_.set(stage.outputs[i], {.on_device = space_.device().tensor(type)});
       addresses_.push_back(space_[stage.outputs[i]].address());
@@ -88,7 +90,7 @@ void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const Ru
     addresses_.push_back(result.data());
     space_.set(stage.outputs[i], {std::move(result)});
   }
-  space_.execute(stage.plan, addresses_, control);
+  space_.execute(stage.plan, addresses_, control, {.length = length, .room = length});
   for (const auto& [tensor, slot] : stage.known) space_.set(tensor, slot);
   for (const auto& [tensor, source] : stage.forwarded) space_.set(tensor, space_[source]);
   for (const TensorId tensor : stage.expired) space_.release(tensor);

@@ -31,7 +31,8 @@ Route::Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, 
   while (plans_.size() < schedule_.tasks.size()) plans_.emplace_back(cache);
 }
 
-std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slots, bool stepwise) {
+std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slots, bool stepwise,
+                                          const GrowingAxes& growing) {
   Plans& plans = plans_[position];
   if (auto cached = plans.shelf.find(slots, stepwise)) return cached;
 
@@ -39,7 +40,11 @@ std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slo
   std::unique_lock turn(plans.planning, std::defer_lock);
   if (plans.get_reused) turn.lock();
   if (auto cached = plans.shelf.find(slots, stepwise)) return cached;
-  auto planned = std::make_shared<const Stage>(plan_stage(graph_, schedule_, position, slots, backend_, stepwise));
+  const bool may_use_template = turn.owns_lock() && backend_.optimize && !stepwise;
+  if (may_use_template && !plans.source) plans.source = std::make_unique<StageSource>();
+  auto planned = std::make_shared<const Stage>(
+      may_use_template ? plans.source->plan({graph_, schedule_, position, backend_}, slots, growing)
+                       : plan_stage(graph_, schedule_, position, slots, backend_, stepwise));
   plans.get_reused = planned->worth_keeping;
   if (planned->worth_keeping) plans.shelf.add(planned);
   return planned;

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "graph/base/fork.h"
+#include "runtime/lengths/stage_source.h"
 #include "runtime/plan/plan_cache.h"
 #include "runtime/schedule/bound_graph.h"
 #include "runtime/schedule/schedule.h"
@@ -22,8 +23,10 @@ class Route {
   // Differs from that of every other route, even one that had the same address.
   std::uint64_t id() const { return id_; }
 
-  // The stage that starts at this position, for what the slots hold: a cached one if possible.
-  std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots, bool stepwise);
+  // The stage that starts at this position, for what the slots hold: a cached one if possible. `growing` is as
+  // for StageSource::plan.
+  std::shared_ptr<const Stage> stage(std::size_t position, const Slots& slots, bool stepwise,
+                                     const GrowingAxes& growing = {});
 
  private:
   struct Plans {
@@ -31,6 +34,7 @@ class Route {
 
     PlanCache::Shelf shelf;
     Turn planning;
+    std::unique_ptr<StageSource> source;  // for whoever has the turn. Few positions start a stage
     std::atomic<bool> get_reused = true;
   };
 

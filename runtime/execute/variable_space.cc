@@ -54,7 +54,9 @@ std::shared_ptr<void> VariableSpace::arena_for(const Plan& plan) {
   return arena;
 }
 
-void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const RunControl& control) {
+void VariableSpace::execute(const Plan& plan, std::span<void* const> data, const RunControl& control,
+                            const kernels::Growth& growth) {
+  growth_ = growth;
   const std::shared_ptr<void> arena = arena_for(plan);
   bases_.clear();
   for (void* address : data) bases_.push_back(reinterpret_cast<std::uintptr_t>(address));
@@ -111,7 +113,8 @@ void VariableSpace::run_watched(const Step& step, const RunControl& control) {
   const double end = control.elapsed().count();
   control.options().profile->push_back({step.origin == nullptr ? "" : step.origin->name,
                                         step.origin == nullptr ? "" : step.origin->op_label(), step.kernel.name,
-                                        step.result, end - start, start, step.flops});
+                                        step.resized_result ? step.resized_result->at(growth_.length) : step.result,
+                                        end - start, start, step.flops});
 }
 
 void VariableSpace::run_step(const Step& step) try {
@@ -122,7 +125,7 @@ void VariableSpace::run_step(const Step& step) try {
   for (const Address& address : step.operands) operands_.push_back(resolve(address));
   const std::span<void* const> operands(operands_);
   step.kernel.run({operands.first(step.input_count), operands.subspan(step.input_count), resolve(step.scratch),
-                   *backend_.threads, device_ ? &device_->stream() : nullptr});
+                   *backend_.threads, device_ ? &device_->stream() : nullptr, growth_});
 } catch (...) {
   rethrow_in(step.label());
 }

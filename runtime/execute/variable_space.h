@@ -39,7 +39,8 @@ class VariableSpace {
   DeviceSpace& device();
 
   // `data` has the address of each of the plan's inputs, then of each output.
-  void execute(const Plan& plan, std::span<void* const> data, const RunControl& control);
+  void execute(const Plan& plan, std::span<void* const> data, const RunControl& control,
+               const kernels::Growth& growth = {});
 
  private:
   std::shared_ptr<void> arena_for(const Plan& plan);
@@ -56,6 +57,7 @@ class VariableSpace {
   std::size_t arena_bytes_ = 0;
   std::vector<std::uintptr_t> bases_;
   std::vector<void*> operands_;
+  kernels::Growth growth_;
   std::unique_ptr<DeviceSpace> device_;
 };
 

@@ -46,15 +46,23 @@ bool is_set(const std::vector<bool>& flags, std::size_t index) { return index < 
 // A value is copied to the other side when a kernel there first needs it.
 class Planner {
  public:
-  Planner(ops::Program& program, const Backend& backend)
-      : program_(program), backend_(backend), places_(program.value_count()), last_reads_(program.value_count()) {}
+  Planner(const ops::Program& program, const Backend& backend, Resizing resizing)
+      : program_(program),
+        backend_(backend),
+        resizing_(std::move(resizing)),
+        places_(program.value_count()),
+        last_reads_(program.value_count()) {}
 
   Plan plan(const Residence& residence) && {
     plan_.id = unique_id();
     plan_.input_count = program_.inputs.size();
     for (const Value output : program_.outputs) plan_.outputs.push_back(output.type());
     find_last_reads();
-    if (backend_.optimize && !backend_.accelerator) concat_parts_ = find_concat_parts(program_);
+    if (backend_.optimize && !backend_.accelerator) {
+      plan_.updates = find_updates(program_, resizing_.varies);
+      concat_parts_ = find_concat_parts(program_);
+      for (const Update& update : plan_.updates) concat_parts_[program_.outputs[update.output].definition().id] = {};
+    }
     for (std::size_t i = 0; i < program_.inputs.size(); ++i) add_input(i, is_set(residence.inputs, i));
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) add(*program_.instructions[i], i);
     for (std::size_t i = 0; i < program_.outputs.size(); ++i) add_output(i, is_set(residence.outputs, i));
@@ -118,9 +126,11 @@ class Planner {
       for (const Value output : instruction.outputs) new_buffer(output, kHost);
       return;
     }
-    if (add_view(instruction) || is_joined_already(instruction)) return;
-    auto [kernel, side] =
-        choose_kernel(instruction, preferred_side(instruction), backend_, concat_part(instruction.outputs[0]).stride);
+    std::optional<Resizing::Step> resized = resizing_.steps.empty() ? std::nullopt : std::move(resizing_.steps[index]);
+    if (!resized && (add_view(instruction) || is_joined_already(instruction))) return;
+    auto [kernel, side] = resized ? KernelChoice{std::move(resized->kernel), kHost}
+                                  : choose_kernel(instruction, preferred_side(instruction), backend_,
+                                                  concat_part(instruction.outputs[0]).stride);
     std::vector<Place> operands;
     for (int i = 0; const Value input : instruction.inputs) {
       operands.push_back(std::ranges::count(kernel.absorbed, i++) > 0 ? Place{} : readable(input, side));
@@ -136,7 +146,8 @@ class Planner {
               .input_count = instruction.inputs.size(),
               .origin = instruction.origin,
               .result = instruction.outputs[0].type(),
-              .flops = count_flops(instruction),
+              .resized_result = resized ? std::optional(std::move(resized->result)) : std::nullopt,
+              .flops = resized ? 0 : count_flops(instruction),
               .recordable = side == kDevice},
              std::move(operands));
   } catch (...) {
@@ -156,7 +167,10 @@ class Planner {
   }
 
   ConcatPart concat_part(Value value) const {
-    return concat_parts_.empty() ? ConcatPart() : concat_parts_[value.definition().id];
+    if (concat_parts_.empty()) return {};
+    const ConcatPart& part = concat_parts_[value.definition().id];
+    const bool moves = part.whole && !resizing_.varies.empty() && resizing_.varies[part.whole.definition().id];
+    return moves ? ConcatPart() : part;
   }
 
   bool put_in_concat(Value value, const kernels::Kernel& kernel) {
@@ -235,8 +249,9 @@ class Planner {
     }
   }
 
-  ops::Program& program_;
+  const ops::Program& program_;
   const Backend& backend_;
+  Resizing resizing_;
   Plan plan_;
   std::deque<Buffer> buffers_;
   std::vector<std::array<Place, 2>> places_;  // by value and side
@@ -247,10 +262,14 @@ class Planner {
 
 }  // namespace
 
+Plan make_plan(const ops::Program& program, const Backend& backend, const Residence& residence, Resizing resizing) {
+  return Planner(program, backend, std::move(resizing)).plan(residence);
+}
+
 Plan compile(ops::Program& program, const Backend& backend, const Residence& residence) {
   program.prune();
   if (backend.optimize) passes::optimize(program, backend.accelerator != nullptr);
-  return Planner(program, backend).plan(residence);
+  return make_plan(program, backend, residence);
 }
 
 }  // namespace flatrun::runtime

@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "kernels/kernel.h"
 #include "ops/program/program.h"
 #include "runtime/plan/arena_guard.h"
 #include "runtime/plan/backend.h"
+#include "runtime/plan/resizable_type.h"
+#include "runtime/plan/updates.h"
 
 namespace flatrun::runtime {
 
@@ -29,6 +32,7 @@ struct Step {
   Address scratch;
   const graph::Node* origin = nullptr;
   TensorType result;
+  std::optional<ResizableType> resized_result;  // of a resizable kernel
   double flops = 0;
   bool recordable = false;      // it only launches work on the device, at addresses that are the same in every run
   std::vector<ArenaPart> uses;  // of the host's arena, if kGuardsArena
@@ -39,6 +43,8 @@ struct Step {
 struct Plan {
   std::size_t input_count = 0;
   ops::Types outputs;
+  std::vector<ResizableType> resized_outputs;  // if it serves many lengths. `outputs` is then for the most
+  std::vector<Update> updates;
   std::vector<Step> steps;
   std::size_t arena_bytes = 0;
   std::size_t device_arena_bytes = 0;
@@ -55,6 +61,21 @@ struct Residence {
   std::vector<bool> inputs;
   std::vector<bool> outputs;
 };
+
+// What makes a plan serve a range of lengths. Its program is the one for the most.
+struct Resizing {
+  struct Step {
+    kernels::Kernel kernel;
+    ResizableType result;
+  };
+
+  std::vector<bool> varies;                // by value: whether its shape depends on the length
+  std::vector<std::optional<Step>> steps;  // by instruction, for those that do, apart from reshapes
+};
+
+// Plans the program as it is. Its uses must be counted.
+Plan make_plan(const ops::Program& program, const Backend& backend, const Residence& residence = {},
+               Resizing resizing = {});
 
 // Optimises the program, if the backend says so, and plans it.
 Plan compile(ops::Program& program, const Backend& backend, const Residence& residence = {});

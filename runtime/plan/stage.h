@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -25,6 +26,14 @@ struct Stage {
     bool dead = false;
     bool on_device = false;
     Holds holds = Holds::kTensor;
+    Ints growing_axes;  // along these, the extent is the stage's length more than `type` says
+  };
+
+  // The lengths that a stage serves, if any of its inputs has growing axes.
+  struct Lengths {
+    Int least = 0;
+    Int most = 0;
+    std::size_t measured_on = 0;  // an assumption that has such an axis
   };
 
   // The memory that the stage keeps alive.
@@ -34,8 +43,14 @@ struct Stage {
   };
 
   bool fits(const Slots& slots) const;
+  // For slots that fit. 0 unless it has `lengths`.
+  Int length_for(const Slots& slots) const;
+
+  // `shared` is from the kernels::WeightCache::Receipt that was open while it was planned.
+  void measure_footprint(std::map<const void*, std::size_t> shared);
 
   std::vector<Assumption> assumptions;
+  std::optional<Lengths> lengths;
   bool worth_keeping = true;  // false if it assumes more data than is likely to come again
   bool stepwise = false;      // it was planned to end after one task
   std::size_t end = 0;        // the position after its last node
