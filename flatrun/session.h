@@ -12,8 +12,8 @@
 namespace flatrun {
 
 struct SessionOptions {
-  // Each input that is state, with the output that replaces it after a run. If not given, the usual names decide, such
-  // as past_key_values.0.key and present.0.key.
+  // Each input that is state, with the output that replaces it after a run. "" is no output. If not given, the usual
+  // names decide, such as past_key_values.0.key and present.0.key.
   std::optional<std::map<std::string, std::string>> state;
   // The most positions that the cache may hold; 0 leaves it to the model.
   std::int64_t max_length = 0;
@@ -41,6 +41,9 @@ class Session {
 
   // The names of the inputs that are state.
   std::vector<std::string> state_names() const;
+
+  // The outputs that are not state, which run() computes if none is named.
+  std::vector<std::string> output_names() const;
 
   // Both copy the elements.
   Tensor get(const std::string& name) const;

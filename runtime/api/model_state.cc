@@ -28,14 +28,18 @@ Model::State::State(graph::Graph source, ModelOptions given)
   if (const std::optional<Int> seed = graph.ties().stored_seed) backend.random->set_seed(*seed);
 }
 
-std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runtime::TensorIds wanted) {
+std::shared_ptr<runtime::Route> Model::State::route(runtime::TensorIds fed, runtime::TensorIds wanted,
+                                                    std::vector<bool> last_only) {
+  last_only.resize(wanted.size());
   const auto matches = [&](const runtime::Route& candidate) {
-    return candidate.schedule().fed == fed && candidate.schedule().wanted == wanted;
+    const runtime::Schedule& schedule = candidate.schedule();
+    return schedule.fed == fed && schedule.wanted == wanted && schedule.last_only == last_only;
   };
   if (auto found = routes_.find(matches)) return found;
   const std::scoped_lock turn(routing_);  // callers that arrive together must share one route, and so its plans
   if (auto found = routes_.find(matches)) return found;
-  auto made = std::make_shared<runtime::Route>(graph, backend, plans_, std::move(fed), std::move(wanted));
+  auto made = std::make_shared<runtime::Route>(
+      graph, backend, plans_, runtime::Schedule(graph, std::move(fed), std::move(wanted), std::move(last_only)));
   routes_.add(made);
   return made;
 }
@@ -58,10 +62,7 @@ void Model::State::run(const NamedTensors& inputs, runtime::TensorIds wanted, st
     values.push_back(value);
   }
   const std::shared_ptr<runtime::Route> way = route(std::move(fed), std::move(wanted));
-  std::unique_ptr<runtime::Executor> executor = borrow_executor();
-  executor->run(*way, values, results, control);
-  const std::scoped_lock lock(idle_mutex_);
-  idle_.push_back(std::move(executor));
+  ExecutorLoan(*this).executor().run(*way, values, results, control);
 }
 
 void Model::State::trim() {
@@ -72,7 +73,7 @@ void Model::State::trim() {
 }
 
 bool Model::State::free_idle_executors() {
-  std::vector<std::unique_ptr<runtime::Executor>> freed;  // after the lock is released
+  std::list<runtime::Executor> freed;  // after the lock is released
   const std::scoped_lock lock(idle_mutex_);
   freed.swap(idle_);
   return !freed.empty();
@@ -83,13 +84,17 @@ const graph::Graph& Model::State::savable() const {
   return graph.source();
 }
 
-std::unique_ptr<runtime::Executor> Model::State::borrow_executor() {
-  if (const std::scoped_lock lock(idle_mutex_); !idle_.empty()) {
-    std::unique_ptr<runtime::Executor> executor = std::move(idle_.back());
-    idle_.pop_back();
-    return executor;
+Model::State::ExecutorLoan::ExecutorLoan(State& lender) : lender_(lender) {
+  if (const std::scoped_lock lock(lender.idle_mutex_); !lender.idle_.empty()) {
+    executor_.splice(executor_.end(), lender.idle_, lender.idle_.begin());
   }
-  return std::make_unique<runtime::Executor>(graph, backend);
+  if (executor_.empty()) executor_.emplace_back(lender.graph, lender.backend);
+}
+
+Model::State::ExecutorLoan::~ExecutorLoan() {
+  if (std::uncaught_exceptions() > exceptions_) return;
+  const std::scoped_lock lock(lender_.idle_mutex_);
+  lender_.idle_.splice(lender_.idle_.begin(), executor_);
 }
 
 }  // namespace flatrun

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -10,9 +12,26 @@
 namespace flatrun {
 
 struct Model::State {
+  // Each run takes an executor, and leaves it for the next unless the run fails.
+  class ExecutorLoan {
+   public:
+    explicit ExecutorLoan(State& lender);
+    ExecutorLoan(const ExecutorLoan&) = delete;
+    ExecutorLoan& operator=(const ExecutorLoan&) = delete;
+    ~ExecutorLoan();
+
+    runtime::Executor& executor() { return executor_.front(); }
+
+   private:
+    State& lender_;
+    std::list<runtime::Executor> executor_;  // one, which moves between lists without an allocation
+    int exceptions_ = std::uncaught_exceptions();
+  };
+
   State(graph::Graph source, ModelOptions given);
 
-  std::shared_ptr<runtime::Route> route(runtime::TensorIds fed, runtime::TensorIds wanted);
+  std::shared_ptr<runtime::Route> route(runtime::TensorIds fed, runtime::TensorIds wanted,
+                                        std::vector<bool> last_only = {});
 
   // The ids of these tensors or, if there are none, of the graph's outputs.
   runtime::TensorIds wanted_ids(const std::vector<std::string>& names) const;
@@ -33,9 +52,6 @@ struct Model::State {
  private:
   static constexpr std::size_t kMostRoutes = 16;
 
-  // Each run takes an executor, and leaves it for the next.
-  std::unique_ptr<runtime::Executor> borrow_executor();
-
   // False if there were none.
   bool free_idle_executors();
 
@@ -43,7 +59,7 @@ struct Model::State {
   LruCache<runtime::Route, kMostRoutes> routes_;
   Turn routing_;
   ForkSafeMutex idle_mutex_;
-  std::vector<std::unique_ptr<runtime::Executor>> idle_;
+  std::list<runtime::Executor> idle_;
 };
 
 }  // namespace flatrun

@@ -7,90 +7,130 @@
 #include "runtime/execute/shape_hint.h"
 
 namespace flatrun::runtime {
-namespace {
 
 using graph::kNone;
 using graph::TensorId;
 
-Tensor admit(const graph::Variable& variable, const Tensor& value) try {
-  require_allowed_shape(variable, value.shape());
-  return !variable.dtype || variable.dtype == value.dtype() ? value : convert_faithfully(value, *variable.dtype);
+Tensor admit(const graph::Variable& input, const Tensor& value) try {
+  require_allowed_shape(input, value.shape());
+  return !input.dtype || input.dtype == value.dtype() ? value : convert_faithfully(value, *input.dtype);
 } catch (...) {
-  rethrow_in(text("input '{}'", variable.name));
+  rethrow_in(text("input '{}'", input.name));
 }
-
-}  // namespace
 
 Executor::Executor(const BoundGraph& graph, const Backend& backend)
     : graph_(graph), backend_(backend), space_(backend) {}
 
-void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunControl& control) {
+void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tensor> outputs, const RunControl& control,
+                   const Guidance& guidance) {
   const Schedule& schedule = route.schedule();
   require(inputs.size() == schedule.fed.size() && outputs.size() == schedule.wanted.size(),
           "expected {} inputs and {} outputs, found {} and {}", schedule.fed.size(), schedule.wanted.size(),
           inputs.size(), outputs.size());
   const RunOptions& options = control.options();
-  space_.prepare(schedule, route.id());
   output_index_.resize(schedule.tensor_count(), kNone);
-  bool planning = false;
   try {
-    feed(schedule, inputs);
-    for (const std::size_t index : overlaps_.find(outputs, inputs)) outputs[index] = {};
-    delivered_.assign(outputs.size(), false);
-    for (int index = 0; const TensorId tensor : schedule.wanted) output_index_[tensor] = index++;
+    feed(route, inputs, guidance);
+    expect_outputs(schedule, inputs, outputs, guidance);
     for (std::size_t position = 0; position < schedule.tasks.size();) {
       control.check_wanted();
       if (schedule.tasks[position].kind != Task::Kind::kStaged) {
         position = steer(graph_, schedule, position, space_);
         continue;
       }
-      planning = true;
-      const std::shared_ptr<const Stage> stage = route.stage(position, space_.slots(), options.observe != nullptr);
-      planning = false;
-      run_stage(*stage, outputs, control);
+      const bool is_planned = position == 0 && guidance.first_stage;
+      const std::shared_ptr<const Stage> stage =
+          is_planned ? guidance.first_stage : plan(route, position, inputs, options.observe != nullptr);
+      run_stage(*stage, outputs, control, is_planned ? guidance.growth : dense_growth(*stage));
       if (options.observe) show_results(schedule, position, options);
       position = stage->end;
     }
     deliver(schedule, outputs);
     clear(schedule);
-  } catch (const Error& error) {
-    clear(schedule);
-    if (!planning || error.kind() != ErrorKind::kInvalidArgument) throw;
-    fail(error.kind(), "{}{}", error.what(), shape_hint(graph_.source(), schedule.fed, inputs));
   } catch (...) {
     clear(schedule);
     throw;
   }
 }
 
-void Executor::feed(const Schedule& schedule, std::span<const Tensor> inputs) {
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    space_.set(schedule.fed[i], {admit(graph_.source().variable(schedule.fed[i]), inputs[i])});
+void Executor::plan_first_stage(Route& route, std::span<const Tensor> inputs, Guidance& guidance) try {
+  const std::vector<Task>& tasks = route.schedule().tasks;
+  if (tasks.empty() || tasks[0].kind != Task::Kind::kStaged) return;
+  feed(route, inputs, guidance);
+  guidance.first_stage = plan(route, 0, inputs, /*stepwise=*/false, guidance.growing);
+  guidance.growth.length = guidance.growth.room = guidance.first_stage->length_for(space_.slots());
+  space_.release_all();
+} catch (...) {
+  space_.release_all();
+  throw;
+}
+
+void Executor::feed(const Route& route, std::span<const Tensor> inputs, const Guidance& guidance) {
+  space_.prepare(route.schedule(), route.id());
+  for (std::size_t i = 0; const TensorId tensor : route.schedule().fed) {
+    if (i < guidance.constants.size() && guidance.constants[i]) {
+      space_.set(tensor, {.constant = guidance.constants[i]});
+    } else {
+      space_.set(tensor, {admit(graph_.source().variable(tensor), inputs[i])});
+    }
+    ++i;
   }
 }
 
-void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const RunControl& control) {
+void Executor::expect_outputs(const Schedule& schedule, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                              const Guidance& guidance) {
+  for (const std::size_t index : overlaps_.find(outputs, inputs)) outputs[index] = {};
+  for (int index = 0; const TensorId tensor : schedule.results) output_index_[tensor] = index++;
+  delivered_.assign(outputs.size(), false);
+  in_place_.assign(outputs.size(), nullptr);
+  for (std::size_t i = 0; i < guidance.in_place.size(); ++i) {
+    if (!guidance.in_place[i]) continue;
+    delivered_[i] = true;
+    in_place_[i] = space_[schedule.fed[i]].address();
+  }
+}
+
+std::shared_ptr<const Stage> Executor::plan(Route& route, std::size_t position, std::span<const Tensor> inputs,
+                                            bool stepwise, const GrowingAxes& growing) try {
+  return route.stage(position, space_.slots(), stepwise, growing);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::kInvalidArgument) throw;
+  fail(error.kind(), "{}{}", error.what(), shape_hint(graph_.source(), route.schedule().fed, inputs));
+}
+
+kernels::Growth Executor::dense_growth(const Stage& stage) const {
   const Int length = stage.length_for(space_.slots());
+  return {.length = length, .room = length};
+}
+
+void* Executor::place_output(const Stage& stage, std::size_t index, Int length, std::span<Tensor> outputs) {
+  const TensorId tensor = stage.outputs[index];
+  const Plan& plan = stage.plan;
+  if (plan.stays_on_device[index]) {
+    space_.set(tensor, {.on_device = space_.device().tensor(plan.outputs[index])});
+    return space_[tensor].address();
+  }
+  const int wanted = output_index_[tensor];
+  if (wanted != kNone && in_place_[wanted] != nullptr) return in_place_[wanted];
+  Tensor unwanted;
+  Tensor& result = wanted == kNone ? unwanted : outputs[wanted];
+  if (!stage.lengths) {
+    if (result.type() != plan.outputs[index]) result = backend_.memory.tensor(plan.outputs[index]);
+  } else if (!plan.resized_outputs[index].matches(length, result.type())) {
+    result = backend_.memory.tensor(plan.resized_outputs[index].at(length));
+  }
+  if (wanted != kNone) delivered_[wanted] = true;
+  space_.set(tensor, {result});
+  return result.data();
+}
+
+void Executor::run_stage(const Stage& stage, std::span<Tensor> outputs, const RunControl& control,
+                         const kernels::Growth& growth) {
   addresses_.clear();
   for (const TensorId input : stage.inputs) addresses_.push_back(space_[input].address());
-  for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
-    const TensorType resized = stage.lengths ? stage.plan.resized_outputs[i].at(length) : TensorType();
-    const TensorType& type = stage.lengths ? resized : stage.plan.outputs[i];
-    if (stage.plan.stays_on_device[i]) {
-      space_.set(stage.outputs[i], {.on_device = space_.device().tensor(type)});
-      addresses_.push_back(space_[stage.outputs[i]].address());
-      continue;
-    }
-    const int index = output_index_[stage.outputs[i]];
-    Tensor result = index != kNone && outputs[index].type() == type ? outputs[index] : backend_.memory.tensor(type);
-    if (index != kNone) {
-      outputs[index] = result;
-      delivered_[index] = true;
-    }
-    addresses_.push_back(result.data());
-    space_.set(stage.outputs[i], {std::move(result)});
-  }
-  space_.execute(stage.plan, addresses_, control, {.length = length, .room = length});
+  for (std::size_t i = 0; i < stage.outputs.size(); ++i)
+    addresses_.push_back(place_output(stage, i, growth.length, outputs));
+  space_.execute(stage.plan, addresses_, control, growth);
   for (const auto& [tensor, slot] : stage.known) space_.set(tensor, slot);
   for (const auto& [tensor, source] : stage.forwarded) space_.set(tensor, space_[source]);
   for (const TensorId tensor : stage.expired) space_.release(tensor);
@@ -111,9 +151,9 @@ void Executor::show_results(const Schedule& schedule, std::size_t position, cons
 void Executor::deliver(const Schedule& schedule, std::span<Tensor> outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (delivered_[i]) continue;
-    const TensorId tensor = schedule.wanted[i];
+    const TensorId tensor = schedule.results[i];
     require(!space_[tensor].dead, "'{}' has no value: it is on a branch that was not taken",
-            graph_.source().variable(tensor).name);
+            graph_.source().variable(schedule.wanted[i]).name);
     const Tensor value = space_[tensor].value();
     if (outputs[i].type() != value.type()) outputs[i] = backend_.memory.tensor(value.type());
     copy_elements(value, outputs[i]);
@@ -122,7 +162,7 @@ void Executor::deliver(const Schedule& schedule, std::span<Tensor> outputs) {
 
 void Executor::clear(const Schedule& schedule) {
   space_.release_all();
-  for (const TensorId tensor : schedule.wanted) output_index_[tensor] = kNone;
+  for (const TensorId tensor : schedule.results) output_index_[tensor] = kNone;
 }
 
 }  // namespace flatrun::runtime

@@ -24,8 +24,8 @@ void require_all_inputs(const BoundGraph& graph, const Schedule& schedule) {
 
 }  // namespace
 
-Route::Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, TensorIds fed, TensorIds wanted)
-    : graph_(graph), backend_(backend), schedule_(graph, std::move(fed), std::move(wanted)), id_(unique_id()) {
+Route::Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, Schedule schedule)
+    : graph_(graph), backend_(backend), schedule_(std::move(schedule)), id_(unique_id()) {
   graph.require_supported_ops(schedule_.nodes());
   require_all_inputs(graph, schedule_);
   while (plans_.size() < schedule_.tasks.size()) plans_.emplace_back(cache);

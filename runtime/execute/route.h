@@ -16,7 +16,7 @@ namespace flatrun::runtime {
 class Route {
  public:
   // Throws if an op on the way is unsupported, or an input that it needs is not fed.
-  Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, TensorIds fed, TensorIds wanted);
+  Route(const BoundGraph& graph, const Backend& backend, PlanCache& cache, Schedule schedule);
 
   const Schedule& schedule() const { return schedule_; }
 

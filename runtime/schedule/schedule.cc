@@ -34,9 +34,19 @@ class Collector {
       for (const TensorId awaited : task.awaited) reach(awaited);
       schedule_.tasks[index] = std::move(task);
     }
+    for (std::size_t i = 0; i < schedule_.wanted.size(); ++i) {
+      if (schedule_.last_only[i]) schedule_.results[i] = last_position_of(schedule_.wanted[i]);
+    }
   }
 
  private:
+  TensorId last_position_of(TensorId tensor) {
+    const auto last = static_cast<TensorId>(schedule_.tensor_count());
+    schedule_.is_fed.push_back(false);
+    schedule_.tasks.push_back({.inputs = {tensor}, .outputs = {last}, .keeps_last_position = true});
+    return last;
+  }
+
   void add(Task task) {
     pending_.push_back(schedule_.tasks.size());
     schedule_.tasks.push_back(std::move(task));
@@ -145,13 +155,19 @@ void find_lifetimes(Schedule& schedule) {
     if (task.kind == Task::Kind::kLoopEnd) open_loops.pop_back();
     ++position;
   }
-  for (const TensorId tensor : schedule.wanted) schedule.needed_until[tensor] = Schedule::kForever;
+  for (const TensorId tensor : schedule.results) schedule.needed_until[tensor] = Schedule::kForever;
 }
 
 }  // namespace
 
-Schedule::Schedule(const BoundGraph& graph, TensorIds fed_tensors, TensorIds wanted_tensors)
-    : fed(std::move(fed_tensors)), wanted(std::move(wanted_tensors)), is_fed(graph.source().variables().size()) {
+Schedule::Schedule(const BoundGraph& graph, TensorIds fed_tensors, TensorIds wanted_tensors,
+                   std::vector<bool> only_last)
+    : fed(std::move(fed_tensors)),
+      wanted(std::move(wanted_tensors)),
+      last_only(std::move(only_last)),
+      results(wanted),
+      is_fed(graph.source().variables().size()) {
+  last_only.resize(wanted.size());
   for (const TensorId tensor : fed) {
     require(!is_fed[tensor], "the input '{}' is given twice", graph.source().variable(tensor).name);
     is_fed[tensor] = true;

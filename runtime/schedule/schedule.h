@@ -26,9 +26,10 @@ struct Task {
   graph::NodeId node = graph::kNone;  // a staged task without one forwards its input
   TensorIds inputs;
   TensorIds outputs;
-  TensorIds awaited;     // control dependencies: these must be computed, and live
-  int loop = -1;         // the loop that this begins, ends or enters
-  bool carries = false;  // a merge of a loop variable
+  TensorIds awaited;                 // control dependencies: these must be computed, and live
+  int loop = -1;                     // the loop that this begins, ends or enters
+  bool carries = false;              // a merge of a loop variable
+  bool keeps_last_position = false;  // it forwards only that, of its input [batch, positions, ...]
 };
 
 struct Loop {
@@ -49,14 +50,16 @@ struct Loop {
 struct Schedule {
   static constexpr std::size_t kForever = std::numeric_limits<std::size_t>::max();
 
-  Schedule(const BoundGraph& graph, TensorIds fed_tensors, TensorIds wanted_tensors);
+  Schedule(const BoundGraph& graph, TensorIds fed_tensors, TensorIds wanted_tensors, std::vector<bool> only_last = {});
 
   std::size_t tensor_count() const { return is_fed.size(); }
   std::vector<graph::NodeId> nodes() const;
 
   TensorIds fed;
   TensorIds wanted;
-  TensorIds leaves;  // the inputs and constants that are needed but not fed
+  std::vector<bool> last_only;  // by wanted tensor: only its last position along axis 1 is
+  TensorIds results;            // by wanted tensor: that tensor, or the one that holds its last position
+  TensorIds leaves;             // the inputs and constants that are needed but not fed
   std::vector<Task> tasks;
   std::vector<Loop> loops;
 
@@ -64,7 +67,7 @@ struct Schedule {
   std::vector<bool> is_fed;
   std::vector<bool> is_awaited;
   std::vector<ops::ConstantPtr> stored;   // the value from the file, unless the tensor is fed
-  std::vector<std::size_t> needed_until;  // the position after its last reader; kForever if it is wanted
+  std::vector<std::size_t> needed_until;  // the position after its last reader; kForever for a result
 };
 
 }  // namespace flatrun::runtime

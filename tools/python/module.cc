@@ -16,6 +16,7 @@
 #include "tools/python/interpreter.h"
 #include "tools/python/ops.h"
 #include "tools/python/quantize.h"
+#include "tools/python/session.h"
 #include "tools/python/str_conversion.h"
 
 namespace flatrun::python {
@@ -172,6 +173,12 @@ void bind_model(nb::module_& module) {
       .def("run", &BoundModel::run, nb::arg(), nullable, nullable, nullable, nullable)
       .def("warm_up", &BoundModel::warm_up, nb::arg(), nullable, nullable, nullable)
       .def("quantized", &BoundModel::quantized, nullable, nb::arg(), nullable, nb::arg(), nullable, nullable)
+      .def(
+          "session",
+          [](const BoundModel& self, const std::optional<nb::dict>& state, std::int64_t max_length) {
+            return open_session(self.model(), state, max_length);
+          },
+          nullable, nb::arg())
       .def("trim", [](const BoundModel& self) { without_gil([&] { self.model().trim(); }); })
       .def("save", save)
       .def("to_bytes", content)
@@ -190,5 +197,6 @@ NB_MODULE(_native, module) {
   flatrun::python::attach_to_interpreter();
   flatrun::python::bind_arrays(module);
   flatrun::python::bind_ops(module);
+  flatrun::python::bind_session(module);
   flatrun::python::bind_model(module);
 }

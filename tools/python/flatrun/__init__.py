@@ -20,6 +20,7 @@ from flatrun._model import Model, TensorInfo, load
 from flatrun._native import VERSION as _VERSION
 from flatrun._ops import OpInfo, evaluate, supported_ops
 from flatrun._quantize import QuantizeReport, WeightReport
+from flatrun._session import Session
 
 __version__: str = _VERSION
 
@@ -37,6 +38,7 @@ __all__ = [
     "OpInfo",
     "OutOfMemoryError",
     "QuantizeReport",
+    "Session",
     "TensorInfo",
     "TensorType",
     "TimeoutError",

@@ -2,7 +2,7 @@
 
 import importlib
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -49,6 +49,12 @@ def int64s(values: Iterable[SupportsIndex]) -> list[int]:
         if not -(2**63) <= value < 2**63:
             raise InvalidArgumentError(f"the integer at position {position} does not fit in 64 bits")
     return ints
+
+
+def as_dict(mapping: Mapping[str, Any], what: str) -> dict[str, Any]:
+    if not isinstance(mapping, Mapping):
+        raise TypeError(f"{what} must be a mapping from tensor names, found {type(mapping).__name__}")
+    return dict(mapping)
 
 
 def array_of_strings(strings: list[str], shape: list[int]) -> Array:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, SupportsIndex
 import numpy as np
 
 from flatrun import _native
-from flatrun._arrays import Array, TensorLike, dtype_named, int64s
+from flatrun._arrays import Array, TensorLike, as_dict, dtype_named, int64s
 from flatrun._custom_op import Adapter, CustomOp
 from flatrun._errors import InvalidArgumentError
 from flatrun._quantize import QuantizeReport, WeightReport
+from flatrun._session import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -77,6 +78,17 @@ class Model:
         if type(inputs) is not dict:
             inputs = as_dict(inputs, "inputs")
         return self._native.run(inputs, outputs, None if out is None else as_dict(out, "out"), timeout, cancel)
+
+    def session(self, state: Mapping[str, str | None] | None = None, *, max_length: int | None = None) -> Session:
+        """Runs this model with tensors that last from run to run, such as a language model's cache.
+
+        Args:
+            state: Each input that is state, with the output that replaces it, or None if the model only reads it. By
+                default the usual names decide, such as past_key_values.0.key and present.0.key.
+            max_length: The most positions that the cache may hold.
+        """
+        pairs = None if state is None else as_dict(state, "state")
+        return Session(self._native.session(pairs, count(max_length, "max_length", bits=63)), self)
 
     def warm_up(
         self,
@@ -208,12 +220,6 @@ def count(value: int | None, what: str, bits: int) -> int:
     if not 0 <= number < 2**bits:
         raise InvalidArgumentError(f"{what} is out of range: {number}")
     return number
-
-
-def as_dict(mapping: Mapping[str, Any], what: str) -> dict[str, Any]:
-    if not isinstance(mapping, Mapping):
-        raise TypeError(f"{what} must be a mapping from tensor names, found {type(mapping).__name__}")
-    return dict(mapping)
 
 
 def tensor_info(name: str, dtype: str | None, shape: list[int] | None, axes: list[str], has_value: bool) -> TensorInfo:
