@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "graph/tensor/dtype.h"
 #include "kernels/gpu/call.h"
 #include "kernels/gpu/families.h"
 
@@ -25,7 +26,8 @@ Call tiled(Sizes sizes, Int heads) {
   return Call(Job{sizes}, heads * sizes.query_tiles.value(), kBlock, sizeof(typename Job::Shared));
 }
 
-Kernel attention(const Attention& primitive, const Request& request) {
+std::optional<Kernel> attention(const Attention& primitive, const Request& request) {
+  if (!primitive.suits_gpu() || std::ranges::any_of(request.inputs, is_half, &TensorType::dtype)) return std::nullopt;
   const auto& [queries, keys, values] = primitive.views;
   const auto scale = static_cast<float>(primitive.scale);
   Sizes sizes{.rows = {rows_of(primitive.result()), rows_of(queries), rows_of(keys), rows_of(values)},
@@ -54,10 +56,10 @@ Kernel attention(const Attention& primitive, const Request& request) {
   const Int heads = queries.shape[0] * queries.shape[1];
   const bool tall = sizes.queries >= 32 && heads * sizes.queries >= kEnoughQueries;
   const bool deep = std::max(sizes.depth, sizes.value_depth) > jobs::Attention<1, 1>::kMostDepth;
-  static_assert(jobs::Attention<1, 2>::kMostDepth == Attention::kMostDepth);
+  static_assert(jobs::Attention<1, 2>::kMostDepth == Attention::kMostGpuDepth);
   const auto make = deep ? (tall ? tiled<jobs::Attention<2, 2>> : tiled<jobs::Attention<1, 2>>)
                          : (tall ? tiled<jobs::Attention<4, 1>> : tiled<jobs::Attention<1, 1>>);
-  return {kernel_name("attention"), make(sizes, heads)};
+  return Kernel{kernel_name("attention"), make(sizes, heads)};
 }
 
 }  // namespace

@@ -1,12 +1,15 @@
 #include "ops/primitives/attention.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "graph/base/check.h"
+#include "graph/tensor/dtype.h"
 
 namespace flatrun::ops {
 namespace {
 
 void check_view(const Attention::View& view, const TensorType& input) {
-  require_type(input, {DType::kFloat32, input.shape}, "an input of attention");
   require(view.shape.size() == 4 && view.strides.size() == 4 && element_count(view.shape) > 0 &&
               view.shape[3] <= Attention::kMostDepth && view.strides[3] == 1,
           "attention cannot take {} with the strides {}", view.shape, view.strides);
@@ -30,6 +33,10 @@ void check_selection(const TensorType& selection, const Shape& scores) {
 
 }  // namespace
 
+bool Attention::suits_gpu() const {
+  return softcap == 0 && sinks.empty() && std::max(views[kKeys].shape[3], views[kValues].shape[3]) <= kMostGpuDepth;
+}
+
 Shape Attention::scores() const { return join(pick(views[kQueries].shape, {0, 1, 2}), {views[kKeys].shape[2]}); }
 
 Attention::View Attention::result() const {
@@ -41,11 +48,19 @@ Attention::View Attention::result() const {
 Attention::View Attention::mask(const Shape& shape) const { return {scores(), broadcast_strides(shape, scores())}; }
 
 TensorType Attention::infer(const Types& inputs) const {
-  for (const int input : {kQueries, kKeys, kValues}) check_view(views[input], inputs.at(input));
+  for (const int input : {kQueries, kKeys, kValues}) {
+    const DType dtype = inputs.at(input).dtype;
+    require(dtype == DType::kFloat32 || (input != kQueries && is_half(dtype)),
+            "attention takes float32, or 16-bit keys and values, found {}", inputs[input]);
+    check_view(views[input], inputs[input]);
+  }
   const auto& [queries, keys, values] = views;
   require(pick(queries.shape, {0, 1, 3}) == pick(keys.shape, {0, 1, 3}) &&
               pick(keys.shape, {0, 1, 2}) == pick(values.shape, {0, 1, 2}),
           "the queries {}, keys {} and values {} do not match", queries.shape, keys.shape, values.shape);
+  require(sinks.empty() || std::ssize(sinks) == queries.shape[1], "expected {} sinks, found {}", queries.shape[1],
+          sinks.size());
+  require(std::ranges::all_of(sinks, [](double sink) { return std::isfinite(sink); }), "sinks must be finite");
   if (inputs.size() > kMask) {
     require(inputs[kMask].dtype == DType::kFloat32 && broadcasts_to(inputs[kMask].shape, scores()),
             "the mask {} does not suit scores of {}", inputs[kMask], scores());

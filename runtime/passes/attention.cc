@@ -112,7 +112,7 @@ std::optional<Weights> find_weights(Value y) {
 Values masks_of(const Scores& scores) {
   if (!scores.seen) return scores.mask ? Values{scores.mask} : Values();
   const Shape keys = pick(scores.shape, {std::ssize(scores.shape) - 1});
-  return {scores.mask ? scores.mask : full(scores.seen.program(), {DType::kFloat32, keys}, 0),
+  return {scores.mask ? scores.mask : full(scores.seen.program(), {DType::kFloat32, {}}, 0),
           broadcast_to(scores.seen, broadcast_shapes(scores.seen.shape(), keys))};
 }
 
@@ -143,7 +143,7 @@ Value find_attention(Value y) {
   }
   const auto* inner = scores->product.made_by<MatMul>();
   const Int depth = scores->product.operand(0).extent(inner->transpose_a ? -2 : -1);
-  if (std::min(depth, y.extent(-1)) == 0 || std::max(depth, y.extent(-1)) > Attention::kMostDepth) return {};
+  if (std::min(depth, y.extent(-1)) == 0 || std::max(depth, y.extent(-1)) > Attention::kMostGpuDepth) return {};
 
   const Shape heads = pick(join(Shape(4 - scores->shape.size(), 1), scores->shape), {0, 1});
   double scale = inner->scale;

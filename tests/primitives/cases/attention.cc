@@ -45,13 +45,10 @@ Tensors spelled_out(const Attention& attention, const Tensors& x) {
   return {attention.heads_inside ? plain_result(Transpose{{0, 2, 1, 3}}, {result}) : result};
 }
 
-Checks checks_for(const Attention& attention, const Inputs& inputs) {
-  const Int keys = attention.views[kKeys].shape[2];
-  const bool repeats_mask =
-      inputs.size() > kMask && attention.mask(inputs[kMask].type.shape).strides[3] == 0 && keys > 1;
+Checks checks_for(const Attention& attention) {
   return {.reference = std::bind_front(spelled_out, attention),
           .tolerance = 1e-5,
-          .tuned = repeats_mask ? "plain" : "simd:attention",
+          .tuned = "simd:attention",
           .gpu = "gpu:attention"};
 }
 
@@ -69,7 +66,7 @@ Inputs dense_inputs(Attention& attention, const Sizes& sizes, const Inputs& mask
 
 void add_dense(Cases& cases, Attention attention, const Sizes& sizes, const Inputs& masks) {
   const Inputs inputs = dense_inputs(attention, sizes, masks);
-  cases.add(attention, inputs, checks_for(attention, inputs));
+  cases.add(attention, inputs, checks_for(attention));
 }
 
 // The heads lie side by side, in rows with an unused element at each end. By chance, one head stands for all.
@@ -84,7 +81,7 @@ void add_in_rows(Cases& cases, Random& random, const Sizes& sizes, const Inputs&
     inputs.push_back(floats({sizes.heads[0], matrix[0], row}));
   }
   inputs.insert(inputs.end(), masks.begin(), masks.end());
-  Checks checks = checks_for(attention, inputs);
+  Checks checks = checks_for(attention);
   checks.threads = {threads};
   cases.add(attention, inputs, checks);
 }
@@ -177,7 +174,7 @@ CASES("groups of heads share keys and values") {
     const Shape& shape = inputs[i].type.shape;
     attention.views[i] = {{2, 6, shape[2], shape[3]}, row_major_strides(shape), 0, 6 / shape[1]};
   }
-  cases.add(attention, inputs, checks_for(attention, inputs));
+  cases.add(attention, inputs, checks_for(attention));
 }
 
 CASES("heads are read from one packed tensor") {
@@ -187,7 +184,7 @@ CASES("heads are read from one packed tensor") {
   Attention attention{.scale = 0.3, .heads_inside = true};
   for (Int i = 0; i < 3; ++i) attention.views[i] = {pick(packed, axes), pick(strides, axes), i * strides[2]};
   const Inputs inputs(3, random.f32(packed));
-  cases.add(attention, inputs, checks_for(attention, inputs));
+  cases.add(attention, inputs, checks_for(attention));
   attention.views[kValues].offset += 1;
   cases.add(attention, inputs, {.error = "leaves"});
 }
