@@ -2,6 +2,7 @@
 
 #include "ops/expr/selection.h"
 #include "ops/onnx/operands.h"
+#include "ops/primitives/write_rows.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -93,14 +94,9 @@ Value tensor_scatter(const Call& op) {
   require(starts.shape() == Shape{batch}, "expected {} write indices, found {}", batch, starts.shape());
   if (update.size() == 0) return cache;
 
-  const auto [sequences, length, inner] = split_at(cache.shape(), axis);
-  const Shape steps{batch, sequences / batch, update.extent(axis)};
-  Value places = unsqueeze(starts, {1, 2}) + iota(op.program(), update.extent(axis));
-  if (mode == "circular") places = binary(BinaryOp::kFloorMod, places, length);
-  const Value owners = reshape(iota(op.program(), sequences), {batch, -1, 1});
-  const Value coordinates = stack({broadcast_to(owners, steps), broadcast_to(places, steps)}, -1);
-  const Value rows = reshape(cache, {sequences, length, inner});
-  return reshape(scatter_nd(rows, coordinates, reshape(update, join(steps, {inner}))), cache.shape());
+  Value positions = unsqueeze(starts, {1}) + iota(op.program(), update.extent(axis));
+  if (mode == "circular") positions = binary(BinaryOp::kFloorMod, positions, cache.extent(axis));
+  return emit(WriteRows{axis, cache.extent(axis)}, {cache, update, positions});
 }
 
 Value reverse_sequence(const Call& op) {

@@ -6,6 +6,7 @@
 namespace flatrun::runtime::passes {
 
 void optimize(ops::Program& program, bool for_gpu) {
+  if (for_gpu) rewrite(program, spelled_out_cache_updates());
   skip_rounding_to_halves(program);
   if (for_gpu) rewrite(program, spelled_out_grids());
   // Layouts go first: simplifying would turn the conversions of 1x1 images into reshapes, and hide them.

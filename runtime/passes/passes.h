@@ -25,6 +25,9 @@ Rules weighted_gathers();
 // Joins elementwise primitives into chains.
 Rules chains();
 
+// Turns the update of a cache into padding and scattering, for which a GPU has kernels.
+Rules spelled_out_cache_updates();
+
 // Lets a gather read the packed weights of a product with the same table, so that the table is in memory once.
 void share_tied_tables(ops::Program& program);
 

@@ -65,10 +65,9 @@ class ResizablePlanner {
 
   bool find_caches() {
     is_cache_.resize(longest_.value_count());
-    for (const Update& update : find_updates(longest_, resizing_.varies)) {
-      is_cache_[longest_.outputs[update.output].definition().id] = update.grows;
-    }
-    return std::ranges::count(is_cache_, true) > 0;
+    const std::vector<Update> updates = find_updates(longest_, resizing_.varies);
+    for (const Update& update : updates) is_cache_[longest_.outputs[update.output].definition().id] = update.grows;
+    return !updates.empty();
   }
 
   // The planner would copy any other to its place, with a kernel of a fixed size.
@@ -96,6 +95,11 @@ class ResizablePlanner {
 
   std::optional<Resizing::Step> make_step(std::size_t index) const {
     const Instruction& longest = instruction(2, index);
+    const auto has_no_elements = [](Value value) { return value.size() == 0; };
+    for (const std::size_t sample : {0, 1, 2}) {
+      const Instruction& each = instruction(sample, index);
+      if (std::ranges::any_of(each.inputs, has_no_elements) || has_no_elements(each.outputs[0])) return std::nullopt;
+    }
     kernels::ResizableRequest request{
         .lengths = lengths_,
         .samples = {sample_of(instruction(0, index)), sample_of(instruction(1, index)), sample_of(longest)},

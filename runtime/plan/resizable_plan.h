@@ -8,7 +8,7 @@
 namespace flatrun::runtime {
 
 // One plan for all the lengths from the first sample's to the last's. The programs must differ only in their sizes.
-// Nothing unless they update a cache that grows, and all else that depends on the length has a resizable kernel.
+// Nothing unless they update a cache, and all else that depends on the length has a resizable kernel.
 std::optional<Plan> make_resizable_plan(const Samples<Int>& lengths, const Samples<const ops::Program*>& programs,
                                         const Backend& backend);
 

@@ -34,6 +34,7 @@ void add_tied_gather(KernelTable& table);
 void add_weighted_gather(KernelTable& table);
 void add_windows(KernelTable& table);
 void add_word2vec(KernelTable& table);
+void add_write_rows(KernelTable& table);
 
 void add_all(KernelTable& table) {
   add_attention(table);
@@ -67,6 +68,7 @@ void add_all(KernelTable& table) {
   add_weighted_gather(table);
   add_windows(table);
   add_word2vec(table);
+  add_write_rows(table);
 }
 
 }  // namespace flatrun::kernels::cpu::plain

@@ -1,4 +1,4 @@
-#include "ops/primitives/reduction.h"
+#include "kernels/cpu/plain/reduction.h"
 
 #include <array>
 #include <utility>
@@ -82,10 +82,14 @@ void find_in_lanes(const Context& context, const AxisSplit& x, const Lanes& lane
 }
 
 template <class Work, class Argument>
-Kernel over_lanes(std::string name, const AxisSplit& x, Work work, const Argument& argument) {
-  return {std::move(name), [=](const Context& context) {
-            for_lanes<kLanes>(context.threads, x, 2, [&](const Lanes& lanes) { work(context, x, lanes, argument); });
-          }};
+AxisWork over_lanes(Work work, const Argument& argument) {
+  return [=](const Context& context, const AxisSplit& x) {
+    for_lanes<kLanes>(context.threads, x, 2, [&](const Lanes& lanes) { work(context, x, lanes, argument); });
+  };
+}
+
+Kernel with_sizes(std::string name, AxisWork work, const AxisSplit& x) {
+  return {std::move(name), [work = std::move(work), x](const Context& context) { work(context, x); }};
 }
 
 Kernel reduce(const ops::Reduce& primitive, const Request& request) {
@@ -95,30 +99,39 @@ Kernel reduce(const ops::Reduce& primitive, const Request& request) {
               std::fill_n(context.output<bool>(), x.outer * x.inner, all);
             }};
   }
-  const auto work = dispatch_number(as_number(request.dtype()), [&]<class T> {
-    if (primitive.op == ReduceOp::kProduct) return &reduce_lanes<BinaryOp::kMultiply, T>;
-    if (primitive.op == ReduceOp::kMax) return &reduce_lanes<BinaryOp::kMaximum, T>;
-    if (primitive.op == ReduceOp::kMin) return &reduce_lanes<BinaryOp::kMinimum, T>;
-    return &reduce_lanes<BinaryOp::kAdd, T>;
-  });
-  return over_lanes(text("plain:Reduce{}", name_of(primitive.op)), x, work, primitive.op == ReduceOp::kMean);
+  return with_sizes(text("plain:Reduce{}", name_of(primitive.op)), reduce_work(primitive, request.dtype()), x);
 }
 
 Kernel scan(const ops::Scan& primitive, const Request& request) {
-  const auto work = dispatch_number(request.dtype(), [&]<class T> {
-    return primitive.op == ReduceOp::kSum ? &scan_lanes<BinaryOp::kAdd, T> : &scan_lanes<BinaryOp::kMultiply, T>;
-  });
-  Kernel kernel = over_lanes("plain:scan", split_at(request.shape(0), primitive.axis), work, primitive);
+  Kernel kernel =
+      with_sizes("plain:scan", scan_work(primitive, request.dtype()), split_at(request.shape(0), primitive.axis));
   kernel.overwritable = {0};
   return kernel;
 }
 
 Kernel arg_extreme(const ops::ArgExtreme& primitive, const Request& request) {
   const auto work = dispatch_number(as_number(request.dtype()), []<class T> { return &find_in_lanes<T>; });
-  return over_lanes("plain:arg_extreme", split_at(request.shape(0), primitive.axis), work, primitive);
+  return with_sizes("plain:arg_extreme", over_lanes(work, primitive), split_at(request.shape(0), primitive.axis));
 }
 
 }  // namespace
+
+AxisWork reduce_work(const ops::Reduce& primitive, DType dtype) {
+  const auto work = dispatch_number(as_number(dtype), [&]<class T> {
+    if (primitive.op == ReduceOp::kProduct) return &reduce_lanes<BinaryOp::kMultiply, T>;
+    if (primitive.op == ReduceOp::kMax) return &reduce_lanes<BinaryOp::kMaximum, T>;
+    if (primitive.op == ReduceOp::kMin) return &reduce_lanes<BinaryOp::kMinimum, T>;
+    return &reduce_lanes<BinaryOp::kAdd, T>;
+  });
+  return over_lanes(work, primitive.op == ReduceOp::kMean);
+}
+
+AxisWork scan_work(const ops::Scan& primitive, DType dtype) {
+  const auto work = dispatch_number(dtype, [&]<class T> {
+    return primitive.op == ReduceOp::kSum ? &scan_lanes<BinaryOp::kAdd, T> : &scan_lanes<BinaryOp::kMultiply, T>;
+  });
+  return over_lanes(work, primitive);
+}
 
 void add_reduction(KernelTable& table) {
   table.add(reduce);

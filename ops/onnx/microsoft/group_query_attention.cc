@@ -3,6 +3,7 @@
 
 #include "ops/expr/attention.h"
 #include "ops/onnx/operands.h"
+#include "ops/primitives/write_rows.h"
 
 namespace flatrun::ops::onnx {
 namespace {
@@ -93,7 +94,7 @@ class GroupQueryAttention {
 
   // The past, grown if it is too short, with the new rows at their positions.
   Value cached(Input input, Value heads) const {
-    Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
+    const Value past = op_.has_input(input) ? op_.input(input) : slice(heads, 2, 0, 0);
     require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
             "the past key or value {} must have the batch size, heads and head size of the new one, {}", past.shape(),
             heads.shape());
@@ -102,12 +103,8 @@ class GroupQueryAttention {
               total_, past.extent(2));
       return past;
     }
-    past = with_extent(past, 2, std::max(total_, past.extent(2)));
-    const Shape rows = pick(heads.shape(), {0, 1, 2});
-    const auto along = [&](Int axis) {
-      return broadcast_to(along_axis(iota(op_.program(), rows[axis]), axis, 3), rows);
-    };
-    return scatter_nd(past, stack({along(0), along(1), broadcast_to(unsqueeze(positions_, {1}), rows)}, -1), heads);
+    const Value stored = op_.program().keep_rounded(heads);
+    return emit(WriteRows{.axis = 2, .extent = std::max(total_, past.extent(2))}, {past, stored, positions_});
   }
 
   Value masked(Value scores) const {
