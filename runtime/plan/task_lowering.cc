@@ -4,6 +4,7 @@
 
 #include "graph/base/check.h"
 #include "ops/expr/arithmetic.h"
+#include "ops/expr/shapes.h"
 #include "runtime/plan/lowering.h"
 
 namespace flatrun::runtime {
@@ -25,7 +26,7 @@ bool TaskLowering::add(const Task& task) {
   Values inputs;
   for (const TensorId input : task.inputs) inputs.push_back(value_of(input));
   if (task.node == kNone) {
-    define_results(task, inputs);
+    define_results(task, task.keeps_last_position ? Values{last_position(task.inputs[0], inputs[0])} : inputs);
     return true;
   }
   require_tensors(task.node, inputs);
@@ -63,6 +64,13 @@ bool TaskLowering::add_merge(const Task& task) {
   }
   define_results(task, {any_is_dead(task.awaited) ? Value() : first_live});
   return true;
+}
+
+Value TaskLowering::last_position(TensorId tensor, Value value) const {
+  require(value.rank() >= 2 && value.extent(1) > 0,
+          "'{}' has no last position: expected the shape [batch, positions, ...], found {}",
+          graph_.source().variable(tensor).name, value.shape());
+  return slice(value, 1, value.extent(1) - 1, 1);
 }
 
 bool TaskLowering::any_is_dead(const TensorIds& tensors) {

@@ -40,6 +40,7 @@ class TaskLowering {
  private:
   bool add_switch(const Task& task);
   bool add_merge(const Task& task);
+  ops::Value last_position(graph::TensorId tensor, ops::Value value) const;
   bool any_is_dead(const TensorIds& tensors);
   void require_tensors(graph::NodeId node, const ops::Values& inputs) const;
   ops::Value declared_result(graph::NodeId node, const ops::Values& results, std::size_t index) const;
