@@ -59,3 +59,9 @@ def test_it_has_its_types_and_its_version(shell):
     folder = Path(shell(f'{PYTHON} -c "{script}; print(flatrun.__path__[0])"').strip())
     assert (folder / "py.typed").exists()
     assert any(folder.glob("*.pyi"))
+
+
+def test_chat_is_an_extra(shell):
+    script = "import importlib.metadata as m; print(m.metadata('flatrun')['Provides-Extra'], *m.requires('flatrun'))"
+    assert re.match(r'chat .*tokenizers\S*; extra == "chat"', shell(f'{PYTHON} -c "{script}"'))
+    assert "pip install 'flatrun[chat]'" in shell(f"! {PYTHON} -m flatrun.chat . 2>&1")

@@ -17,6 +17,7 @@ TAG = f"cp311-abi3-{promise.PLATFORM}_{MACHINE}"
 
 def write_metadata(folder: Path) -> None:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
     files = {
         "METADATA": [
             "Metadata-Version: 2.1",
@@ -25,6 +26,8 @@ def write_metadata(folder: Path) -> None:
             f"Summary: {project['description']}",
             f"Requires-Python: {project['requires-python']}",
             *(f"Requires-Dist: {dependency}" for dependency in project["dependencies"]),
+            *(f"Provides-Extra: {extra}" for extra in extras),
+            *(f'Requires-Dist: {dependency}; extra == "{extra}"' for extra in extras for dependency in extras[extra]),
         ],
         "WHEEL": ["Wheel-Version: 1.0", "Generator: flatrun", "Root-Is-Purelib: false", f"Tag: {TAG}"],
         "entry_points.txt": ["[console_scripts]", *(f"{name} = {call}" for name, call in project["scripts"].items())],
