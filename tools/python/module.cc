@@ -13,6 +13,7 @@
 
 #include "flatrun/flatrun.h"
 #include "tools/python/arrays.h"
+#include "tools/python/generate.h"
 #include "tools/python/interpreter.h"
 #include "tools/python/ops.h"
 #include "tools/python/quantize.h"
@@ -165,6 +166,8 @@ nb::dict metadata(const BoundModel& self) {
   return entries;
 }
 
+const Model& model_of(nb::handle bound) { return nb::cast<const BoundModel&>(bound).model(); }
+
 void bind_model(nb::module_& module) {
   static const auto slots =
       std::to_array<PyType_Slot>({{Py_tp_traverse, reinterpret_cast<void*>(BoundModel::traverse)}, {}});
@@ -199,4 +202,5 @@ NB_MODULE(_native, module) {
   flatrun::python::bind_ops(module);
   flatrun::python::bind_session(module);
   flatrun::python::bind_model(module);
+  flatrun::python::bind_generate(module, flatrun::python::model_of);
 }

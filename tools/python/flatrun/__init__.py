@@ -16,6 +16,7 @@ from flatrun._errors import (
     TimeoutError,
     UnsupportedError,
 )
+from flatrun._generate import generate
 from flatrun._model import Model, TensorInfo, load
 from flatrun._native import VERSION as _VERSION
 from flatrun._ops import OpInfo, evaluate, supported_ops
@@ -45,6 +46,7 @@ __all__ = [
     "UnsupportedError",
     "WeightReport",
     "evaluate",
+    "generate",
     "load",
     "supported_ops",
 ]

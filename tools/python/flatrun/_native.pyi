@@ -72,7 +72,29 @@ class Model(_MadeNatively):
     def metadata(self) -> dict[str, str]: ...
     def threads(self) -> int: ...
 
+@final
+class Generation(_MadeNatively):
+    def next(self, timeout: float | None, cancel: object, /) -> int | None: ...
+    def stop_token(self) -> int | None: ...
+
 # nanobind's functions are callable objects. Their arguments are those of the package's functions of the same names.
 load: Callable[[bytes | Array, int, str, bool, int, str, bool, tuple[Adapter, ...], bool], Model]
 evaluate: Callable[[str, tuple[object, ...], list[int], list[float], list[bool], list[str]], list[Array]]
+generate: Callable[
+    [
+        Model | Session,
+        list[int],
+        int,
+        float,
+        int,
+        float,
+        int | None,
+        list[int],
+        list[int],
+        dict[str, Any],
+        Model | None,
+        Model | None,
+    ],
+    Generation,
+]
 supported_ops: Callable[[], list[tuple[str, str, list[str]]]]
