@@ -99,6 +99,12 @@ std::optional<Formulas> fit_formulas(const Samples<Int>& lengths, const Samples<
 
 bool depend_on_length(const Formulas& formulas) { return degree_of(formulas) > 0; }
 
+bool are_steady(const Formulas& formulas, Int least, Int most) {
+  return std::ranges::all_of(formulas, [&](const Polynomial& x) {
+    return x.keeps_its_sign(least, most) && Polynomial{x.linear, 2 * x.quadratic}.keeps_its_sign(least, most);
+  });
+}
+
 bool keeps_polynomials(const ops::Primitive& primitive, const std::vector<Formulas>& operands, Int least, Int most) {
   if (const auto* binary = primitive.as<ops::Binary>()) {
     return binary_keeps_polynomials(binary->op, operands[0], operands[1], least, most);

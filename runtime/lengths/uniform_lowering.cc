@@ -50,7 +50,10 @@ std::optional<UniformLowering> UniformLowering::prove(const Samples<Int>& length
     }
     if (absent == 0 && makers[0]->outputs[0].is(values[0]) && !proof.follow(makers)) return std::nullopt;
     const auto decided_something = [](Value value) { return value.is_constant() && value.definition().was_read; };
-    if (proof.kinds_[id] == Kind::kComputed && std::ranges::any_of(values, decided_something)) return std::nullopt;
+    if (std::ranges::any_of(values, decided_something) &&
+        (proof.kinds_[id] == Kind::kComputed || !are_steady(proof.formulas_[id], lengths.front(), lengths.back()))) {
+      return std::nullopt;
+    }
   }
   return proof;
 }
