@@ -41,57 +41,68 @@ HWY_INLINE Words largest_magnitudes(const Group& group, Words largest) {
   return largest;
 }
 
-// Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-HWY_INLINE Words rounded_product(Vector x, Vector factor) {
-  const Vector rounder = splat(0x1.8p23F);
-  return hn::BitCast(kWordTag, hn::MulAdd(x, factor, rounder)) - hn::BitCast(kWordTag, rounder);
+// Adding this rounds to an integer, and leaves it in the low bits.
+constexpr float kRounder = 0x1.8p23F;
+
+// Stores the nearest integers, and leaves what they miss.
+template <Int kPlanes>
+HWY_INLINE void round_group(Group& group, Vector factor, ByteGroup* to) {
+  const hn::Repartition<std::int16_t, Tag> pairs;
+  const hn::Rebind<std::int8_t, decltype(pairs)> bytes;
+  const auto round = [&](Vector& x) HWY_ATTR {
+    const Vector shifted = hn::MulAdd(x, factor, splat(kRounder));
+    x = hn::MulSub(x, factor, shifted - splat(kRounder));
+    return hn::BitCast(kWordTag, shifted) - hn::BitCast(kWordTag, splat(kRounder));
+  };
+  Words sums = hn::Zero(kWordTag);
+  FLATRUN_FULLY_UNROLL
+  for (Int v = 0; v < kGroupVectors; v += 2) {
+    const Words first = round(group[v]);
+    const Words second = round(group[v + 1]);
+    sums += first + second;
+    auto terms = hn::OrderedDemote2To(pairs, first, second);
+    if constexpr (kPlanes == 2) {
+      const auto high = hn::ShiftRight<4>(terms + hn::Set(pairs, 8));
+      hn::StoreU(hn::DemoteTo(bytes, high), bytes, to[1].terms.data() + v * kWidth);
+      terms -= hn::ShiftLeft<4>(high);
+    }
+    hn::StoreU(hn::DemoteTo(bytes, terms), bytes, to->terms.data() + v * kWidth);
+  }
+  to->sum = hn::GetLane(hn::ConvertTo(kTag, hn::SumOfLanes(kWordTag, sums)));
 }
 
-// In two trips, since the steps for one group would be too long a chain for the processor to overlap.
-void to_bytes(const Layout& layout, const float* x, Int depth, ByteGroup* to, Int step) {
-  const Words least = hn::BitCast(kWordTag, splat(0x1p-119F));  // keeps the scale and its inverse normal
-  ByteGroup* next = to;
-  for_groups(x, depth, layout.group_size, [&](const Group& group) HWY_ATTR {
-    next->scale = std::bit_cast<float>(hn::ReduceMax(kWordTag, largest_magnitudes(group, least))) * (1.F / 127);
-    next += step;
-  });
-  for_groups(x, depth, layout.group_size, [&](const Group& group) HWY_ATTR {
-    const hn::Repartition<std::int16_t, Tag> pairs;
-    const hn::Rebind<std::int8_t, decltype(pairs)> bytes;
-    const Vector factor = splat(1) / splat(to->scale);
-    Words sums = hn::Zero(kWordTag);
-    FLATRUN_FULLY_UNROLL
-    for (Int v = 0; v < kGroupVectors; v += 2) {
-      const Words first = rounded_product(group[v], factor);
-      const Words second = rounded_product(group[v + 1], factor);
-      hn::StoreU(hn::DemoteTo(bytes, hn::OrderedDemote2To(pairs, first, second)), bytes, to->terms.data() + v * kWidth);
-      sums += first + second;
+template <Int kLevels, Int kPlanes>
+void round_row(const Layout& layout, const float* x, Int depth, ByteGroup* to, Int step) {
+  constexpr float kFiner = 254;  // takes half a step to 127
+  for_groups(x, depth, layout.group_size, [&](Group& group) HWY_ATTR {
+    round_group<kPlanes>(group, splat(1) / splat(to->scale), to);
+    for (Int at = kPlanes; at < kLevels * kPlanes; at += kPlanes) {
+      to[at].scale = to[at - kPlanes].scale * (1 / kFiner);
+      round_group<kPlanes>(group, splat(kFiner), to + at);
     }
-    to->sum = hn::GetLane(hn::ConvertTo(kTag, hn::SumOfLanes(kWordTag, sums)));
     to += step;
   });
 }
 
-bool to_floats(const Layout& layout, const float* x, Int depth, FloatGroup* to) {
-  std::array<float, kLongGroup> factors;
-  for (int term = 0; term < kLongGroup; ++term) {
-    factors[term] = 1 / static_cast<float>(1 << bit_of_term(layout.bits, term) % 16);
-  }
-  Words largest = hn::Zero(kWordTag);
+// In two trips, since the steps for one group would be too long a chain for the processor to overlap.
+bool to_bytes(const Layout& layout, Rounding rounding, const float* x, Int depth, ByteGroup* to, Int step) {
+  const Words least = hn::BitCast(kWordTag, splat(0x1p-119F));  // keeps the scale and its inverse normal
+  ByteGroup* next = to;
+  std::int32_t largest = 0;
   for_groups(x, depth, layout.group_size, [&](const Group& group) HWY_ATTR {
-    largest = largest_magnitudes(group, largest);
-    Vector sums = splat(0);
-    FLATRUN_FULLY_UNROLL
-    for (Int v = 0; v < kGroupVectors; ++v) {
-      Whole::store(group[v] * Whole::load(factors.data() + v * kWidth), to->terms.data() + v * kWidth);
-      sums += group[v];
-    }
-    to++->sum = hn::ReduceSum(kTag, sums);
+    const std::int32_t magnitude = hn::ReduceMax(kWordTag, largest_magnitudes(group, least));
+    largest = std::max(largest, magnitude);
+    next->scale = std::bit_cast<float>(magnitude) * (1.F / 127);
+    next += step;
   });
-  return hn::ReduceMax(kWordTag, largest) < std::bit_cast<std::int32_t>(1e30F);
+  constexpr Int kFine = Rounding::kFloatLevels;
+  auto* round = rounding.planes == 1 ? round_row<1, 1> : round_row<1, 2>;
+  if (rounding.levels == kFine) round = rounding.planes == 1 ? round_row<kFine, 1> : round_row<kFine, 2>;
+  round(layout, x, depth, to, step);
+  return largest < std::bit_cast<std::int32_t>(1e30F);
 }
 
-Activations describe_activations() { return {to_bytes, to_floats}; }
+ToBytes find_to_bytes() { return to_bytes; }
 
 }  // namespace flatrun::kernels::cpu::blocks::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -99,9 +110,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace flatrun::kernels::cpu::blocks {
 
-HWY_EXPORT(describe_activations);
+HWY_EXPORT(find_to_bytes);
 
-Activations Activations::best() { return HWY_DYNAMIC_DISPATCH(describe_activations)(); }
+ToBytes best_to_bytes() { return HWY_DYNAMIC_DISPATCH(find_to_bytes)(); }
 
 }  // namespace flatrun::kernels::cpu::blocks
 #endif

@@ -15,20 +15,22 @@ struct ByteGroup {
   float sum;
 };
 
-// The kernel masks a code where it lies in its half of a word, which saves a shift. Each term is divided to match.
-struct FloatGroup {
-  std::array<float, kLongGroup> terms;
-  float sum;
+// How many ByteGroups a group of floats becomes. They lie as [levels, planes].
+struct Rounding {
+  // Each level rounds what the last one left over. Three have the 24 bits of the group's largest float.
+  static constexpr Int kFloatLevels = 3;
+
+  Int size() const { return levels * planes; }
+
+  Int levels;
+  // With two, the terms are the first plane's plus 16 times the second's. The first has the scale and the sum.
+  Int planes;
 };
 
-// What the best instruction set of this CPU offers. Each takes one row.
-struct Activations {
-  static Activations best();
+// Rounds one row, and writes its groups `step` apart. False if an element is not finite, or so large that the sums
+// might overflow where the true ones do not.
+using ToBytes = bool (*)(const Layout& layout, Rounding rounding, const float* x, Int depth, ByteGroup* to, Int step);
 
-  // The groups are written `step` apart.
-  void (*to_bytes)(const Layout& layout, const float* x, Int depth, ByteGroup* to, Int step);
-  // False if an element is not finite, or so large that the sums might overflow where the true ones do not.
-  bool (*to_floats)(const Layout& layout, const float* x, Int depth, FloatGroup* to);
-};
+ToBytes best_to_bytes();
 
 }  // namespace flatrun::kernels::cpu::blocks

@@ -11,73 +11,36 @@
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::blocks::HWY_NAMESPACE {
 
-// `load` gives a vector of the parameter's values, from the start of a block and the number of the vector.
-template <class Load>
-HWY_INLINE void read_with(const Piece& piece, const Parameter& parameter, float* to, const Load& load) {
-  const Int groups_per_block = piece.layout.groups_per_block;
-  const Int block_bytes = parameter.block_bytes;
-  const Int first_block = piece.groups.begin == 0 ? 0 : piece.groups.begin / groups_per_block;
-  const std::byte* block = piece.panel + parameter.offset + first_block * block_bytes;
-  Int in_block = piece.groups.begin - first_block * groups_per_block;
-  for (Int left = piece.groups.size(); left > 0; --left, to += 2 * kPanelWidth) {
-    FLATRUN_FULLY_UNROLL
-    for (Int v = 0; v < kPanelVectors; ++v) Whole::store(load(block, v), to + v * kWidth);
-    if (++in_block == groups_per_block) {
-      in_block = 0;
-      block += block_bytes;
-    }
-  }
-}
-
-template <class T>
-HWY_INLINE auto load_as(const std::byte* from, Int v) {
-  return hn::LoadU(hn::Rebind<T, Tag>(), reinterpret_cast<const T*>(from) + v * kWidth);
-}
-
-void read_parameter(const Piece& piece, const Parameter& parameter, float* to) {
-  const auto read = [&](const auto& load) HWY_ATTR { read_with(piece, parameter, to, load); };
-  switch (parameter.type) {
-    case Parameter::kUniform:
-      return read([value = parameter.uniform](const std::byte*, Int) HWY_ATTR { return splat(value); });
-    case Parameter::kNibble:
-      return read([](const std::byte* from, Int v) HWY_ATTR {
-        const Words bytes = hn::PromoteTo(kWordTag, load_as<std::uint8_t>(from, 0));
-        return hn::ConvertTo(kTag, v == 0 ? bytes & splat_word(15) : hn::ShiftRight<4>(bytes));
-      });
-    case Parameter::kByte:
-      return read([](const std::byte* from, Int v) HWY_ATTR {
-        return hn::ConvertTo(kTag, hn::PromoteTo(kWordTag, load_as<std::uint8_t>(from, v)));
-      });
-    case Parameter::kFloat16:
-      return read([](const std::byte* from, Int v)
-                      HWY_ATTR { return hn::PromoteTo(kTag, load_as<hwy::float16_t>(from, v)); });
-    case Parameter::kBFloat16:
-      return read([](const std::byte* from, Int v)
-                      HWY_ATTR { return hn::PromoteTo(kTag, load_as<hwy::bfloat16_t>(from, v)); });
-    case Parameter::kFloat32:
-      return read([](const std::byte* from, Int v) HWY_ATTR { return load_as<float>(from, v); });
-  }
-}
-
 void read_parameters(const Piece& piece, float* to) {
-  read_parameter(piece, piece.layout.scales, to);
-  read_parameter(piece, piece.layout.zeros, to + kPanelWidth);
+  Cursor cursor(piece);
+  for (Int left = piece.groups.size(); left > 0; --left, cursor.advance()) {
+    Vectors<2 * kPanelVectors> values;
+    load_parameters(piece.layout, cursor.parameters(), values);
+    FLATRUN_FULLY_UNROLL
+    for (Int i = 0; i < 2 * kPanelVectors; ++i, to += kWidth) Whole::store(values[i], to);
+  }
 }
 
 template <int kBits>
 void widen(const Piece& piece, std::uint32_t* to) {
-  const std::uint32_t* from = piece.words();
-  for (Int left = piece.groups.size() * piece.layout.group_size * piece.layout.bits / 32; left > 0; --left) {
-    FLATRUN_FULLY_UNROLL
-    for (int i = 0; i < 8 / kBits * kPanelVectors; ++i, to += kWidth) {
-      const Words bytes = field<kBits>(load_words(from + i % kPanelVectors * kWidth), i / kPanelVectors);
-      hn::StoreU(bytes, kWordTag, reinterpret_cast<std::int32_t*>(to));
+  const Int words_per_group = piece.layout.group_size * piece.layout.bits / 32;
+  Cursor cursor(piece);
+  for (Int left = piece.groups.size(); left > 0; --left, cursor.advance()) {
+    const std::uint32_t* from = cursor.words();
+    for (Int word = 0; word < words_per_group; ++word, from += kPanelWidth) {
+      FLATRUN_FULLY_UNROLL
+      for (int i = 0; i < 8 / kBits * kPanelVectors; ++i, to += kWidth) {
+        const Words bytes = field<kBits>(load_words(from + i % kPanelVectors * kWidth), i / kPanelVectors);
+        hn::StoreU(bytes, kWordTag, reinterpret_cast<std::int32_t*>(to));
+      }
     }
-    from += kPanelWidth;
   }
 }
 
-void widen_codes(const Piece& piece, std::uint32_t* to) { (piece.layout.bits == 2 ? widen<2> : widen<4>)(piece, to); }
+void widen_codes(const Piece& piece, std::uint32_t* to) {
+  const int bits = piece.layout.bits;
+  (bits == 2 ? widen<2> : (bits == 4 ? widen<4> : widen<8>))(piece, to);
+}
 
 // In a table of 16 numbers.
 HWY_INLINE Vector look_up(const float* table, Words codes) {
@@ -95,8 +58,9 @@ void dequantize_vector(const Piece& piece, Int v, const float* parameters, float
   constexpr int kTerms = 32 / kBits;
   const Int words_per_group = piece.layout.group_size / kTerms;
   const float* book = piece.layout.code_book.data();
-  const std::uint32_t* from = piece.words() + v * kWidth;
-  for (Int left = piece.groups.size(); left > 0; --left, parameters += 2 * kPanelWidth) {
+  Cursor cursor(piece);
+  for (Int left = piece.groups.size(); left > 0; --left, parameters += 2 * kPanelWidth, cursor.advance()) {
+    const std::uint32_t* from = cursor.words() + v * kWidth;
     const Vector scale = Whole::load(parameters + v * kWidth);
     const Vector zero = Whole::load(parameters + kPanelWidth + v * kWidth);
     for (Int word = 0; word < words_per_group; ++word, from += kPanelWidth) {

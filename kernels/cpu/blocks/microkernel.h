@@ -1,4 +1,4 @@
-// The inner loops of products that read codes, and no float weights: rows times a piece of a panel.
+// The inner loop for many rows of bytes: tiles of them times a piece of a panel.
 #pragma once
 
 #include "kernels/cpu/blocks/activations.h"
@@ -6,14 +6,18 @@
 
 namespace flatrun::kernels::cpu::blocks {
 
-struct Strip {
-  const std::uint32_t* words;
-  const float* parameters;  // from Decoder::read_parameters
-  Int group_size;
-  Int groups;
+// Some columns of a product's result.
+struct Result {
   Int columns;
   float* c;  // at row 0, as is the addend, whose stride it shares
   simd::Finish finish;
+};
+
+struct Strip {
+  const std::uint32_t* words;  // from Decoder::widen_codes
+  const float* parameters;     // from Decoder::read_parameters, and aligned
+  Int groups;
+  Result result;
   // Memory to prefetch meanwhile, which need not exist, and how much of it for each group that is summed.
   std::uintptr_t upcoming;
   Int upcoming_step;
@@ -23,14 +27,11 @@ struct Strip {
 struct Microkernels {
   static Microkernels best(const Layout& layout);
 
-  // ByteGroups lie as [tiles, groups, rows of a tile].
+  // ByteGroups lie as [tiles, groups, rows of a tile, planes].
   Int tile_rows;
-  Int planes;  // 2 if the halves of a code are multiplied apart, else 1
-  // For the rows up to `rows`, which are whole tiles. Each plane of each code must have a byte of its own.
+  Int planes;  // of the Rounding that the tiles and the sweep need
+  // For the rows up to `rows`, which are whole tiles.
   void (*byte_tiles)(const Strip& strip, const ByteGroup* x, Int tile_stride, Int rows);
-  // These two unpack the codes in registers.
-  void (*byte_row)(const Strip& strip, const ByteGroup* x, Int row);
-  void (*float_row)(const Strip& strip, const FloatGroup* x, Int row);
 };
 
 }  // namespace flatrun::kernels::cpu::blocks

@@ -13,8 +13,6 @@
 namespace flatrun::kernels::cpu::blocks {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-
 struct Source {
   const std::uint8_t* column(Int index) const {
     return static_cast<const std::uint8_t*>(codes.data()) + index * codes.shape()[1];
@@ -79,20 +77,20 @@ Parameter choose_type(const Tensor& tensor, int shift, Int width, Int offset) {
 }
 
 Layout choose_layout(const ops::BlockFormat& format, const Source& source, Int width) {
-  const Int blocks = format.blocks();
   Layout layout{.width = width, .bits = format.bits, .code_book = format.code_book};
   if (format.bits == 8) choose_bits(source, format.depth, layout);
-  layout.group_size = blocks == 1 || format.block_size % kLongGroup == 0 ? kLongGroup : kShortGroup;
+  layout.group_size = format.blocks() == 1 || format.block_size % kLongGroup == 0 ? kLongGroup : kShortGroup;
   layout.groups = ceil_divide(format.depth, layout.group_size);
-  layout.groups_per_block = ceil_divide(format.block_size, layout.group_size);
+  layout.groups_per_block = std::min(ceil_divide(format.block_size, layout.group_size), layout.groups);
   layout.scales = choose_type(source.scales, 0, width, 0);
-  layout.zeros = choose_type(source.zeros, layout.lowest_code, width, blocks * layout.scales.block_bytes);
-  layout.codes_offset = round_up(layout.zeros.offset + blocks * layout.zeros.block_bytes, kCacheLine);
+  layout.zeros = choose_type(source.zeros, layout.lowest_code, width, layout.scales.block_bytes);
+  layout.codes_offset = round_up(layout.zeros.offset + layout.zeros.block_bytes, sizeof(std::uint32_t));
   return layout;
 }
 
-void pack_parameter(const Parameter& parameter, const Tensor& tensor, int shift, Int column, Int width,
+void pack_parameter(const Parameter& parameter, const Tensor& tensor, int shift, Int column, const Layout& layout,
                     std::byte* panel) {
+  const Int width = layout.width;
   if (parameter.type == Parameter::kUniform) return;
   const Int blocks = tensor.shape()[1];
   const Int lane = column % width;
@@ -100,7 +98,7 @@ void pack_parameter(const Parameter& parameter, const Tensor& tensor, int shift,
     std::byte* to = panel + parameter.offset;
     for (const float value : tensor.values<float>().subspan(column * blocks, blocks)) {
       stored(value - static_cast<float>(shift), to);
-      to += parameter.block_bytes;
+      to += layout.block_offset(1);
     }
   };
   const auto store_as = [&]<class T>(T /*type*/) {
@@ -170,11 +168,14 @@ void pack_panel(const ops::BlockFormat& format, const Layout& layout, const Sour
   std::vector<std::uint32_t> words(layout.groups * layout.group_size * layout.bits / 32);
   for (Int column = index * width; column < std::min((index + 1) * width, source.codes.shape()[0]); ++column) {
     note_work(format.depth);
-    pack_parameter(layout.scales, source.scales, 0, column, width, panel);
-    pack_parameter(layout.zeros, source.zeros, layout.lowest_code, column, width, panel);
+    pack_parameter(layout.scales, source.scales, 0, column, layout, panel);
+    pack_parameter(layout.zeros, source.zeros, layout.lowest_code, column, layout, panel);
     pack_codes(format, layout, source.column(column), words);
-    auto* to = reinterpret_cast<std::uint32_t*>(panel + layout.codes_offset) + column % width;
-    for (Int i = 0; i < std::ssize(words); ++i) to[i * width] = words[i];
+    const Int group_words = layout.group_size * layout.bits / 32;
+    for (Int group = 0; group < layout.groups; ++group) {
+      auto* to = reinterpret_cast<std::uint32_t*>(panel + layout.group_offset(group)) + column % width;
+      for (Int i = 0; i < group_words; ++i) to[i * width] = words[group * group_words + i];
+    }
   }
 }
 

@@ -10,10 +10,8 @@ using simd::Range;
 
 constexpr Int kCacheLine = 64;
 constexpr Int kMostBlockRows = 240;
-constexpr Int kMostFewRows = 2;  // more repay dequantising
 constexpr Int kLongestFloatPass = 384;
 constexpr Int kWidenedBytes = 16 << 10;
-constexpr Int kPrefetchDistance = 2048;   // in bytes, for weights that are read once
 constexpr Int kPanelsPerActivation = 16;  // few enough that their results are still in cache
 
 }  // namespace
@@ -21,7 +19,9 @@ constexpr Int kPanelsPerActivation = 16;  // few enough that their results are s
 Product::Product(const ops::BlockProduct& primitive, const Request& request, Int result_stride)
     : weights_(pack_blocks(primitive.format, request, decoder_.panel_width)),
       kernels_(Microkernels::best(layout())),
+      sweep_(best_sweep(layout())),
       takes_bytes_(primitive.allows_byte_activations && layout().code_book.empty()),
+      rounding_{takes_bytes_ ? 1 : Rounding::kFloatLevels, kernels_.planes},
       depth_(primitive.format.depth),
       columns_(request.result().shape.back()),
       rows_(element_count(request.shape(0)) / depth_),
@@ -36,14 +36,13 @@ void Product::cut_work(int threads) {
   row_unit_ = takes_bytes_ ? kernels_.tile_rows : simd::kTileRows;
   panel_unit_ = takes_bytes_ ? 1 : float_tiles_.lanes * float_tiles_.most_vectors / width;
 
-  const Int longest =
-      (takes_bytes_ ? kWidenedBytes / width / kernels_.planes : kLongestFloatPass) / layout().group_size;
+  const Int longest = (takes_bytes_ ? kWidenedBytes / width : kLongestFloatPass) / layout().group_size;
   const Int count = ceil_divide(groups, longest);
   for (Int i = 0; i < count; ++i) passes_.push_back(Range{0, groups}.share(i, count));
   const Int pass_groups = ceil_divide(groups, count);
   const Int pass_terms = pass_groups * layout().group_size;
 
-  const Int row_bytes = takes_bytes_ ? groups * Int{sizeof(ByteGroup)} : pass_terms * 4;
+  const Int row_bytes = takes_bytes_ ? groups * kernels_.planes * Int{sizeof(ByteGroup)} : pass_terms * 4;
   const Int fitting = std::min({simd::cache_bytes() * 2 / 5 / row_bytes, kMostBlockRows, rows_});
   block_rows_ = std::max<Int>(ceil_divide(fitting, row_unit_), 1) * row_unit_;
 
@@ -57,10 +56,10 @@ void Product::cut_work(int threads) {
                                          shared_bytes * simd::Split::kRemoteByte, vectors / (takes_bytes_ ? 2 : 1)});
 
   // A block of rows may be nearly a unit longer than the mean.
-  const Int activation_bytes =
-      takes_bytes_ ? (block_rows_ + row_unit_) * row_bytes : kMostFewRows * groups * Int{sizeof(FloatGroup)};
+  const Int byte_rows = takes_bytes_ ? block_rows_ + row_unit_ : Sweep::kMostRows;
+  const Int activation_bytes = byte_rows * groups * kernels_.planes * Int{sizeof(ByteGroup)};
   parameter_bytes_ = pass_groups * 2 * width * sizeof(float);
-  weight_bytes_ = pass_terms * width * (takes_bytes_ ? kernels_.planes : panel_unit_ * Int{sizeof(float)});
+  weight_bytes_ = pass_terms * width * (takes_bytes_ ? 1 : panel_unit_ * Int{sizeof(float)});
   task_bytes_ = round_up(parameter_bytes_ + weight_bytes_ + activation_bytes, kCacheLine);
 }
 
@@ -83,23 +82,20 @@ void Product::run_task(const simd::Buffers& data, Int task, std::byte* scratch) 
               panels,
               reinterpret_cast<float*>(scratch),
               scratch + parameter_bytes_,
-              scratch + parameter_bytes_ + weight_bytes_};
+              reinterpret_cast<ByteGroup*>(scratch + parameter_bytes_ + weight_bytes_)};
     part.data.x += block.begin * depth_;
     run_block(part, pace);
   }
 }
 
 void Product::run_block(Part part, Pace& pace) const {
-  auto multiply = &Product::multiply_dequantized;
-  if (takes_bytes_) {
-    round_to_bytes(part, pace);
-    multiply = &Product::multiply_bytes;
-  } else if (group_few_floats(part, pace)) {
-    multiply = &Product::multiply_few_floats;
-  }
+  const bool is_swept = tiled_rows(part) == 0 && layout().code_book.empty();
+  bool in_bytes = takes_bytes_;
+  if (takes_bytes_ || is_swept) in_bytes |= round_to_bytes(part, pace);
+  const Int panels_at_once = in_bytes && is_swept ? part.panels.size() : kPanelsPerActivation;
   for (const Int end = part.panels.end; part.panels.begin < end; part.panels.begin = part.panels.end) {
-    part.panels.end = std::min(part.panels.begin + kPanelsPerActivation, end);
-    (this->*multiply)(part, pace);
+    part.panels.end = std::min(part.panels.begin + panels_at_once, end);
+    in_bytes ? multiply_bytes(part, pace) : multiply_dequantized(part, pace);
     const Range columns = columns_of(part.panels);
     activation_.apply_rest(part.data.y + columns.begin, part.rows, columns.size(), result_stride_);
   }
@@ -121,75 +117,64 @@ simd::Finish Product::finish_of(const Part& part, Range pass, Int column) const 
   return finish;
 }
 
-// Calls multiply(piece, strip) in the order of memory.
-template <class Multiply>
-void Product::for_strips(const Part& part, Pace& pace, const Multiply& multiply) const {
+// The rows that are left after these are swept.
+Int Product::tiled_rows(const Part& part) const {
+  if (part.rows * rounding_.levels <= Sweep::kMostRows) return 0;
+  return takes_bytes_ ? part.rows - part.rows % kernels_.tile_rows : part.rows;
+}
+
+// What a pass reads of a panel.
+simd::Stretch Product::stretch_of(Int panel, Range pass) const {
+  const Int start = layout().group_offset(pass.begin);
+  return {reinterpret_cast<const float*>(weights_.panel(panel) + start - layout().codes_offset),
+          (layout().group_offset(pass.end) - start) / 4};
+}
+
+// The rows that are swept form one last tile. False as for ToBytes.
+bool Product::round_to_bytes(const Part& part, Pace& pace) const {
+  const Int tiled = tiled_rows(part);
+  const Int size = rounding_.size();
+  bool are_moderate = true;
+  for (Int top = 0; top < part.rows;) {
+    const Int height = top < tiled ? kernels_.tile_rows : part.rows - tiled;
+    ByteGroup* tile = part.groups + top * layout().groups * size;
+    for (Int row = 0; row < height; ++row, ++top, pace.note(depth_)) {
+      are_moderate &=
+          to_bytes_(layout(), rounding_, part.data.x + top * depth_, depth_, tile + row * size, height * size);
+    }
+  }
+  return are_moderate;
+}
+
+void Product::multiply_bytes(const Part& part, Pace& pace) const {
+  const Int tiled = tiled_rows(part);
+  if (tiled > 0) multiply_byte_tiles(part, pace);
+  if (tiled == part.rows) return;
+  const ByteGroup* x = part.groups + tiled * layout().groups * rounding_.size();
+  const Result result{columns_, part.data.y, finish_of(part, {0, layout().groups}, 0)};
+  sweep_({layout(), weights_.panel(0), part.panels, {tiled, part.rows}, rounding_.levels, x, result});
+}
+
+void Product::multiply_byte_tiles(const Part& part, Pace& pace) const {
+  const Int step = kernels_.tile_rows * kernels_.planes;  // from group to group of a tile
+  const Int rows = tiled_rows(part);
   const Int group_bytes = layout().panel_bytes() / layout().groups;
+  // The tiles share out the prefetching of the next piece.
+  const Int upcoming_step = std::min(kCacheLine, ceil_divide(group_bytes, rows / kernels_.tile_rows));
+  auto* words = reinterpret_cast<std::uint32_t*>(part.weights);
   for (Int panel = part.panels.begin; panel < part.panels.end; ++panel) {
     const Range columns = columns_of({panel, panel + 1});
     for (const Range pass : passes_) {
       const Piece piece{layout(), weights_.panel(panel), pass};
-      const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(piece.panel) + pass.begin * group_bytes;
       decoder_.read_parameters(piece, part.parameters);
-      multiply(piece, Strip{piece.words(), part.parameters, layout().group_size, pass.size(), columns.size(),
-                            part.data.y + columns.begin, finish_of(part, pass, columns.begin),
-                            start + kPrefetchDistance, group_bytes});
-      pace.note(part.rows * pass.size() * kLongGroup);
+      decoder_.widen_codes(piece, words);
+      const Result result{columns.size(), part.data.y + columns.begin, finish_of(part, pass, columns.begin)};
+      const std::uintptr_t upcoming = reinterpret_cast<std::uintptr_t>(piece.panel) + pass.end * group_bytes;
+      kernels_.byte_tiles({words, part.parameters, pass.size(), result, upcoming, upcoming_step},
+                          part.groups + pass.begin * step, layout().groups * step, rows);
+      pace.note(rows * pass.size() * kLongGroup);
     }
   }
-}
-
-void Product::round_to_bytes(const Part& part, Pace& pace) const {
-  const Int height = kernels_.tile_rows;
-  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
-    ByteGroup* tile = part.groups<ByteGroup>() + row / height * height * layout().groups;
-    activations_.to_bytes(layout(), part.data.x + row * depth_, depth_, tile + row % height, height);
-  }
-}
-
-void Product::multiply_bytes(const Part& part, Pace& pace) const {
-  const Int height = kernels_.tile_rows;
-  const Int tile_stride = layout().groups * height;
-  const Int tiles = part.rows / height;
-  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
-    const ByteGroup* x = part.groups<ByteGroup>() + piece.groups.begin * height;
-    if (tiles > 0) {
-      Strip wide = strip;
-      if (layout().bits / kernels_.planes < 8) {
-        decoder_.widen_codes(piece, reinterpret_cast<std::uint32_t*>(part.weights));
-        wide.words = reinterpret_cast<const std::uint32_t*>(part.weights);
-      }
-      // The tiles share out the prefetching of the whole next piece.
-      wide.upcoming += piece.groups.size() * strip.upcoming_step - kPrefetchDistance;
-      wide.upcoming_step = std::min(kCacheLine, ceil_divide(strip.upcoming_step, tiles));
-      kernels_.byte_tiles(wide, x, tile_stride, tiles * height);
-    }
-    x += tiles * tile_stride;
-    for (Int row = tiles * height; row < part.rows; ++row) kernels_.byte_row(strip, x++, row);
-  });
-}
-
-// False if the rows must be multiplied with dequantised weights instead.
-bool Product::group_few_floats(const Part& part, Pace& pace) const {
-  if (part.rows > kMostFewRows || !layout().code_book.empty()) return false;
-  for (Int row = 0; row < part.rows; ++row, pace.note(depth_)) {
-    FloatGroup* groups = part.groups<FloatGroup>() + row * layout().groups;
-    if (!activations_.to_floats(layout(), part.data.x + row * depth_, depth_, groups)) return false;
-  }
-  return true;
-}
-
-void Product::multiply_few_floats(const Part& part, Pace& pace) const {
-  for_strips(part, pace, [&](const Piece& piece, const Strip& strip) {
-    const FloatGroup* x = part.groups<FloatGroup>() + piece.groups.begin;
-    for (Int row = 0; row < part.rows; ++row) kernels_.float_row(strip, x + row * layout().groups, row);
-  });
-}
-
-// What a pass reads of a panel. The first one has all the parameters.
-simd::Stretch Product::stretch_of(Int panel, Range pass) const {
-  const Int start = pass.begin == 0 ? 0 : layout().group_offset(pass.begin);
-  return {reinterpret_cast<const float*>(weights_.panel(panel) + start), (layout().group_offset(pass.end) - start) / 4};
 }
 
 void Product::multiply_dequantized(const Part& part, Pace& pace) const {

@@ -5,13 +5,14 @@
 #include "kernels/cpu/blocks/decoding.h"
 #include "kernels/cpu/blocks/microkernel.h"
 #include "kernels/cpu/blocks/packing.h"
+#include "kernels/cpu/blocks/sweep.h"
 #include "kernels/cpu/gemm/epilogue.h"
 
 namespace flatrun::kernels::cpu::blocks {
 
 // A BlockProduct on packed weights. Its threads each take some rows and panels, and multiply them in one of three ways:
-// - Where x may be rounded to bytes, in integers.
-// - For a few rows of floats, on codes that are converted in registers.
+// - Where x may be rounded to bytes, in integers: in tiles, or in a sweep if the rows are few.
+// - For a few rows of floats, in a sweep, with several bytes for each float.
 // - For more, by dequantising a piece of a panel at a time for the float32 microkernel.
 class Product {
  public:
@@ -25,17 +26,12 @@ class Product {
  private:
   // A block of rows, and the panels and scratch memory of its task.
   struct Part {
-    template <class Group>
-    Group* groups() const {
-      return reinterpret_cast<Group*>(activations);
-    }
-
     simd::Buffers data;  // from the first of the rows on
     Int rows;
     simd::Range panels;
     float* parameters;
     std::byte* weights;
-    std::byte* activations;
+    ByteGroup* groups;
   };
 
   const Layout& layout() const { return *weights_.layout; }
@@ -46,20 +42,20 @@ class Product {
   void cut_work(int threads);
   void run_task(const simd::Buffers& data, Int task, std::byte* scratch) const;
   void run_block(Part part, Pace& pace) const;
-  void round_to_bytes(const Part& part, Pace& pace) const;
+  Int tiled_rows(const Part& part) const;
+  bool round_to_bytes(const Part& part, Pace& pace) const;
   void multiply_bytes(const Part& part, Pace& pace) const;
-  bool group_few_floats(const Part& part, Pace& pace) const;
-  void multiply_few_floats(const Part& part, Pace& pace) const;
+  void multiply_byte_tiles(const Part& part, Pace& pace) const;
   void multiply_dequantized(const Part& part, Pace& pace) const;
-  template <class Multiply>
-  void for_strips(const Part& part, Pace& pace, const Multiply& multiply) const;
 
   Decoder decoder_ = Decoder::best();
-  Activations activations_ = Activations::best();
+  ToBytes to_bytes_ = best_to_bytes();
   simd::Tiles float_tiles_ = simd::Tiles::best();
   PackedBlocks weights_;
   Microkernels kernels_;
+  SweepPanels sweep_;
   bool takes_bytes_;
+  Rounding rounding_;
   Int depth_;
   Int columns_;
   Int rows_;

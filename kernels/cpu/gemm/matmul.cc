@@ -1,5 +1,6 @@
 #include "kernels/cpu/gemm/blocked_gemm.h"
 #include "kernels/cpu/gemm/packed_weights.h"
+#include "kernels/cpu/gemm/swept_product.h"
 #include "kernels/cpu/simd/kernels.h"
 
 namespace flatrun::kernels::cpu::simd {
@@ -18,10 +19,14 @@ std::optional<Kernel> matmul(const ops::MatMul& primitive, const Request& reques
   const WeightOrder order = primitive.transpose_b ? WeightOrder::kTransposed : WeightOrder::kMatrix;
   PackedWeights weights = in_pairs ? PackedWeights::in_pairs(request, order) : PackedWeights::exact(request, order);
   const Int stride = result_stride(request, primitive.epilogue);
-  Product product(Product::Rows::dense(count / a.back(), in_pairs ? a.back() / 2 : a.back()), columns, stride,
-                  primitive.epilogue.activation, primitive.scale, request.threads, weights.data.has_halves());
   Kernel kernel = weighted_kernel(kernel_name(in_pairs ? "bf16_matmul" : "matmul"), primitive.epilogue);
   kernel.heeds_stride = stride != columns;
+  if (!in_pairs && SweptProduct::suits(count / a.back(), a.back(), columns)) {
+    kernel.run = SweptProduct(primitive, request, std::move(weights));
+    return kernel;
+  }
+  Product product(Product::Rows::dense(count / a.back(), in_pairs ? a.back() / 2 : a.back()), columns, stride,
+                  primitive.epilogue.activation, primitive.scale, request.threads, weights.data.has_halves());
   if (in_pairs) kernel.scratch_bytes = count * sizeof(Half);
   kernel.run = [product = std::move(product), weights = std::move(weights), epilogue = primitive.epilogue, in_pairs,
                 count](const Context& context) {

@@ -7,6 +7,7 @@
 #include "kernels/cpu/gemm/partition.h"
 #include "kernels/cpu/quantized/epilogue.h"
 #include "kernels/cpu/quantized/kernels.h"
+#include "kernels/cpu/quantized/sweep.h"
 #include "kernels/cpu/quantized/weights.h"
 
 namespace flatrun::kernels::cpu::quantized {
@@ -14,6 +15,7 @@ namespace {
 
 using ops::IntegerProduct;
 using simd::Range;
+using simd::Streams;
 using enum IntegerProduct::Input;
 
 constexpr Int kStripRows = Epilogue::kMostRows;
@@ -50,6 +52,7 @@ class Product {
     const auto do_task = [&](Int task) {
       const Range rows = Range{0, rows_}.share(task / split_.panel_parts, split_.row_parts, tiles_.rows);
       const Range panels = Range{0, panel_count_}.share(task % split_.panel_parts, split_.panel_parts);
+      if (is_swept()) return sweep(data, panels);
       const Int tiles = ceil_divide(rows.size(), tiles_.rows);
       const Int blocks = ceil_divide(rows.size(), block_rows_);
       const auto edge = [&](Int block) {
@@ -66,6 +69,33 @@ class Product {
     Byte zero;
     Epilogue::Operands rest;
   };
+
+  bool is_swept() const { return streams_weights_ && rows_ == 1 && group_panels_ == panel_count_; }
+
+  void sweep(const Operands& data, Range panels) const {
+    const Int width = tiles_.most_vectors * tiles_.lanes;
+    Range wide = panels;
+    while (wide.size() > 0 && weights_.packed(wide.end - 1).width < width) --wide.end;
+    const Int start = 0;
+    const std::int32_t x_sum = image_.centred_sum(data.x, data.zero);
+    alignas(64) std::array<std::array<std::int32_t, kWidestPanel>, Streams::kMost> sums;
+    std::array<Strip, Streams::kMost> strips;
+    for (Int i = 0; i < Streams::kMost; ++i) {
+      strips[i] = {data.x, {&start, 1}, image_.offsets().data(), data.zero, &x_sum, nullptr, sums[i].data()};
+    }
+
+    const Streams streams(wide);
+    for (Int place = 0; place < streams.length(); ++place) {
+      note_work(Streams::kMost * steps_ * tiles_.most_vectors);
+      for (Int i = 0; i < Streams::kMost; ++i) strips[i].panel = &weights_.packed(streams.panel(i, place));
+      sweep_(strips);
+      for (Int i = 0, count = streams.count(place); i < count; ++i) {
+        const simd::Panel& panel = weights_.panels()[streams.panel(i, place)];
+        epilogue_.finish(data.rest, 0, panel.first, {{sums[i].data(), width}, 1, panel.columns});
+      }
+    }
+    if (wide.end < panels.end) run_block(data, {0, rows_}, {wide.end, panels.end});
+  }
 
   void run_block(const Operands& data, Range rows, Range panels) const {
     // These are all written before they are read.
@@ -97,18 +127,18 @@ class Product {
   // The next panel arrives bit by bit, while this one is in use. A lone tile just reads a little ahead.
   void aim_prefetching(Strip& strip, Int panel, Int rows) const {
     constexpr Int kLine = 64;
-    constexpr Int kAhead = 2048;
     strip.upcoming = reinterpret_cast<std::uintptr_t>(strip.panel->words);
     strip.upcoming_step = 0;
     if (!streams_weights_ || panel + 1 == panel_count_) return;
     const Int bytes = (weights_.packed(panel + 1).words - strip.panel->words) * kWordBytes;
     const Int tiles = ceil_divide(rows, tiles_.rows);
-    strip.upcoming += tiles == 1 ? kAhead : bytes;
+    strip.upcoming += tiles == 1 ? simd::kReadAhead : bytes;
     strip.upcoming_step =
         std::min(ceil_divide(bytes, steps_ * tiles), tiles == 1 ? strip.panel->width * kWordBytes : kLine);
   }
 
   Tiles tiles_ = Tiles::best();
+  Sweep sweep_ = best_sweep();
   Image image_;
   Weights weights_;
   Epilogue epilogue_;

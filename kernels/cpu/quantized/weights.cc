@@ -4,33 +4,36 @@
 #include <array>
 #include <numeric>
 
+#include "graph/base/memory.h"
+
 namespace flatrun::kernels::cpu::quantized {
 namespace {
 
 using enum ops::IntegerProduct::Input;
 
-// Where the parts of a packed panel are. Only packing writes to them.
+// Where the parts of a packed panel are, in the order that a product reads them. Only packing writes to them.
 struct Record {
+  static Int words_offset(Int steps, Int width) {
+    return round_up(3 * width * kWordBytes + sizeof(KindEnds) + steps * sizeof(std::uint16_t), kAlignment);
+  }
   static Int bytes(Int steps, Int width) {
-    constexpr Int kLine = 64;
-    const Int exact = (steps + 3) * width * kWordBytes + sizeof(KindEnds) + steps * sizeof(std::uint16_t);
-    return ceil_divide(exact, kLine) * kLine;
+    return round_up(words_offset(steps, width) + steps * width * kWordBytes, kAlignment);
   }
 
   Record(const void* block, Int offset, Int steps, Int width)
-      : words(static_cast<std::int32_t*>(const_cast<void*>(block)) + offset / kWordBytes),
-        origins(words + steps * width),
+      : origins(static_cast<std::int32_t*>(const_cast<void*>(block)) + offset / kWordBytes),
         weight_sums(origins + width),
         zeros(weight_sums + width),
         ends(reinterpret_cast<KindEnds*>(zeros + width)),
-        labels(reinterpret_cast<std::uint16_t*>(ends + 1)) {}
+        labels(reinterpret_cast<std::uint16_t*>(ends + 1)),
+        words(origins + words_offset(steps, width) / kWordBytes) {}
 
-  std::int32_t* words;
   std::int32_t* origins;
   std::int32_t* weight_sums;
   std::int32_t* zeros;
   KindEnds* ends;
   std::uint16_t* labels;
+  std::int32_t* words;
 };
 
 class Packer {

@@ -58,7 +58,7 @@ void add_product(Cases& cases, const Matrix& matrix, const Input& x, bool on_byt
   cases.add(BlockProduct{matrix.format, on_bytes, epilogue}, inputs, checks);
 }
 
-// On each of the kernel's paths: one row or tiles of them, as floats or as bytes.
+// On each of the kernel's paths: a sweep, or tiles and a last row, as floats or as bytes.
 void add_products(Cases& cases, const Matrix& matrix, const Epilogue& epilogue = {}) {
   for (const bool on_bytes : {false, true}) {
     for (const Int rows : {2, 13}) add_product(cases, matrix, on_a_grid(rows, matrix.format.depth), on_bytes, epilogue);
@@ -160,6 +160,21 @@ CASES("enough work for threads") {
   }
 }
 
+CASES("every number of rows that is swept") {
+  for (const int bits : {4, 8}) {
+    for (Int rows = 1; rows <= 11; ++rows) {
+      add_product(cases, {{bits, 64, 96}, 150 + rows * 9}, on_a_grid(rows, 96), true, {true, true});
+    }
+  }
+}
+
+CASES("a few rows of floats keep their precision") {
+  for (const int bits : {2, 4, 8}) {
+    for (const Int rows : {1, 2})
+      add_product(cases, {{bits, 32, 100}, 170}, floats({rows, 100}), false, {}, {.tolerance = 5e-7});
+  }
+}
+
 CASES("the largest sums are exact") {
   for (const int bits : {4, 8}) {
     for (const double sign : {1, -1}) {
@@ -167,18 +182,18 @@ CASES("the largest sums are exact") {
       matrix.codes = with_value(integers(kUInt8, matrix.codes.type.shape, 255, 255), 0, {0});
       matrix.scales = f32({}, {1});
       matrix.zeros = f32({}, {0});
-      add_product(cases, matrix, floats({7, 64}, 127 * sign, 127 * sign), true, {}, {});
+      add_product(cases, matrix, floats({9, 64}, 127 * sign, 127 * sign), true, {}, {});
     }
   }
 }
 
 CASES("activations off the grid") {
   const Matrix matrix({4, 32, 96}, 20);
-  add_product(cases, matrix, floats({7, 96}), true, {}, {.tolerance = 3e-3});
+  add_product(cases, matrix, floats({9, 96}), true, {}, {.tolerance = 3e-3});
   add_product(cases, matrix, floats({7, 96}, 0, 0), true, {}, {});
   add_product(cases, matrix, floats({7, 96}, -1e-40, 1e-40), true, {}, {.tolerance = 1e-36});
   for (const bool on_bytes : {false, true}) {
-    for (const Int rows : {1, 7}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), kNan, {40}), on_bytes);
+    for (const Int rows : {1, 9}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), kNan, {40}), on_bytes);
   }
   add_product(cases, matrix, with_value(floats({2, 96}), kInf, {40}), false);
   add_product(cases, matrix, with_value(floats({2, 96}), 3e38, {40}), false);

@@ -37,6 +37,12 @@ CASES("16-bit weights are widened in registers or by panels") {
   }
 }
 
+CASES("a few rows sweep 16-bit weights") {
+  for (const DType half : kHalves) {
+    for (const Int rows : {1, 2, 3}) add_matmul(cases, random, half, rows, 300 + rows, 440 + 11 * rows);
+  }
+}
+
 CASES("one weight that does not fit into 16 bits keeps them all in float32") {
   for (const double odd : {1 + 0x1p-12, 0x1.01p-30, 65536.5, kInf, kNan}) {
     const Input b = with_value(half_weights(DType::kFloat16, {3, 11000}, 3), odd, {32999});

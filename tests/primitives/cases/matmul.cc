@@ -74,6 +74,12 @@ CASES("weights that do not stay in cache meet the rows in tall blocks") {
   add_packed(cases, random, 250, 100, 1400, {1});
 }
 
+CASES("a few rows sweep large weights") {
+  for (const Int rows : {1, 2, 3}) {
+    for (const Int columns : {448, 455, 477}) add_packed(cases, random, rows, 300 + columns % 2, columns, {1, 3});
+  }
+}
+
 CASES("any transposition and batch and epilogue") {
   add_product(cases, random, {}, floats({2, 3, 5, 7}), constant(floats({7, 9})), "gpu:cublaslt");
   add_product(cases, random, {}, floats({5, 7}), constant(floats({1, 1, 7, 9})), "gpu:cublaslt");

@@ -66,6 +66,16 @@ CASES("cut into blocks and shared out") {
   add_product(cases, random, {}, {500, 300}, 460, {.tuned = "simd:integer_matmul", .threads = {1}});
 }
 
+CASES("one row sweeps large weights") {
+  const Checks checks{.tuned = "simd:integer_matmul", .threads = {1, 3}};
+  for (const Int columns : {448, 455, 477}) add_product(cases, random, {}, {1, 601}, columns, checks);
+  // These mostly fit into 16-bit sums, as far as their panels go side by side.
+  cases.add(IntegerProduct{},
+            {bytes(DType::kUInt8, {1, 600}), constant(integers(DType::kInt8, {600, 470}, -66, 66)),
+             bytes(DType::kUInt8, {}), constant(filled(DType::kInt8, {1}, 0))},
+            checks);
+}
+
 CASES("extreme factors never saturate") {
   struct Extreme {
     DType dtype;
