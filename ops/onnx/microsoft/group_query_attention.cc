@@ -13,9 +13,9 @@ class GroupQueryAttention {
  public:
   explicit GroupQueryAttention(const Call& op) : op_(op), total_(op.input(kTotalLength).read_int()) {
     refuse_inputs_from(op, kKeyScale);
-    require_supported(!op.flag("sliding_window_cache") && op.string_attr("k_quant_type", "NONE") == "NONE" &&
-                          op.string_attr("v_quant_type", "NONE") == "NONE",
-                      "sliding and quantised caches are not supported");
+    require_supported(
+        op.string_attr("k_quant_type", "NONE") == "NONE" && op.string_attr("v_quant_type", "NONE") == "NONE",
+        "quantised caches are not supported");
     // These concern inputs that are refused.
     for (const char* name : {"kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"}) {
       op.ignore(name);
@@ -98,6 +98,9 @@ class GroupQueryAttention {
     require(past.rank() == 4 && pick(past.shape(), {0, 1, 3}) == pick(heads.shape(), {0, 1, 3}),
             "the past key or value {} must have the batch size, heads and head size of the new one, {}", past.shape(),
             heads.shape());
+    // Until a sliding cache has dropped a row, it is laid out as any other. Here it grows instead.
+    require_supported(!op_.flag("sliding_window_cache") || past.extent(2) >= total_ - steps(),
+                      "a sliding cache must have all {} earlier positions, found {}", total_ - steps(), past.extent(2));
     if (heads.extent(2) == 0) {
       require(past.extent(2) >= total_, "without new keys, the past must have the total_sequence_length {}, found {}",
               total_, past.extent(2));
