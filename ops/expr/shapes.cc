@@ -118,7 +118,7 @@ std::vector<Range> whole_ranges(Value x) {
 Value slice(Value x, const std::vector<Range>& ranges) {
   Slice primitive;
   for (const Range& range : ranges) {
-    primitive.starts.push_back(range.count == 0 ? 0 : range.start);
+    primitive.starts.push_back(range.start);  // even if it is empty, so that a template sees it move
     primitive.steps.push_back(range.count <= 1 ? 1 : range.step);
     primitive.shape.push_back(range.count);
   }

@@ -4,6 +4,7 @@
 
 #include "graph/base/interruption.h"
 #include "ops/primitives/custom.h"
+#include "ops/primitives/movement.h"
 #include "runtime/lengths/resizable_primitive.h"
 #include "runtime/plan/resizable_type.h"
 
@@ -88,6 +89,9 @@ bool UniformLowering::follow(const Samples<const Instruction*>& instructions) {
   if (!are_wired_alike || first->primitive.as<ops::Custom>() != nullptr) return false;
   const auto primitive = ResizablePrimitive::fit(lengths_, {&first->primitive, &second->primitive, &third->primitive});
   if (!primitive) return false;
+  // A slice that moves may be empty at the samples, and not between them.
+  if (primitive->varies() && first->primitive.as<ops::Slice>() != nullptr && first->outputs[0].size() == 0)
+    return false;
 
   const int id = id_of(first->outputs[0]);
   is_resized_[id] = primitive->varies();

@@ -147,6 +147,13 @@ TEST_CASE("sizes that an op rounds or clamps are not generalised") {
   CHECK(!taking([](Int n) { return std::min<Int>(n - 1, 64); }).exists());
 }
 
+TEST_CASE("a slice that is empty at the samples alone is not generalised") {
+  CHECK(!Generalized([](const Values& in) {
+           const Value table = in[0].program().constant(counting(DType::kFloat32, {60}));
+           return Values{slice(table, {clamped_range(60, in[0].extent(1) + 20, 2 * in[0].extent(1), 1)})};
+         }).exists());
+}
+
 TEST_CASE("masks are made by one plan at every length") {
   const auto end_of = [](Value positions) { return int64s(positions.program(), {positions.size()}); };
   check_resizable([&](Value p) { return where(p > end_of(p) - 3, exp(to_float(p) * 0.01) * 2 + 1, -1); });
