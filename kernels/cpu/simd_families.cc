@@ -5,6 +5,7 @@ namespace flatrun::kernels::cpu::simd {
 // Not in the header, so that a new family recompiles no other.
 void add_attention(KernelTable& table);
 void add_convolution(KernelTable& table);
+void add_decoder_layers(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_fake_quantization(KernelTable& table);
@@ -27,6 +28,7 @@ void add_all(KernelTable& table) {
   add_depthwise(table);
   add_winograd(table);
   add_convolution(table);
+  add_decoder_layers(table);
   add_elementwise(table);
   add_fake_quantization(table);
   add_half_casts(table);

@@ -4,6 +4,9 @@
 #include <limits>
 #include <numbers>
 
+#include "graph/tensor/dtype.h"
+#include "ops/primitives/decoder_layers.h"
+#include "runtime/passes/decoder_layers.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/passes.h"
 
@@ -140,7 +143,55 @@ Value layer_norm(Value y) {
               {x, full(x.program(), row, 1), full(x.program(), row, 0)});
 }
 
+// The v of sqrt(v).
+Value under_root(Value y) { return is_unary(y, kSqrt) ? y.operand(0) : Value(); }
+
+// The v of 1 / sqrt(v), or of v to the power -0.5.
+Value under_inverse_root(Value y) {
+  if (is_binary(y, kPower)) return y.operand(1).known_scalar() == -0.5 ? y.operand(0) : Value();
+  return is_binary(y, kDivide) && y.operand(0).known_scalar() == 1 ? under_root(y.operand(1)) : Value();
+}
+
+Value rms_norm(Value y) {
+  const auto norm_of = [&](Value x, Value mean_and_epsilon) {
+    const auto sum = mean_and_epsilon ? with_number(mean_and_epsilon, kAdd) : std::nullopt;
+    const Value squares = sum ? averaged(sum->x) : Value();
+    const bool fits = squares && is_binary(squares, kMultiply) && squares.operand(0).is(x) &&
+                      squares.operand(1).is(x) && x.type() == y.type() && x.dtype() == DType::kFloat32;
+    return fits ? emit(ops::RmsNorm{sum->number}, {x}) : Value();
+  };
+  if (is_binary(y, kDivide)) return norm_of(y.operand(0), under_root(y.operand(1)));
+  return either_order(y, kMultiply, [&](Value x, Value factor) { return norm_of(x, under_inverse_root(factor)); });
+}
+
+const ops::RmsNorm* unscaled_rms_norm(Value y) {
+  const auto* norm = y.made_by<ops::RmsNorm>();
+  return norm != nullptr && operands(y).size() == 1 && y.is_used_once() ? norm : nullptr;
+}
+
+// A 16-bit model may round the quotient before it scales it.
+Value rounded_rms_norm(Value y) {
+  const Value half = y.made_by<ops::Cast>() != nullptr && y.dtype() == DType::kFloat32 ? y.operand(0) : Value();
+  if (!half || !is_half(half.dtype()) || half.made_by<ops::Cast>() == nullptr || !half.is_used_once()) return {};
+  const ops::RmsNorm* norm = unscaled_rms_norm(half.operand(0));
+  if (norm == nullptr || norm->rounding != DType::kFloat32) return {};
+  return emit(ops::RmsNorm{norm->epsilon, half.dtype()}, operands(half.operand(0)));
+}
+
+Value scaled_rms_norm(Value y) {
+  return either_order(y, kMultiply, [&](Value x, Value scale) {
+    const bool fits = unscaled_rms_norm(x) != nullptr && x.shape() == y.shape() && scale.rank() > 0 &&
+                      scale.extent(-1) == x.extent(-1) && scale.size() == x.extent(-1);
+    return fits ? remake(x, {x.operand(0), flatten(scale)}) : Value();
+  });
+}
+
 }  // namespace
+
+Rules rms_norms() {
+  static constexpr std::array kRules{rms_norm, rounded_rms_norm, scaled_rms_norm};
+  return kRules;
+}
 
 Rules idioms() {
   static constexpr std::array kRules{gelu, self_gating, clipping, replacing_nan, layer_norm};

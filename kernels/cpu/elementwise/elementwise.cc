@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/base/check.h"
+#include "kernels/cpu/plain/decoder_layers.h"
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/simd/kernels.h"
 
@@ -147,6 +148,10 @@ Kernel chain(const ops::Chain& primitive, const Request& request) {
   return chain_kernel(kernel_name(primitive.describe()), {best_unary_row, best_binary_row}, primitive, request);
 }
 
+Kernel gate(const ops::Gate& primitive, const Request& request) {
+  return plain::gate_kernel(kernel_name("gate"), {best_unary_row, best_binary_row}, primitive, request);
+}
+
 }  // namespace
 
 UnaryRow best_unary_row(ops::UnaryOp op, DType dtype) {
@@ -158,6 +163,7 @@ void add_elementwise(KernelTable& table) {
   table.add(unary);
   table.add(binary);
   table.add(chain);
+  table.add(gate);
 }
 
 }  // namespace flatrun::kernels::cpu::simd

@@ -8,6 +8,7 @@ void add_binary(KernelTable& table);
 void add_block_quantization(KernelTable& table);
 void add_byte_layers(KernelTable& table);
 void add_custom(KernelTable& table);
+void add_decoder_layers(KernelTable& table);
 void add_dynamic_quantization(KernelTable& table);
 void add_elementwise(KernelTable& table);
 void add_fake_quantization(KernelTable& table);
@@ -42,6 +43,7 @@ void add_all(KernelTable& table) {
   add_block_quantization(table);
   add_byte_layers(table);
   add_custom(table);
+  add_decoder_layers(table);
   add_dynamic_quantization(table);
   add_elementwise(table);
   add_fake_quantization(table);

@@ -42,19 +42,6 @@ Value round_after_moving(Value y) {
 
 Value drop_mark(Value y) { return is_mark(y) ? y.operand(0) : Value(); }
 
-// Each reader of a stored value has widened it for itself, which also hides that they read the same.
-void share_widenings(ops::Program& program) {
-  Values first(program.value_count());  // by the 16-bit value
-  for (ops::Instruction* instruction : program.instructions) {
-    for (Value& input : instruction->inputs) {
-      if (is_widening(input)) input = first[input.operand(0).definition().id];
-    }
-    const Value y = instruction->outputs[0];
-    if (is_widening(y) && !first[y.operand(0).definition().id]) first[y.operand(0).definition().id] = y;
-  }
-  program.prune();
-}
-
 }  // namespace
 
 void skip_rounding_to_halves(ops::Program& program) {
@@ -64,7 +51,6 @@ void skip_rounding_to_halves(ops::Program& program) {
   if (std::ranges::none_of(program.instructions, has_halves)) return;
   rewrite(program, std::array{cancel_round_trip, round_after_moving});
   rewrite(program, std::array{drop_mark});
-  share_widenings(program);
 }
 
 }  // namespace flatrun::runtime::passes

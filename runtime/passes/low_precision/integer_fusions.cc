@@ -67,9 +67,10 @@ Value fuse_addend(Value y) {
   return either_order(y, BinaryOp::kAdd, [](Value x, Value addend) {
     auto product = Product::open(x);
     if (!product || product->has_activation()) return Value();
-    if (is_per_column(addend, x)) {
+    const bool may_be_residual = addend.shape() == x.shape() && product->inputs.size() == kResidual;
+    if (is_per_column(addend, x) && (addend.is_constant() || !may_be_residual)) {
       product->inputs[kBias] = product->inputs[kBias] + flatten(addend);
-    } else if (addend.shape() == x.shape() && product->inputs.size() == kResidual) {
+    } else if (may_be_residual) {
       product->inputs.push_back(addend);
     } else {
       return Value();
