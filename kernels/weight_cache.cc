@@ -9,6 +9,23 @@ namespace flatrun::kernels {
 namespace {
 
 thread_local WeightCache::Receipt* open_receipt = nullptr;
+thread_local const Turn* turn_taken = nullptr;
+
+// Making one form may need another, so a thread that has the turn does not wait for it.
+class Making {
+ public:
+  explicit Making(Turn& turn) : lock_(turn, std::defer_lock), outer_(turn_taken) {
+    if (outer_ != &turn) lock_.lock();
+    turn_taken = &turn;
+  }
+  Making(const Making&) = delete;
+  Making& operator=(const Making&) = delete;
+  ~Making() { turn_taken = outer_; }
+
+ private:
+  std::unique_lock<Turn> lock_;
+  const Turn* outer_;
+};
 
 }  // namespace
 
@@ -40,7 +57,7 @@ WeightCache::Block WeightCache::find_or_make(const ops::Digest& key, std::size_t
   Block block = find(key);
   if (!block) {
     check_interruption();
-    const std::scoped_lock turn(making_);
+    const Making turn(making_);
     block = find(key);
     if (!block) add(key, block = make());
   }

@@ -61,6 +61,9 @@ void FileContent::map(const Descriptor& descriptor) {
   check_call(mapping != MAP_FAILED, "map");
   data_ = {mapping, [size = size_](void* start) { munmap(start, size); }};
   is_mapped_ = true;
+  // A model may have a file for each weight, and a process only so many descriptors.
+  constexpr std::size_t kLargeFile = std::size_t{32} << 20;
+  if (size_ >= kLargeFile) descriptor_ = Descriptor(fcntl(descriptor.number(), F_DUPFD_CLOEXEC, 0));
 }
 
 void FileContent::release(Bytes part) const {
@@ -71,6 +74,12 @@ void FileContent::release(Bytes part) const {
   const std::size_t begin = (offset - std::min(offset, kNeighbourhood)) / kNeighbourhood * kNeighbourhood;
   const std::size_t end = std::min(round_up(offset + part.size(), kNeighbourhood) + kNeighbourhood, size_);
   madvise(static_cast<std::byte*>(data_.get()) + begin, end - begin, MADV_DONTNEED);
+}
+
+void FileContent::read(Bytes part, std::byte* to) const {
+  const bool is_read =
+      descriptor_ && pread(descriptor_.number(), to, part.size(), part.data() - bytes().data()) == std::ssize(part);
+  if (!is_read) std::ranges::copy(part, to);
 }
 
 AtomicFile::AtomicFile(const std::string& path) {

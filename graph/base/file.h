@@ -43,6 +43,9 @@ class FileContent {
   // Takes a part of bytes() out of the process's resident memory, if it is mapped. It can still be read.
   void release(Bytes part) const;
 
+  // Copies a part of bytes(). From a large file this costs a system call, and adds nothing to resident memory.
+  void read(Bytes part, std::byte* to) const;
+
  private:
   explicit FileContent(const OpenFile& file);
   void map(const Descriptor& descriptor);
@@ -50,6 +53,7 @@ class FileContent {
   std::shared_ptr<void> data_;
   std::size_t size_ = 0;
   bool is_mapped_ = false;
+  Descriptor descriptor_;  // of a large mapping
 };
 
 using SharedFile = std::shared_ptr<const FileContent>;

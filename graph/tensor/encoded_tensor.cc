@@ -68,6 +68,13 @@ Tensor copy_row_major(const FileContent& file, Bytes bytes, const TensorType& ty
 
 }  // namespace
 
+Tensor FileElements::operator()() const {
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type.dtype) == 0;
+  return is_aligned ? map(file, bytes, type) : copy_row_major(*file, bytes, type);
+}
+
+const FileElements* elements_in_file(const std::function<Tensor()>& load) { return load.target<FileElements>(); }
+
 StoredTensor store_in_file(const SharedFile& file, Bytes bytes, const TensorType& type, Encoding encoding) {
   validate(bytes, type, encoding);
   if (byte_size(type) == 0) return store(Tensor(type.dtype, type.shape));
@@ -81,9 +88,8 @@ StoredTensor store_in_file(const SharedFile& file, Bytes bytes, const TensorType
   // Mapping and releasing a page costs far more than this copy, and every plan reads the small values again.
   constexpr std::size_t kMostCopiedBytes = std::size_t{16} << 10;
   if (byte_size(type) <= kMostCopiedBytes) return store(decode(bytes, type, encoding));
-  const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type.dtype) == 0;
-  if (aligned && encoding.byte_order == std::endian::native && type.dtype != DType::kBool) {
-    return {type, [=] { return map(file, bytes, type); }};
+  if (encoding.byte_order == std::endian::native && type.dtype != DType::kBool) {
+    return {type, FileElements{file, bytes.first(byte_size(type)), type}};
   }
   return {type, [=] {
             Tensor tensor = copy_row_major(*file, bytes, type);

@@ -15,6 +15,19 @@ struct Encoding {
   Ints strides;  // in elements; empty for row-major
 };
 
+// Elements that a file has in row-major order, as this machine keeps them. They may not be aligned.
+struct FileElements {
+  // Maps them if they are aligned, and else copies them.
+  Tensor operator()() const;
+
+  SharedFile file;
+  Bytes bytes;
+  TensorType type;
+};
+
+// Where a StoredTensor's `load` finds the elements, for those who can read them there. Null unless it is a file.
+const FileElements* elements_in_file(const std::function<Tensor()>& load);
+
 // Checks that `bytes` hold every element. Loading maps them if they are usable as they lie, and else copies them.
 StoredTensor store_in_file(const SharedFile& file, Bytes bytes, const TensorType& type, Encoding encoding = {});
 

@@ -11,6 +11,7 @@
 #include "kernels/cpu/plain/kernels.h"
 #include "kernels/cpu/quantized/kernels.h"
 #include "kernels/cpu/simd_families.h"
+#include "kernels/cpu/tables/kernels.h"
 #include "ops/primitives/movement.h"
 
 namespace flatrun::kernels::cpu {
@@ -36,6 +37,7 @@ const KernelTable& tuned_kernels() {
     integer_winograd::add_all(table);
     quantized::add_conversions(table);
     quantized::add_product(table);
+    tables::add_all(table);
     onednn::add_all(table);
     plain::add_all(table);
     return table;

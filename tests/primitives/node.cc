@@ -5,6 +5,7 @@
 #include <map>
 
 #include "graph/base/memory.h"
+#include "graph/tensor/encoded_tensor.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/random_state.h"
 #include "runtime/plan/arena_guard.h"
@@ -24,6 +25,15 @@ Tensors filled_inputs(const Case& test) {
   Tensors inputs;
   for (const Input& input : test.inputs) inputs.push_back(input.fill(random));
   return inputs;
+}
+
+// As a model's file has it, where nothing is aligned.
+ops::ConstantPtr constant_in_file(const Tensor& value) {
+  std::vector<std::byte> bytes(1 + value.byte_size());
+  std::copy_n(static_cast<const std::byte*>(value.data()), value.byte_size(), bytes.begin() + 1);
+  const auto file = std::make_shared<const graph::FileContent>(bytes);
+  return ops::make_constant(graph::store_in_file(file, file->bytes().subspan(1), value.type()),
+                            ops::make_constant(value)->digest);
 }
 
 kernels::ThreadPool& pool_of(int threads) {
@@ -132,7 +142,7 @@ Node::Node(const Case& test) : Node(test, filled_inputs(test)) {}
 Node::Node(const Case& test, Tensors inputs) : primitive_(test.primitive), inputs_(std::move(inputs)) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     input_types_.push_back(inputs_[i].type());
-    constants_.push_back(test.inputs[i].is_constant ? ops::make_constant(inputs_[i]) : nullptr);
+    constants_.push_back(test.inputs[i].is_constant ? constant_in_file(inputs_[i]) : nullptr);
   }
   output_types_ = primitive_.infer(input_types_);
   if (std::ranges::none_of(output_types_, byte_size)) FAIL("no kernel is made for a node whose outputs are all empty");

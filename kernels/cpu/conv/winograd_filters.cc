@@ -48,7 +48,7 @@ void WinogradFilters::pack(const Tensor& filters, const Panels& panels, const Wi
       const Panel& panel = panels[i];
       const Int count = channels_ * panel.width;
       float* panel_taps = stored.has_halves() ? wide.data() : to + taps_at_ + taps_offset(panel);
-      pack_float_panel(filters, WeightOrder::kFilters, panel, panel_taps);
+      pack_float_panel(filters, panel, panel_taps);
       if (stored.has_halves()) {
         Half* halves = reinterpret_cast<Half*>(to + taps_at_) + taps_offset(panel);
         HalfRows::best(form_->dtype).round(panel_taps, kTaps * count, halves);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "graph/tensor/dtype.h"
@@ -10,96 +11,105 @@
 namespace flatrun::kernels::cpu::simd {
 namespace {
 
-struct Layout {
-  WeightOrder order;
-  DType dtype;
-  bool in_pairs = false;
-};
-
-Int column_axis(const Shape& shape, WeightOrder order) {
-  if (order == WeightOrder::kFilters) return 0;
-  return std::ssize(shape) - (order == WeightOrder::kTransposed ? 2 : 1);
-}
-
-Int depth_of(const Shape& shape, WeightOrder order) { return element_count(shape) / shape[column_axis(shape, order)]; }
-
-void pack_floats(const float* values, const Shape& shape, WeightOrder order, const Panel& panel, float* to) {
-  const Int depth = depth_of(shape, order);
-  if (order == WeightOrder::kFilters) return pack_filter_panel(panel, shape[1], depth / shape[1], values, to);
-  pack_panel(panel, depth, values, shape.back(), order == WeightOrder::kTransposed, to);
-}
-
-// Only a panel's worth is widened, since a whole table would take more memory than all that is kept.
-void pack_halves(const Tensor& weights, WeightOrder order, const Panel& panel, float* to) {
-  const auto widen = HalfRows::best(weights.dtype()).widen;
-  const auto* values = static_cast<const Half*>(weights.data());
-  const Shape& shape = weights.shape();
-  const Int depth = depth_of(shape, order);
-  if (order == WeightOrder::kMatrix) {
-    Pace pace;
-    for (Int row = 0; row < depth; ++row, to += panel.width, pace.note(panel.width)) {
-      widen(values + row * shape.back() + panel.first, panel.columns, to);
-      std::fill(to + panel.columns, to + panel.width, 0.F);
-    }
-    return;
-  }
-  std::vector<float> columns(panel.columns * depth);
-  widen(values + panel.first * depth, std::ssize(columns), columns.data());
-  pack_floats(columns.data(), shape, order, {0, panel.columns, panel.width}, to);
-}
-
 // Brings each element of an odd row beside the one above it.
-void interleave_rows(float* rows, Int count, Int width) {
-  std::array<float, 2 * PanelData::kWidestPanel> two;
+void interleave_rows(Half* rows, Int count, Int width) {
+  std::array<Half, 2 * PanelData::kWidestPanel> two;
   for (Int row = 0; row < count; row += 2, rows += 2 * width) {
     std::copy_n(rows, 2 * width, two.begin());
-    for (Int i = 0; i < 2 * width; ++i) rows[i] = two[i % 2 * width + i / 2];
-  }
-}
-
-void pack_panels(const Tensor& weights, const Layout& layout, std::span<const Panel> panels, Int depth, void* to) {
-  std::vector<float> wide;
-  for (const Panel& panel : panels) {
-    if (layout.dtype == DType::kFloat32) {
-      pack_float_panel(weights, layout.order, panel, static_cast<float*>(to) + panel.first * depth);
-      continue;
+    for (Int i = 0; i < width; ++i) {
+      rows[2 * i] = two[i];
+      rows[2 * i + 1] = two[width + i];
     }
-    wide.resize(depth * panel.width);
-    pack_float_panel(weights, layout.order, panel, wide.data());
-    if (layout.in_pairs) interleave_rows(wide.data(), depth, panel.width);
-    HalfRows::best(layout.dtype).round(wide.data(), std::ssize(wide), static_cast<Half*>(to) + panel.first * depth);
   }
 }
 
-WeightCache::Block pack(const Request& request, const ops::Constant& weights, const Layout& layout) {
-  const Shape& shape = weights.type.shape;
-  const Int depth = depth_of(shape, layout.order);
-  const Panels panels = cut_into_panels(shape[column_axis(shape, layout.order)], Tiles::best());
-  const std::size_t size = byte_size({layout.dtype, {padded_columns(panels), depth}});
-  const ops::Digest key = ops::digest_of(std::string_view("panels"), layout, panels.size(), panels[0].width, size);
-  return request.weights->packed(weights, key, size, [&](const Tensor& value, void* to) {
-    ThreadPool::shared(request.threads)->for_ranges(std::ssize(panels), depth * 16, [&](Int begin, Int end) {
-      pack_panels(value, layout, std::span(panels).subspan(begin, end - begin), depth, to);
+// Packs input 1, unless the cache has it. The weights are checked while they are packed, so that they are read once.
+class Packer {
+ public:
+  Packer(const Request& request, WeightOrder order)
+      : request_(request), order_(order), axis_(column_axis(request.shape(1), order)) {}
+
+  PackedWeights exact() {
+    WeightCache::Block block;
+    const auto form = find_form(request_, axis_, [&](DType half) { return (block = try_halves(half)) != nullptr; });
+    if (!block) block = exact_panels(form->dtype);
+    return {form->view(block.get()), block, form};
+  }
+
+  PackedWeights in_pairs() {
+    const WeightCache::Block block = cached("pairs", DType::kBFloat16, [&](const Panels& panels, void* to) {
+      matrix_for(DType::kFloat32).pack(panels, DType::kBFloat16, to, *threads());
+      threads()->for_ranges(std::ssize(panels), depth() * panels[0].width, [&](Int begin, Int end) {
+        for (const Panel& panel : std::span(panels).subspan(begin, end - begin)) {
+          interleave_rows(static_cast<Half*>(to) + panel.first * depth(), depth(), panel.width);
+        }
+      });
     });
-  });
-}
+    return {{block.get(), best_pair_multiply()}, block};
+  }
+
+ private:
+  struct Inexact : std::exception {};
+
+  Int columns() const { return request_.shape(1)[axis_]; }
+  Int depth() const { return element_count(request_.shape(1)) / columns(); }
+  std::shared_ptr<ThreadPool> threads() const { return ThreadPool::shared(request_.threads); }
+
+  // It is kept, since making it may fold the weights.
+  const WeightMatrix& matrix_for(DType dtype) {
+    std::vector parts = parts_to_keep((*request_.constants)[1], axis_, dtype);
+    if (!matrix_ || parts != parts_) matrix_.emplace(parts_ = std::move(parts), order_);
+    return *matrix_;
+  }
+
+  template <class Fill>
+  WeightCache::Block cached(std::string_view layout, DType dtype, const Fill& fill) const {
+    const Tiles tiles = Tiles::best();
+    const std::size_t size = byte_size({dtype, {ceil_divide(columns(), tiles.lanes) * tiles.lanes, depth()}});
+    const ops::Constant unread{{}, request_.constant(1)->digest, [] { return Tensor(); }};
+    return request_.weights->packed(unread, ops::digest_of(layout, order_, dtype, tiles.lanes, tiles.most_vectors),
+                                    size,
+                                    [&](const Tensor&, void* to) { fill(cut_into_panels(columns(), tiles), to); });
+  }
+
+  WeightCache::Block exact_panels(DType dtype) {
+    return cached("panels", dtype, [&](const Panels& panels, void* to) {
+      if (!matrix_for(dtype).pack(panels, dtype, to, *threads())) throw Inexact();
+    });
+  }
+
+  // Null unless the weights fit.
+  WeightCache::Block try_halves(DType half) try {
+    return matrix_for(half).starts_exact(half) ? exact_panels(half) : nullptr;
+  } catch (const Inexact&) {
+    return nullptr;
+  }
+
+  const Request& request_;
+  WeightOrder order_;
+  Int axis_;
+  std::vector<ops::ConstantPtr> parts_;
+  std::optional<WeightMatrix> matrix_;  // of those parts
+};
 
 }  // namespace
 
-void pack_float_panel(const Tensor& weights, WeightOrder order, const Panel& panel, float* to) {
-  if (is_half(weights.dtype())) return pack_halves(weights, order, panel, to);
-  pack_floats(weights.values<float>().data(), weights.shape(), order, panel, to);
+void pack_float_panel(const Tensor& filters, const Panel& panel, float* to) {
+  const Int channels = filters.shape()[1];
+  const Int depth = static_cast<Int>(filters.size()) / filters.shape()[0];
+  if (!is_half(filters.dtype())) {
+    return pack_filter_panel(panel, channels, depth / channels, filters.values<float>().data(), to);
+  }
+  std::vector<float> columns(panel.columns * depth);
+  HalfRows::best(filters.dtype())
+      .widen(static_cast<const Half*>(filters.data()) + panel.first * depth, std::ssize(columns), columns.data());
+  pack_filter_panel({0, panel.columns, panel.width}, channels, depth / channels, columns.data(), to);
 }
 
-PackedWeights PackedWeights::exact(const Request& request, WeightOrder order) {
-  const auto [form, values] = survey_weights(request, column_axis(request.shape(1), order));
-  const WeightCache::Block block = pack(request, *values, {order, form->dtype});
-  return {form->view(block.get()), block, form};
-}
+PackedWeights PackedWeights::exact(const Request& request, WeightOrder order) { return Packer(request, order).exact(); }
 
 PackedWeights PackedWeights::in_pairs(const Request& request, WeightOrder order) {
-  const WeightCache::Block block = pack(request, *request.constant(1), {order, DType::kBFloat16, true});
-  return {{block.get(), best_pair_multiply()}, block};
+  return Packer(request, order).in_pairs();
 }
 
 bool multiplies_pairs(const Request& request, Int length) {

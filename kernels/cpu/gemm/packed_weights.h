@@ -4,15 +4,13 @@
 #include <memory>
 
 #include "kernels/cpu/gemm/panel_data.h"
+#include "kernels/cpu/gemm/weight_matrix.h"
 #include "kernels/cpu/gemm/weight_survey.h"
 
 namespace flatrun::kernels::cpu::simd {
 
-// How the weights are given: [depth, columns], its transpose, or [columns, channels, taps...].
-enum class WeightOrder : std::uint8_t { kMatrix, kTransposed, kFilters };
-
-// Fills one panel with float32, from weights that are float32 or have 16 bits.
-void pack_float_panel(const Tensor& weights, WeightOrder order, const Panel& panel, float* to);
+// Fills one panel with float32, from filters that are float32 or have 16 bits.
+void pack_float_panel(const Tensor& filters, const Panel& panel, float* to);
 
 struct PackedWeights {
   // Both pack input 1, once for the model and on all threads. The second rounds it to pairs of bfloat16.

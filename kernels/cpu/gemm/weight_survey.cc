@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <string_view>
 
 #include "graph/base/integers.h"
 #include "graph/tensor/dtype.h"
 #include "kernels/cpu/elementwise/halves.h"
 #include "kernels/cpu/loops/pacing.h"
+#include "kernels/stored_bytes.h"
 #include "kernels/weight_cache.h"
 #include "ops/primitives/elementwise.h"
-#include "ops/primitives/movement.h"
 
 namespace flatrun::kernels::cpu::simd {
 namespace {
@@ -22,11 +21,6 @@ using ops::ConstantPtr;
 // Smaller weights stay in cache, where widening them would only cost time.
 constexpr Int kFewestHalves = 1 << 15;
 constexpr Int kWidestVector = 16;
-
-template <class P>
-const P* folded_by(const Constant& constant) {
-  return constant.folded ? constant.folded->as<P>() : nullptr;
-}
 
 // Some columns of the weights, as the model stores them.
 struct Part {
@@ -49,11 +43,10 @@ Part trace_part(const Constant& constant, Int axis) {
   return {scaled.halves, constant.sources[1]};
 }
 
-// There are several where the optimiser has joined the projections of attention. Empty unless all have one dtype.
+// There are several where the optimiser has joined projections. Empty unless all have one dtype.
 std::vector<Part> trace(const ConstantPtr& weights, Int axis) {
-  const auto* concat = folded_by<ops::Concat>(*weights);
   std::vector<Part> parts;
-  for (const ConstantPtr& piece : concat != nullptr && concat->axis == axis ? weights->sources : std::vector{weights}) {
+  for (const ConstantPtr& piece : joined_parts(weights, axis)) {
     const Part& part = parts.emplace_back(trace_part(*piece, axis));
     if (!part.halves || part.halves->type.dtype != parts[0].halves->type.dtype) return {};
   }
@@ -71,13 +64,14 @@ std::vector<float> join_factors(const std::vector<Part>& parts, Int axis) {
   return all;
 }
 
-Tensor join_halves(const std::vector<Part>& parts, const Shape& shape, Int axis) {
-  if (parts.size() == 1) return parts[0].halves->load();
-  Tensor joined(parts[0].halves->type.dtype, shape);
+// Several parts are always halves.
+Tensor join(const std::vector<ConstantPtr>& parts, const Shape& shape, Int axis) {
+  if (parts.size() == 1) return parts[0]->load();
+  Tensor joined(parts[0]->type.dtype, shape);
   const AxisSplit whole = split_at(shape, axis);
   auto* to = static_cast<Half*>(joined.data());
-  for (const Part& part : parts) {
-    const Tensor values = part.halves->load();
+  for (const ConstantPtr& part : parts) {
+    const Tensor values = part->load();
     const Int length = values.shape()[axis] * whole.inner;
     for (Int row = 0; row < whole.outer; ++row, note_work(length)) {
       std::copy_n(static_cast<const Half*>(values.data()) + row * length, length,
@@ -89,7 +83,7 @@ Tensor join_halves(const std::vector<Part>& parts, const Shape& shape, Int axis)
 }
 
 // Whether all are finite values of that dtype. Ordinary float32 weights fail at once.
-bool fit(const Tensor& weights, DType half) {
+bool are_exact(const Tensor& weights, DType half) {
   constexpr Int kAtOnce = 1024;
   const HalfRows rows = HalfRows::best(half);
   const auto size = static_cast<Int>(weights.size());
@@ -103,13 +97,6 @@ bool fit(const Tensor& weights, DType half) {
   return true;
 }
 
-DType narrowest_dtype(const Tensor& weights) {
-  for (const DType half : {DType::kBFloat16, DType::kFloat16}) {
-    if ((weights.dtype() == half || weights.dtype() == DType::kFloat32) && fit(weights, half)) return half;
-  }
-  return DType::kFloat32;
-}
-
 }  // namespace
 
 PanelData WeightForm::view(const void* panels) const {
@@ -117,26 +104,42 @@ PanelData WeightForm::view(const void* panels) const {
   return {panels, HalfTiles::best(dtype), factors.empty() ? nullptr : factors.data()};
 }
 
-WeightSurvey survey_weights(const Request& request, Int column_axis) {
+std::shared_ptr<const WeightForm> find_form(const Request& request, Int column_axis,
+                                            const std::function<bool(DType)>& fit) {
   const ConstantPtr& weights = (*request.constants)[1];
-  if (element_count(weights->type.shape) < kFewestHalves) return WeightSurvey::as_given(request);
-
-  const std::vector<Part> parts = trace(weights, column_axis);
-  std::function<Tensor()> load = weights->load;
-  if (!parts.empty()) load = [=] { return join_halves(parts, weights->type.shape, column_axis); };
+  if (element_count(weights->type.shape) < kFewestHalves) return std::make_shared<WeightForm>();
   const auto survey = [&] {
-    const Tensor values = load();
-    load = [kept = values] { return kept; };  // so that packing does not load them again
-    const DType dtype = narrowest_dtype(values);
-    return std::make_shared<WeightForm>(dtype,
-                                        is_half(dtype) ? join_factors(parts, column_axis) : std::vector<float>());
+    const std::vector<Part> parts = trace(weights, column_axis);
+    for (const DType half : {DType::kBFloat16, DType::kFloat16}) {
+      if ((parts.empty() || parts[0].halves->type.dtype == half) && fit(half)) {
+        return std::make_shared<WeightForm>(half, join_factors(parts, column_axis));
+      }
+    }
+    return std::make_shared<WeightForm>();
   };
   const ops::Digest key = ops::digest_of(weights->digest, std::string_view("survey"), column_axis);
-  const auto form =
-      std::static_pointer_cast<const WeightForm>(request.weights->find_or_make(key, sizeof(WeightForm), survey));
-  if (!parts.empty() && !is_half(form->dtype)) return {form, weights};
-  const TensorType type{parts.empty() ? DType::kFloat32 : form->dtype, weights->type.shape};
-  return {form, std::make_shared<Constant>(type, weights->digest, load)};
+  return std::static_pointer_cast<const WeightForm>(request.weights->find_or_make(key, sizeof(WeightForm), survey));
+}
+
+std::vector<ConstantPtr> parts_to_keep(const ConstantPtr& weights, Int column_axis, DType dtype) {
+  std::vector<ConstantPtr> halves;
+  if (is_half(dtype)) std::ranges::transform(trace(weights, column_axis), std::back_inserter(halves), &Part::halves);
+  return halves.empty() ? std::vector{weights} : halves;
+}
+
+WeightSurvey survey_weights(const Request& request, Int column_axis) {
+  const ConstantPtr& weights = (*request.constants)[1];
+  const auto load = [=](DType dtype) {
+    return join(parts_to_keep(weights, column_axis, dtype), weights->type.shape, column_axis);
+  };
+  Tensor loaded;  // so that packing does not load them again
+  const auto form = find_form(request, column_axis, [&](DType half) {
+    if (loaded.size() == 0) loaded = load(half);
+    return are_exact(loaded, half);
+  });
+  if (is_half(loaded.dtype()) && !is_half(form->dtype)) loaded = {};
+  const auto values = [=] { return loaded.size() > 0 ? loaded : load(form->dtype); };
+  return {form, std::make_shared<Constant>(weights->type, weights->digest, values)};
 }
 
 }  // namespace flatrun::kernels::cpu::simd

@@ -2,6 +2,7 @@
 // so this is where the weights of a 16-bit model become small again.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -20,6 +21,15 @@ struct WeightForm {
   std::vector<float> factors;
 };
 
+// The form of input 1, whose `column_axis` runs along the rows of the result. Unless it is cached, `fit` is asked
+// whether the stored parts are all finite values of a 16-bit dtype, for each that they may be.
+std::shared_ptr<const WeightForm> find_form(const Request& request, Int column_axis,
+                                            const std::function<bool(DType half)>& fit);
+
+// What to keep in this dtype: the weights or, side by side, what they were before a form's factors.
+std::vector<ops::ConstantPtr> parts_to_keep(const ops::ConstantPtr& weights, Int column_axis, DType dtype);
+
+// For a kernel that packs whole tensors.
 struct WeightSurvey {
   static WeightSurvey as_given(const Request& request) {
     return {std::make_shared<WeightForm>(), (*request.constants)[1]};
@@ -31,7 +41,6 @@ struct WeightSurvey {
   ops::ConstantPtr values;
 };
 
-// Of input 1, whose `column_axis` runs along the rows of the result.
 WeightSurvey survey_weights(const Request& request, Int column_axis);
 
 }  // namespace flatrun::kernels::cpu::simd

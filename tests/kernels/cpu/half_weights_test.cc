@@ -1,5 +1,6 @@
 // How much memory weights take, and the precision bf16.
 #include <catch2/generators/catch_generators.hpp>
+#include <ranges>
 
 #include "kernels/cpu/precision.h"
 #include "kernels/weight_cache.h"
@@ -61,6 +62,23 @@ TEST_CASE("weights stay at 16 bits, also with a scale folded into them") {
   };
   const std::vector parts{random.f32({1, 5, 128}), weights({128, 128}), weights({128, 128}), weights({128, 128})};
   CHECK(check_resident_once(attention, parts, 2e-5).count("matmul") == 1);
+}
+
+TEST_CASE("weights are packed from the parts that they were joined from") {
+  const bool ends_in_float32 = GENERATE(false, true);
+  Random random(6);
+  const auto halves = [&](const Shape& shape) { return random.tensor(DType::kBFloat16, shape, -0.1, 0.1); };
+  // No part ends where a panel does.
+  const Tensor last = ends_in_float32 ? random.f32({301, 3}) : halves({301, 3}).to(DType::kFloat32);
+  const std::vector inputs{random.f32({2, 301}), halves({301, 37}), halves({70, 301}).to(DType::kFloat32), last};
+  const Formula formula = [](const Values& x) {
+    return Values{matmul(x[0], concat({wide(x[1]), transposed(x[2]), x[3]}, 1))};
+  };
+  const Tensor expected = run_formula(formula, inputs, {.optimize = false}, 1).results[0];
+  const kernels::WeightCache::Receipt receipt;
+  check_close(run_formula(formula, inputs, {.threads = 3}, 1).results[0], expected, 2e-5);
+  const std::size_t panels = 301 * 112 * (ends_in_float32 ? sizeof(float) : sizeof(BFloat16));
+  CHECK(std::ranges::count(receipt.sizes | std::views::values, panels) == 1);
 }
 
 TEST_CASE("16-bit weights that are not finite are kept in float32, with their scale") {

@@ -34,6 +34,19 @@ CASES("known positions") {
             {.expected = {f32({2, 1}, {2.5, 5.5})}});
 }
 
+CASES("rows of a table that stays in its file") {
+  const Checks tuned{.tuned = "tables:stored_gather"};
+  for (const DType dtype : kWords) {
+    for (const Int width : {67, 2051}) {
+      const Input table = constant(any_values(dtype, {20000 / width, width}));
+      cases.add(Gather{0, Negatives::kWrap}, {table, indices({3, 40}, -9, 8)}, tuned);
+    }
+  }
+  const Input table = constant(floats({50, 4, 25}));
+  cases.add(Gather{0}, {table, i64({2}, {49, 50})}, {.error = "index 50 is out of range", .tuned = tuned.tuned});
+  cases.add(Gather{1}, {table, i64({2}, {3, 0})});
+}
+
 CASES("from every axis") {
   for (const DType dtype : kWords) {
     for (const Int width : {96, 67}) {  // a GPU copies the first 16 bytes at a time
