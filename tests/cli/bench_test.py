@@ -38,6 +38,31 @@ def test_an_input_without_a_shape_must_be_given():
     assert "declares no shape for the input 'x'" in failure("bench", model)
 
 
+def test_shape_sizes_a_random_input(model):
+    assert bench(model, "--runs", "1", "--shape", "x=5,2")["inputs"] == {"x": "float32[5, 2]", "b": "float32[3]"}
+    assert bench(model, "--runs", "1", "--shape", "4x2", "--output", "y")["inputs"] == {"x": "float32[4, 2]"}
+
+
+def test_shape_serves_an_input_that_declares_none():
+    model = save(make_model([make_node("Neg", ["x"], ["y"])], [declare("x", None)], ["y"]))
+    assert bench(model, "--runs", "1", "--shape", "2,0,3")["inputs"] == {"x": "float32[2, 0, 3]"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--shape x=5,3", "[5, 3]"),
+        ("--shape x=big", "expected a shape"),
+        ("--shape 5,2", "say which input"),
+        ("--shape prodct=1,3", "did you mean 'product'?"),
+        ("--shape b=3 --output y", "'b', which is not an input that the outputs depend on"),
+        ("--shape x=1,2 --input x=x.npy", "both a value and a --shape"),
+    ],
+)
+def test_a_wrong_shape_is_refused(model, flags, words):
+    assert words in failure("bench", model, *flags.split())
+
+
 def test_a_typical_network_gets_tuned_kernels(network):
     steps = bench(network, "--profile", "--runs", "3")["profile"]
     assert all(

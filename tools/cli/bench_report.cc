@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "tools/cli/json.h"
 #include "tools/cli/results.h"
 #include "tools/cli/terminal.h"
@@ -75,17 +72,15 @@ Json profile_as_json(const std::vector<StepProfile>& steps) {
   return list;
 }
 
-}  // namespace
-
-double quantile(std::vector<double> samples, double fraction) {
-  std::ranges::sort(samples);
-  const double position = fraction * static_cast<double>(samples.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)], position - std::floor(position));
+// At the median time for so many.
+double tokens_per_second(int tokens, const std::vector<double>& milliseconds) {
+  return 1000.0 * tokens / quantile(milliseconds, 0.5);
 }
 
+}  // namespace
+
 void print_report(const BenchReport& report, bool with_profile) {
-  if (with_profile) print_profile(report.steps);
+  if (with_profile) print_profile(report.profile.steps);
   Rows rows;
   for (const auto& [name, type] : report.inputs) rows.push_back({"input", fmt::format("{}: {}", name, type)});
   rows.push_back({"threads", std::to_string(report.threads)});
@@ -108,7 +103,49 @@ void print_report_as_json(const BenchReport& report, bool with_profile) {
             {"runs", report.run_ms.size()},
             {"threads", report.threads},
             {"inputs", report.inputs}};
-  if (with_profile) json["profile"] = profile_as_json(report.steps);
+  if (with_profile) json["profile"] = profile_as_json(report.profile.steps);
+  fmt::print("{}", format_json(json));
+}
+
+void print_report(const GenerationReport& report, bool with_profile) {
+  if (with_profile) {
+    fmt::println("The prompt:");
+    print_profile(report.prompt_profile.steps);
+    fmt::println("A token:");
+    print_profile(report.token_profile.steps);
+  }
+  const std::string prompt =
+      fmt::format("{:.1f} tokens/s, median {:.4g} ms for {} tokens, of {} runs",
+                  tokens_per_second(report.prompt_tokens, report.prompt_ms), quantile(report.prompt_ms, 0.5),
+                  report.prompt_tokens, report.prompt_ms.size());
+  const std::string decoding =
+      fmt::format("{:.1f} tokens/s, median {:.4g} ms of {} tokens (fastest {:.4g}, slowest {:.4g})",
+                  tokens_per_second(1, report.token_ms), quantile(report.token_ms, 0.5), report.token_ms.size(),
+                  quantile(report.token_ms, 0), quantile(report.token_ms, 1));
+  print_table({{"threads", std::to_string(report.threads)},
+               {"load", fmt::format("{:.4g} ms", report.load_ms)},
+               {"first token", fmt::format("{:.4g} ms, with planning", report.first_token_ms)},
+               {"prompt", prompt},
+               {"decoding", decoding},
+               {"peak memory", fmt::format("{:.1f} MiB", report.peak_rss_mb)}},
+              "<<");
+}
+
+void print_report_as_json(const GenerationReport& report, bool with_profile) {
+  Json json{{"load_ms", report.load_ms},
+            {"first_token_ms", report.first_token_ms},
+            {"prompt_tokens_per_s", tokens_per_second(report.prompt_tokens, report.prompt_ms)},
+            {"tokens_per_s", tokens_per_second(1, report.token_ms)},
+            {"token_ms", report.token_ms},
+            {"peak_rss_mb", report.peak_rss_mb},
+            {"prompt_tokens", report.prompt_tokens},
+            {"new_tokens", report.token_ms.size()},
+            {"runs", report.prompt_ms.size()},
+            {"threads", report.threads}};
+  if (with_profile) {
+    json["prompt_profile"] = profile_as_json(report.prompt_profile.steps);
+    json["profile"] = profile_as_json(report.token_profile.steps);
+  }
   fmt::print("{}", format_json(json));
 }
 

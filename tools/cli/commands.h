@@ -23,7 +23,15 @@ struct RunCommand {
   Batching batching;
 };
 
+// In tokens.
+struct TextLengths {
+  int prompt = 128;
+  int answer = 64;  // without the first token, which the prompt's run gives
+};
+
 struct BenchCommand {
+  std::vector<std::string> shapes;  // [NAME=]1,3,224,224
+  TextLengths lengths;
   int runs = 0;  // 0: as many as fit in about a second
   bool profile = false;
   std::string trace;
@@ -40,6 +48,7 @@ struct InspectCommand {
 
 void run(const RunSettings& settings, const RunCommand& command);
 void bench(const RunSettings& settings, const BenchCommand& command);
+void bench_generation(const RunSettings& settings, const BenchCommand& command);
 void inspect(const std::string& path, const InspectCommand& command);
 void convert(const std::string& path, const std::string& target);
 void quantize(const RunSettings& settings, const std::string& target, QuantizeTo to);

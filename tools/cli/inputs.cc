@@ -6,6 +6,7 @@
 #include "graph/arrays/tensor_file.h"
 #include "graph/base/check.h"
 #include "tools/cli/file_extension.h"
+#include "tools/cli/tensor_format.h"
 #include "tools/io/image/image.h"
 #include "tools/io/json/view.h"
 
@@ -68,8 +69,7 @@ io::Fields table_fields(const std::vector<TensorInfo>& needed, const NamedTensor
   return {std::move(fields), io::Fields::OtherColumns::kIgnored};
 }
 
-}  // namespace
-
+// The input that the outputs depend on. Throws if there are several; `given` is what needs a name then.
 std::string only_input(const Model& model, const std::vector<std::string>& outputs, const std::string& given) {
   std::vector<TensorInfo> inputs = model.inputs_for(outputs);
   if (!std::ranges::all_of(inputs, &TensorInfo::has_value)) std::erase_if(inputs, std::mem_fn(&TensorInfo::has_value));
@@ -83,10 +83,26 @@ std::string only_input(const Model& model, const std::vector<std::string>& outpu
        given, inputs.size(), names, inputs.size() > kMostListed ? ", ..." : "");
 }
 
+}  // namespace
+
 std::vector<std::string> input_files(const InputOptions& options) {
   std::vector<std::string> paths{options.archive};
   for (const std::string& argument : options.values) paths.push_back(split_input(argument).second);
   return paths;
+}
+
+std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& arguments, const Model& model,
+                                          const std::vector<std::string>& outputs) {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.rfind('=');
+    const std::string name =
+        equals == std::string::npos ? only_input(model, outputs, argument) : argument.substr(0, equals);
+    const std::optional<Shape> shape = parse_shape(argument.substr(equals + 1));
+    if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {:.80}", argument);
+    shapes[name] = *shape;
+  }
+  return shapes;
 }
 
 NamedTensors load_inputs(const InputOptions& options, const Model& model, const std::vector<std::string>& outputs) {

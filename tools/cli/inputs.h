@@ -1,6 +1,7 @@
 // From the files and values that people have to the tensors that a model takes.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ NamedTensors load_inputs(const InputOptions& options, const Model& model, const 
 // The paths that load_inputs would read, among values that are none.
 std::vector<std::string> input_files(const InputOptions& options);
 
-// The input that the outputs depend on. Throws if there are several; `given` is what needs a name then.
-std::string only_input(const Model& model, const std::vector<std::string>& outputs, const std::string& given);
+// Takes "NAME=1,3,224,224", or "1x3x224x224" for the only input that the outputs depend on.
+std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& arguments, const Model& model,
+                                          const std::vector<std::string>& outputs);
 
 }  // namespace flatrun::cli

@@ -143,24 +143,11 @@ void print_as_json(const Model& model, const std::vector<NodeInfo>& nodes, const
                                 {"nodes", list}}));
 }
 
-// Takes "NAME=1,3,224,224" or "1x3x224x224".
-std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& arguments, const Model& model) {
-  std::map<std::string, Shape> shapes;
-  for (const std::string& argument : arguments) {
-    const std::size_t equals = argument.rfind('=');
-    const std::string name = equals == std::string::npos ? only_input(model, {}, argument) : argument.substr(0, equals);
-    const std::optional<Shape> shape = parse_shape(argument.substr(equals + 1));
-    if (!shape) fail(ErrorKind::kInvalidArgument, "expected a shape such as NAME=1,3,224,224, found {:.80}", argument);
-    shapes[name] = *shape;
-  }
-  return shapes;
-}
-
 }  // namespace
 
 void inspect(const std::string& path, const InspectCommand& command) {
   const Model model = Model::load(path, {.allow_unsupported_ops = true, .map_file = command.map_file});
-  const std::map<std::string, Shape> shapes = parse_shapes(command.shapes, model);
+  const std::map<std::string, Shape> shapes = parse_shapes(command.shapes, model, {});
   if (command.dot && !command.optimized) return print_dot(model, model.nodes());
   Planning planning;
   try {

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <map>
@@ -37,6 +39,11 @@ std::string check_tolerance(const std::string& number) {
 
 void add_model(CLI::App& command, RunSettings& settings) {
   command.add_option("MODEL", settings.model, "A FlatGraph (.fb) or ONNX file")->required()->type_name("");
+}
+
+CLI::Option* add_shapes(CLI::App& command, std::vector<std::string>& shapes, const std::string& help) {
+  return add_repeatable(command, "--shape", shapes, help + "; default: size 1 for dynamic dimensions")
+      ->type_name("NAME=1,3,224,224");
 }
 
 void add_run_settings(CLI::App& command, RunSettings& settings) {
@@ -98,19 +105,30 @@ void add_run(CLI::App& command, RunSettings& settings, RunCommand& given) {
 
 void add_bench(CLI::App& command, RunSettings& settings, BenchCommand& given) {
   add_run_settings(command, settings);
+  CLI::Option* shapes = add_shapes(command, given.shapes, "Give a random input this shape");
   add_count(command, "--runs", given.runs, "Runs to time after warming up; default: about a second's worth");
   command.add_flag("--profile", given.profile, "Also show each step's time, GFLOP/s and kernel");
   add_file(command, "--trace", given.trace, "Write a Chrome trace of one run, which Perfetto opens");
   command.add_flag("--json", given.json, "Print one JSON object");
-  command.footer("Inputs that are not given are random, with size 1 for dynamic dimensions.");
-  command.callback([&] { bench(settings, given); });
+  const std::array generating{
+      command.add_flag("--generate", "Time a language model as it reads a prompt and generates text"),
+      add_count(command, "--prompt-tokens", given.lengths.prompt,
+                fmt::format("The prompt's length; implies --generate; default: {}", given.lengths.prompt)),
+      add_count(command, "--new-tokens", given.lengths.answer,
+                fmt::format("Tokens to time after the first; implies --generate; default: {}", given.lengths.answer))};
+  for (CLI::Option* option : generating) {
+    option->group("LANGUAGE MODELS")->excludes(shapes, command.get_option("--output"));
+  }
+  command.footer("Inputs that are not given are random. Example: flatrun bench llama/model.onnx --generate");
+  command.callback([&, generating] {
+    if (std::ranges::all_of(generating, &CLI::Option::empty)) return bench(settings, given);
+    bench_generation(settings, given);
+  });
 }
 
 void add_inspect(CLI::App& command, RunSettings& settings, InspectCommand& given) {
   add_model(command, settings);
-  add_repeatable(command, "--shape", given.shapes,
-                 "Plan for this shape of an input; default: size 1 for dynamic dimensions")
-      ->type_name("NAME=1,3,224,224");
+  add_shapes(command, given.shapes, "Plan for this shape of an input");
   command.add_flag("--optimized", given.optimized, "Show the optimized graph instead of the file's nodes");
   CLI::Option* json = command.add_flag("--json", given.json, "Print one JSON object, with every node");
   command.add_flag("--dot", given.dot, "Print the graph for Graphviz")->excludes(json);
