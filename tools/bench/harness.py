@@ -18,6 +18,12 @@ def output_of(*command: object) -> str:
     return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def memory_mb(field: str) -> float:
+    """Of this process."""
+    words = Path("/proc/self/status").read_text().split()
+    return int(words[words.index(field + ":") + 1]) / 1024
+
+
 def relative_error(got: np.ndarray, want: np.ndarray) -> float:
     return float(np.abs(got - want).max() / np.abs(want).max()) if got.shape == want.shape else np.inf
 

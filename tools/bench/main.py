@@ -1,6 +1,6 @@
-"""Times flatrun beside ONNX Runtime and OpenVINO on models, and beside PyTorch on ops. Fails on a wrong answer.
+"""Times flatrun beside ONNX Runtime, OpenVINO, llama.cpp and PyTorch. Fails on a wrong answer.
 
-With none of --models, --pretrained, --quantized, --scenarios and --ops, it does all five.
+With none of --models, --pretrained, --quantized, --generation, --scenarios and --ops, it does all six.
 """
 
 from __future__ import annotations
@@ -15,6 +15,9 @@ import pretrained
 import quantized
 import quantized_models
 from chart import write_chart
+from generation.forms import FORMS
+from generation.parts import PARTS
+from generation.setup import Setup
 from harness import Harness
 from models import MLP, MODELS
 from python_call import python_call
@@ -40,6 +43,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", nargs="*", choices=BY_NAME, help="time these, or all; with --scenarios, use these there instead")
     add("--pretrained", nargs="*", choices=pretrained.BY_NAME, help="time these beside ONNX Runtime alone, or all")
     add("--quantized", nargs="*", choices=quantized_models.BY_NAME, help="time these low-precision models, or all")
+    add("--generation", nargs="*", choices=PARTS, help="measure these sides of text generation, or all")
+    add("--forms", nargs="+", choices=FORMS, default=[], help="of the language model, for --generation")
+    add("--contexts", nargs="+", type=positive, default=[128, 1000], help="lengths of prompts, for --generation")
     add("--scenarios", nargs="*", choices=ALL_SCENARIOS, help="run these, or all")
     add("--ops", nargs="?", const="", metavar="TEXT", help="time the ops with TEXT in their name, or all")
     add("--threads", nargs="+", type=positive, default=[1, 2])
@@ -51,7 +57,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
-    everything = all(part is None for part in (args.models, args.pretrained, args.quantized, args.scenarios, args.ops))
+    parts = args.models, args.pretrained, args.quantized, args.generation, args.scenarios, args.ops
+    everything = all(part is None for part in parts)
     chosen = [BY_NAME[name] for name in args.models or []]
     if everything or (args.models is not None and args.scenarios is None):
         speed_ups = latency.compare(harness, answers, chosen or MODELS, args.batches)
@@ -69,6 +76,10 @@ def run(harness: Harness, answers: Answers, args: argparse.Namespace) -> None:
     if everything or args.quantized is not None:
         names = args.quantized or quantized_models.BY_NAME
         quantized.compare(harness, answers, [quantized_models.BY_NAME[name] for name in names])
+    if everything or args.generation is not None:
+        setup = Setup(harness, answers, [FORMS[name] for name in args.forms], args.contexts)
+        for name in args.generation or PARTS:
+            PARTS[name](setup)
     if everything or args.scenarios is not None:
         for name in args.scenarios or ALL_SCENARIOS:
             ALL_SCENARIOS[name](harness, answers, chosen)

@@ -17,7 +17,18 @@ from harness import Feeds
 IMAGE_SIZE = 224
 VOCABULARY = 30522
 LENGTH = 128  # tokens, in the timed runs
-GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 12, 12, 64
+
+
+def made_once(path: Path, make: Callable[[Path], None]) -> Path:
+    """A file or a folder, which is made on first use."""
+    if not path.exists():
+        print(f"getting {path.stem}", file=sys.stderr)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".partial")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        make(unfinished)
+        unfinished.rename(path)
+    return path
 
 
 @dataclass(frozen=True)
@@ -27,15 +38,7 @@ class Model:
     feeds: Callable[[int, int], Feeds]  # from a batch size and a sequence length
 
     def file(self, folder: Path) -> Path:
-        """The model's ONNX file, which is made on first use."""
-        path = folder / f"{self.name}.onnx"
-        if not path.exists():
-            print(f"getting {self.name}", file=sys.stderr)
-            folder.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_suffix(".partial")
-            self.export(unfinished)
-            unfinished.rename(path)
-        return path
+        return made_once(folder / f"{self.name}.onnx", self.export)
 
 
 def images(batch: int, _length: int) -> Feeds:
@@ -58,37 +61,24 @@ def bare_tokens(batch: int, length: int) -> Feeds:
     return {"input": tokens(batch, length)["input_ids"]}
 
 
-def token_and_cache(batch: int, length: int) -> Feeds:
-    random = np.random.default_rng([batch, length])
-    names = [f"past_{kind}_{layer}" for layer in range(GPT2_LAYERS) for kind in ("keys", "values")]
-    cache = {name: random.standard_normal((batch, GPT2_HEADS, length, GPT2_HEAD_SIZE), np.float32) for name in names}
-    return {"input_ids": tokens(batch, 1)["input_ids"]} | cache
-
-
 def features(shape: tuple[int, ...], batch: int, _length: int) -> Feeds:
     return {"input": np.random.default_rng(batch).standard_normal((batch, *shape), np.float32)}
-
-
-def export_call(network: Any, arguments: tuple[Any, ...], names: list[str], axes: list[Any], path: Path) -> None:
-    import torch
-
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.eval(),
-            arguments,
-            path,
-            input_names=names,
-            output_names=["output"],
-            dynamic_shapes=axes,
-            external_data=False,
-            verbose=False,
-        )
 
 
 def export(network: Any, example: Feeds, axes: dict[int, str], path: Path) -> None:
     import torch
 
-    export_call(network, tuple(map(torch.from_numpy, example.values())), list(example), [axes] * len(example), path)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(),
+            tuple(map(torch.from_numpy, example.values())),
+            path,
+            input_names=list(example),
+            output_names=["output"],
+            dynamic_shapes=[axes] * len(example),
+            external_data=False,
+            verbose=False,
+        )
 
 
 def with_random_weights(create: Callable[[], Any]) -> Any:
@@ -125,26 +115,16 @@ def export_unet(path: Path) -> None:
     export(with_random_weights(UNet), images(2, 0), {0: "batch"}, path)
 
 
-def export_decoder(name: str, path: Path) -> None:
-    import torch
-    from torch_networks import DecodingStep
-
-    example = token_and_cache(2, 16)
-    token, *past = map(torch.from_numpy, example.values())
-    axes = [{0: "batch"}, [{0: "batch", 2: "length"}] * len(past)]
-    export_call(DecodingStep(name), (token, past), list(example), axes, path)
-
-
 def write(builder: str, path: Path, **sizes: int) -> None:
     import small_graphs
 
     getattr(small_graphs, builder)(**sizes).save(path)
 
 
-def download(name: str, path: Path, file: str = "model.onnx") -> None:
+def download(name: str, path: Path, file: str = "onnx/model.onnx") -> None:
     from huggingface_hub import hf_hub_download
 
-    shutil.copyfile(hf_hub_download(name, f"onnx/{file}"), path)
+    shutil.copyfile(hf_hub_download(name, file), path)
 
 
 MODELS = [
@@ -159,7 +139,6 @@ MODELS = [
     Model("convnext_t", partial(export_classifier, "convnext_tiny.fb_in1k", ls_init_value=0.5), images),
     Model("unet", export_unet, images),
     Model("lstm_tagger", partial(write, "lstm_tagger", vocabulary=VOCABULARY), bare_tokens),
-    Model("gpt2_decode", partial(export_decoder, "openai-community/gpt2"), token_and_cache),
     Model("lenet", partial(write, "lenet"), partial(features, (784,))),
     Model("small_lstm", partial(write, "small_lstm"), partial(features, (3, 60))),
 ]

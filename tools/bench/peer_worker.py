@@ -12,14 +12,10 @@ from itertools import repeat
 from pathlib import Path
 
 import numpy as np
+from harness import memory_mb
 from peers import PEERS
 
 SHORTEST_SAMPLE_MS = 0.1  # so that reading the clock does not count
-
-
-def memory_mb(field: str) -> float:
-    words = Path("/proc/self/status").read_text().split()
-    return int(words[words.index(field + ":") + 1]) / 1024
 
 
 def milliseconds(call: Callable[[], object], calls: int = 1) -> float:

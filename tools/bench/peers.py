@@ -25,17 +25,21 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 Axes = dict[str, int]  # the extent of each named axis
 
 
+def onnxruntime_session(model: Path, threads: int, fixed: Axes) -> Any:
+    library = importlib.import_module(OnnxRuntime.PACKAGE)
+    options = library.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_ALL
+    for axis, extent in fixed.items():
+        options.add_free_dimension_override_by_name(axis, extent)
+    return library.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 class OnnxRuntime:
     PACKAGE = "onnxruntime"
 
     def __init__(self, model: Path, feeds: Feeds, threads: int, fixed: Axes, _may_round: bool = False) -> None:
-        library = importlib.import_module(self.PACKAGE)
-        options = library.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_ALL
-        for axis, extent in fixed.items():
-            options.add_free_dimension_override_by_name(axis, extent)
-        self.session = library.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self.session = onnxruntime_session(model, threads, fixed)
         self.names = [output.name for output in self.session.get_outputs()]
         self.binding = self.session.io_binding()
         self.call: Callable[[], Any] = partial(self.session._sess.run_with_iobinding, self.binding._iobinding, None)

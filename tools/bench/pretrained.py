@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 from harness import Feeds, Harness
 from latency import SECONDS_PER_TURN
-from models import LENGTH, Model, token_and_cache, tokens
+from models import LENGTH, Model, tokens
 from report import Answers, row, speed_up, table
 from workers import FLATRUN, REFERENCE, in_turns, started
 
 OTHER_SIZE = (2, 37)  # batch and length, checked on the same loaded model
+GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 12, 12, 64
 Axes = dict[str, dict[int, str]]  # the free axes of each input
 
 
 def prompt_and_cache(batch: int, length: int) -> Feeds:
     """One token after a cache, or several if there is a batch."""
     count = 1 if batch == 1 else 3
-    cache = {name: array for name, array in token_and_cache(batch, length).items() if name != "input_ids"}
+    random = np.random.default_rng([batch, length])
+    names = [f"past_{kind}_{layer}" for layer in range(GPT2_LAYERS) for kind in ("keys", "values")]
+    cache = {name: random.standard_normal((batch, GPT2_HEADS, length, GPT2_HEAD_SIZE), np.float32) for name in names}
     mask = tokens(batch, length + count)["attention_mask"][:, ::-1].copy()  # padded at the start
     return {"input_ids": tokens(batch, count)["input_ids"], "attention_mask": mask} | cache
 

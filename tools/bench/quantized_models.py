@@ -42,7 +42,7 @@ def in_both_ranges(source: Model, suffix: str, tool: Callable[..., None], **opti
 
 
 def published(source: Model, repository: str) -> Model:
-    return Model(f"{source.name}_int8", partial(download, repository, file="model_quantized.onnx"), source.feeds)
+    return Model(f"{source.name}_int8", partial(download, repository, file="onnx/model_quantized.onnx"), source.feeds)
 
 
 FLOAT = {model.name: model for model in MODELS}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import logging
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Protocol
 
 import numpy as np
 import onnx
@@ -17,7 +18,11 @@ CALIBRATION_SAMPLES = 8
 BLOCK_SIZE = 32
 
 
-def load(source: Model, path: Path) -> onnx.ModelProto:
+class Source(Protocol):
+    def file(self, folder: Path) -> Path: ...
+
+
+def load(source: Source, path: Path) -> onnx.ModelProto:
     logging.disable(logging.WARNING)  # the tools report on each node
     model = onnx.load(source.file(path.parent))
     model.graph.ClearField("value_info")  # stale once the dynamic quantiser has turned Gemm into MatMul
@@ -43,7 +48,7 @@ def dynamic_int8(source: Model, path: Path, *, reduce_range: bool) -> None:
     quantize_dynamic(load(source, path), path, reduce_range=reduce_range)
 
 
-def four_bits(source: Model, path: Path, *, accuracy_level: int | None) -> None:
+def four_bits(source: Source, path: Path, *, accuracy_level: int | None) -> None:
     """At accuracy level 4, an engine may round the activations to 8 bits."""
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 

@@ -52,18 +52,13 @@ class DecodingStep(nn.Module):  # type: ignore[misc]
         super().__init__()
         self.network = AutoModelForCausalLM.from_pretrained(name)
 
-    def forward(self, input_ids: Any, past: list[Any], mask: Any = None) -> Any:
+    def forward(self, *inputs: Any) -> Any:
+        input_ids, mask, *past = inputs
         cache = DynamicCache()
         for layer, (keys, values) in enumerate(zip(past[::2], past[1::2], strict=True)):
             cache.update(keys, values, layer)
         scores = self.network(input_ids, past_key_values=cache, attention_mask=mask).logits
         return scores, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
-
-
-class MaskedDecodingStep(DecodingStep):
-    def forward(self, *inputs: Any) -> Any:
-        input_ids, mask, *past = inputs
-        return super().forward(input_ids, past, mask)
 
 
 class ByPosition(nn.Module):  # type: ignore[misc]
@@ -82,7 +77,7 @@ def pretrained_network(kind: str, inputs: list[str]) -> tuple[Any, list[str]]:
     """With the names of its outputs."""
     if kind == "gpt2":
         presents = [name.replace("past", "present") for name in inputs[2:]]
-        return MaskedDecodingStep("openai-community/gpt2").eval(), ["logits", *presents]
+        return DecodingStep("openai-community/gpt2").eval(), ["logits", *presents]
     loader, name, outputs, options = {
         "t5_small": (AutoModelForSeq2SeqLM, "google-t5/t5-small", ["logits"], {"use_cache": False}),
         "whisper_tiny": (AutoModelForSpeechSeq2Seq, "openai/whisper-tiny", ["logits"], {"use_cache": False}),

@@ -39,6 +39,11 @@ class Reply:
     value: float
     resident_mb: float
     peak_mb: float
+    copied_mb: float = 0  # in private copies of files, and not resident
+
+    @property
+    def peak_with_copies_mb(self) -> float:
+        return self.peak_mb + self.copied_mb
 
 
 class Worker:
@@ -76,6 +81,19 @@ class Worker:
 
 
 @contextmanager
+def launched(harness: Harness, name: str, command: list[str]) -> Iterator[Worker]:
+    """A worker whose first reply is still to come."""
+    # In a group of its own, a stopped process is hung up on if this one dies.
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
+    ) as process:
+        try:
+            yield Worker(name, process, harness.scratch)
+        finally:
+            process.kill()
+
+
+@contextmanager
 def started(
     harness: Harness,
     engines: Sequence[str],
@@ -95,13 +113,7 @@ def started(
             command = (
                 [*ours, *job] if engine == FLATRUN else [*peer, *job, json.dumps(fixed or {}), json.dumps(may_round)]
             )
-            # In a group of its own, a stopped process is hung up on if this one dies.
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, process_group=0
-            )
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            workers[engine] = Worker(f"{engine} on {model.name}", process, harness.scratch)
+            workers[engine] = stack.enter_context(launched(harness, f"{engine} on {model.name}", command))
         for worker in workers.values():
             worker.first = worker.receive()
         yield workers
