@@ -71,8 +71,9 @@ def measure(setup: Setup, forms: list[Form], threads: int) -> list[Result]:
             memory = {each: worker.ask("write", count=0) for each, worker in workers.items()}
             peaks = {each: reply.peak_mb for each, reply in memory.items()}
             for form, some in contenders.items():
-                figures = (least_by_engine(some, figure) for figure in (prompts, tokens, peaks))
-                results.append(Result(form, context, *figures, memory[setup.flatrun(form)].peak_with_copies_mb))
+                prompt, token, peak = (least_by_engine(some, figures) for figures in (prompts, tokens, peaks))
+                with_copies = memory[setup.flatrun(form)].peak_with_copies_mb
+                results.append(Result(form, context, prompt, token, peak, with_copies))
     return results
 
 
