@@ -13,8 +13,9 @@ Rules rms_norms();
 Rules gates();
 // Merges the products that give queries, keys and values, whatever lies between them and attention.
 void merge_projections(ops::Program& program);
-// Lets rotary embedding read its heads where they lie in a projection.
-Rules rotary_views();
+// Lets rotary embedding read its heads where they lie in a projection, and shortens the way to its angles. Attention
+// must have been found, since with one key it has an outer product too.
+Rules rotary_operands();
 // Computes only the row that a slice takes, as far back as nothing needs the others.
 void compute_lone_rows(ops::Program& program);
 

@@ -109,12 +109,20 @@ Value fuse_bias(Value y) {
   });
 }
 
+// Exporters flatten the rows of a linear layer to a matrix, and restore their shape after it.
+Value before_unflattening(Value x) {
+  if (x.made_by<ops::Reshape>() == nullptr || !x.is_used_once()) return x;
+  const Value matrix = x.operand(0);
+  return epilogue_of(matrix) != nullptr && matrix.rank() == 2 && matrix.operand(1).is_constant() ? matrix : x;
+}
+
 Value fuse_residual(Value y) {
   return either_order(y, kAdd, [](Value x, Value residual) {
-    auto product = Product::open(x);
+    const Value result = before_unflattening(x);
+    auto product = Product::open(result);
     if (!product || product->residual || residual.shape() != x.shape()) return Value();
-    product->residual = residual;
-    return product->emit();
+    product->residual = reshape(residual, result.shape());
+    return reshape(product->emit(), x.shape());
   });
 }
 
@@ -123,10 +131,10 @@ Value fuse_activation(Value y) {
                                 kGelu, kGeluTanh,  kSilu, kHardSigmoid, kHardSwish};
   const auto* activation = y.made_by<ops::Unary>();
   if (activation == nullptr || std::ranges::count(kFusable, activation->op) == 0) return {};
-  auto product = Product::open(y.operand(0));
+  auto product = Product::open(before_unflattening(y.operand(0)));
   if (!product) return {};
   product->activation = *activation;
-  return product->emit();
+  return reshape(product->emit(), y.shape());
 }
 
 // If x is a batch of transposed matrices, the matrices as they were.

@@ -1,11 +1,12 @@
 // Rotary position embedding, which exporters spell with slices, joins and arithmetic.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ops/primitives/decoder_layers.h"
 #include "runtime/passes/columns.h"
-#include "runtime/passes/match.h"
 #include "runtime/passes/decoder_layers.h"
+#include "runtime/passes/match.h"
 #include "runtime/passes/strided.h"
 
 namespace flatrun::runtime::passes {
@@ -143,12 +144,14 @@ Value rotation_of_pairs(Value y) {
   });
 }
 
-// The start of each head is cut off, rotated, and joined to the rest again.
+// The start of each head is cut off, rotated, and joined to the rest again, which may be empty.
 Value partial_rotation(Value y) {
   if (!joins_two_along_last_axis(y)) return {};
   const Value turned = y.operand(0);
   const auto* rotary = turned.made_by<Rotary>();
-  const Value x = rotary != nullptr ? cut_from(turned.operand(Rotary::kX), 0) : Value();
+  if (rotary == nullptr) return {};
+  if (y.operand(1).size() == 0) return turned;
+  const Value x = cut_from(turned.operand(Rotary::kX), 0);
   if (!x || x.shape() != y.shape() || !cut_from(y.operand(1), turned.extent(-1)).is(x)) return {};
   return rotate(x, turned.operand(Rotary::kCos), turned.operand(Rotary::kSin), rotary->interleaved);
 }
@@ -166,6 +169,28 @@ Value absorb_view(Value y) {
               {view.source, y.operand(Rotary::kCos), y.operand(Rotary::kSin)});
 }
 
+// Once the queries and keys are read in place, only the values are left of a projection that was transposed whole.
+Value slice_before_transposing(Value y) {
+  const auto* slice = y.made_by<ops::Slice>();
+  const auto* transpose = slice != nullptr ? y.operand(0).made_by<ops::Transpose>() : nullptr;
+  if (transpose == nullptr || !y.operand(0).is_used_once() || y.size() == 0) return {};
+  const Ints order = inverse_permutation(transpose->permutation);
+  const ops::Slice before{pick(slice->starts, order), pick(slice->steps, order), pick(slice->shape, order)};
+  return remake(y.operand(0), {emit(before, operands(y.operand(0)))});
+}
+
+// The angles are positions times frequencies. As a matrix product, that would load a library.
+Value outer_product(Value y) {
+  const auto* matmul = y.made_by<ops::MatMul>();
+  if (matmul == nullptr || operands(y).size() != 2 || matmul->epilogue.has_activation() || matmul->scale != 1 ||
+      matmul->transpose_a || y.operand(0).extent(-1) != 1) {
+    return {};
+  }
+  Shape row = y.operand(1).shape();
+  if (matmul->transpose_b) std::swap(row.end()[-1], row.end()[-2]);
+  return y.operand(0) * reshape(y.operand(1), row);
+}
+
 }  // namespace
 
 Rules rotations() {
@@ -173,8 +198,8 @@ Rules rotations() {
   return kRules;
 }
 
-Rules rotary_views() {
-  static constexpr std::array kRules{absorb_view};
+Rules rotary_operands() {
+  static constexpr std::array kRules{absorb_view, slice_before_transposing, outer_product};
   return kRules;
 }
 

@@ -168,7 +168,7 @@ TEST_CASE("attention fuses after products on blocks") {
     return Values{matmul(softmax(matmul(heads(1), transposed(heads(2))), -1), heads(3))};
   };
   const Outcome outcome = check_against_plain(formula, {Random(1).f32({1, 9, 64})});
-  CHECK(outcome.kernels.size() == 4);
+  CHECK(outcome.kernels.size() == 2);
   CHECK(outcome.ran_simd("attention"));
 }
 

@@ -113,7 +113,7 @@ TEST_CASE("rotary embedding is one step that reads its heads in place") {
   const auto partly = [&](const std::function<Value(Value, Value, Value)>& rotate) {
     return [=](Value x, Value cos, Value sin) {
       const Value turned = rotate(slice(x, 3, 0, turning), unsqueeze(cos, {1}), unsqueeze(sin, {1}));
-      return turning == 8 ? turned : concat({turned, slice(x, 3, turning, 8 - turning)}, 3);
+      return concat({turned, slice(x, 3, turning, 8 - turning)}, 3);
     };
   };
   check(turning / 2, [&](Value x, Value cos, Value sin) { return rotate_heads(x, {cos, sin, interleaved}); });
@@ -140,6 +140,24 @@ TEST_CASE("what only resembles rotary embedding stays") {
     const Spelling spelling = [&](const Values& x) { return x[0] * x[1] + swap(x[0], x[1]) * x[2]; };
     CHECK(count(steps({{8, 8}, {8, 8}, {8, 8}}, spelling), "rotary") == 0);
   }
+}
+
+TEST_CASE("the angles are one multiplication") {
+  CHECK(steps({{1, 4, 1}, {2, 1, 5}}, [](const Values& x) { return matmul(x[0], x[1]); }) == Names{"Multiply"});
+  CHECK(steps({{4, 1}, {5, 1}}, [](const Values& x) { return matmul(x[0], transposed(x[1])); }) == Names{"Multiply"});
+}
+
+TEST_CASE("only the wanted heads are transposed") {
+  const Formula formula = [](const Values& x) { return Values{slice(split_heads(x[0], 8), 1, 5, 2)}; };
+  CHECK(run({{2, 50, 32}}, formula).arena_bytes < 50 * 32 * sizeof(float));
+}
+
+TEST_CASE("a product of flattened rows takes in its activation and residual") {
+  const Spelling spelling = [](const Values& x) {
+    const auto layer = [&](Value rows) { return reshape(matmul(as_matrix(rows, 2), x[1]), rows.shape()); };
+    return layer(tanh(layer(x[0]))) + x[0];
+  };
+  CHECK(steps({{2, 3, 8}, {8, 8}}, spelling, 1) == Names{"matmul", "matmul"});
 }
 
 TEST_CASE("products of one input are merged, whatever their weights and however many rows there are") {
