@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Rises with each release that adds to this header. */
-#define FLATRUN_API_VERSION 2
+#define FLATRUN_API_VERSION 3
 
 /* FLATRUN_API_VERSION and FLATRUN_VERSION of the library that is loaded. */
 int32_t flatrun_api_version(void);
@@ -197,6 +197,49 @@ flatrun_status* flatrun_model_trim(const flatrun_model* model);
 
 /* Safe at any time: runs in flight finish, the last one frees the model, and later calls fail with a status. */
 void flatrun_model_destroy(flatrun_model* model);
+
+/* Sessions, as in flatrun/session.h. Since API version 3. A session is for one thread at a time, and keeps its model
+ * alive. A call that fails leaves the state as it was. */
+
+typedef struct flatrun_session flatrun_session;
+
+typedef struct flatrun_state_pair {
+  const char* input;
+  const char* output; /* replaces the input after a run; NULL if the model only reads it */
+} flatrun_state_pair;
+
+typedef struct flatrun_session_options {
+  size_t struct_size;
+  const flatrun_state_pair* state; /* if NULL, the usual names decide */
+  size_t state_count;
+  int64_t max_length;
+} flatrun_session_options;
+
+flatrun_status* flatrun_session_create(const flatrun_model* model, const flatrun_session_options* options,
+                                       flatrun_session** session);
+flatrun_status* flatrun_session_copy(const flatrun_session* session, flatrun_session** copy);
+
+/* As flatrun_model_run, without the state. There may be no outputs, and a tensor without elements takes any result. */
+flatrun_status* flatrun_session_run(flatrun_session* session, const flatrun_binding* inputs, size_t input_count,
+                                    flatrun_binding* outputs, size_t output_count, const flatrun_run_options* options);
+/* The same for outputs [batch, positions, ...] of which only the last position is wanted. */
+flatrun_status* flatrun_session_run_last(flatrun_session* session, const flatrun_binding* inputs, size_t input_count,
+                                         flatrun_binding* outputs, size_t output_count,
+                                         const flatrun_run_options* options);
+
+/* The list lasts until the session is destroyed. */
+flatrun_status* flatrun_session_state_names(const flatrun_session* session, const char* const** names, size_t* count);
+/* Makes a new tensor. */
+flatrun_status* flatrun_session_get(const flatrun_session* session, const char* name, flatrun_tensor** value);
+flatrun_status* flatrun_session_set(flatrun_session* session, const char* name, const flatrun_tensor* value);
+flatrun_status* flatrun_session_reset(flatrun_session* session);
+
+/* How many positions the cache holds, and forgetting those from `length` on. */
+flatrun_status* flatrun_session_length(const flatrun_session* session, int64_t* length);
+flatrun_status* flatrun_session_truncate(flatrun_session* session, int64_t length);
+
+/* Safe at any time, as flatrun_model_destroy is. */
+void flatrun_session_destroy(flatrun_session* session);
 
 #ifdef __cplusplus
 }

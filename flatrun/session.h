@@ -17,10 +17,13 @@ struct SessionOptions {
   std::optional<std::map<std::string, std::string>> state;
   // The most positions that the cache may hold; 0 leaves it to the model.
   std::int64_t max_length = 0;
+  // true: a run fails rather than replace an output's tensor that has elements, as Model::run_into does.
+  bool keep_output_tensors = false;
 };
 
 // A model with tensors that last from run to run, such as a language model's cache or an LSTM's memory. For one thread
-// at a time. The sessions of a model share its weights and plans, and keep it alive.
+// at a time: a call that would race with another fails. The sessions of a model share its weights and plans, and keep
+// it alive.
 class Session {
  public:
   Session(Session&& other) noexcept;
@@ -32,7 +35,7 @@ class Session {
                    const RunOptions& options = {});
 
   // The same for the names in `outputs`. A tensor there that has the result's type is written in place, and any other
-  // is replaced, so a loop that passes the same maps again allocates nothing.
+  // is replaced, so a loop that passes the same maps again allocates nothing. With no names it only advances the state.
   void run_into(const NamedTensors& inputs, NamedTensors& outputs, const RunOptions& options = {});
 
   // As run_into, for outputs [batch, positions, ...] of which only the last position is wanted. They get the shape

@@ -61,9 +61,8 @@ Session Model::session() const { return session({}); }
 
 Session Model::session(const SessionOptions& options) const try {
   const runtime::RouteFinder find_route = std::bind_front(&State::route, state_.get());
-  runtime::StatePairs pairs = runtime::find_state_pairs(state_->graph.source(), options.state);
-  return Session(std::make_unique<Session::State>(
-      *this, runtime::Session(state_->graph, state_->backend, find_route, std::move(pairs), options.max_length)));
+  return Session(
+      std::make_unique<Session::State>(*this, runtime::Session(state_->graph, state_->backend, find_route, options)));
 } catch (...) {
   rethrow_in("");
 }

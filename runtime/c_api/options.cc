@@ -43,6 +43,18 @@ ModelOptions from_c(const flatrun_model_options* given) {
           .map_file = options.map_file != 0};
 }
 
+SessionOptions from_c(const flatrun_session_options* given) {
+  const auto options = read_versioned(given, offsetof(flatrun_session_options, max_length) + sizeof(int64_t));
+  SessionOptions converted{.max_length = options.max_length, .keep_output_tensors = true};
+  if (options.state == nullptr && options.state_count == 0) return converted;
+  auto& pairs = converted.state.emplace();
+  for (const auto& [input, output] : list(options.state, options.state_count, "the list of pairs")) {
+    const bool is_new = pairs.emplace(not_null(input, "the input of a pair"), output == nullptr ? "" : output).second;
+    require(is_new, "the state '{}' is given twice", input);
+  }
+  return converted;
+}
+
 RunOptions from_c(const flatrun_run_options* given) {
   const auto options = read_versioned(given, offsetof(flatrun_run_options, user_data) + sizeof(void*));
   RunOptions converted{.timeout = std::chrono::duration<double>(options.timeout_seconds)};

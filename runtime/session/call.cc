@@ -56,6 +56,17 @@ void Call::take(const NamedTensors& named_inputs, const NamedTensors& named_outp
   for (std::size_t i = first_output_; const auto& [name, value] : named_outputs) outputs[i++] = value;
 }
 
+void Call::fill_given(const NamedTensors& named_outputs) {
+  for (std::size_t i = first_output_; const auto& [name, given] : named_outputs) {
+    Tensor& result = outputs[i++];
+    if (given.size() == 0 || given.data() == result.data()) continue;
+    require(given.type() == result.type(), "output '{}' is {}, and the tensor given for it is {}", name, result.type(),
+            given.type());
+    const Tensor computed = std::exchange(result, given);
+    copy_elements(computed, result);
+  }
+}
+
 void Call::give(NamedTensors& named_outputs) noexcept {
   for (std::size_t i = first_output_; auto& [name, value] : named_outputs) value = std::exchange(outputs[i++], {});
   std::ranges::fill(inputs, Tensor());

@@ -26,6 +26,9 @@ class Call {
   bool has_names_of(const NamedTensors& named_inputs, const NamedTensors& named_outputs, Positions positions) const;
 
   void take(const NamedTensors& named_inputs, const NamedTensors& named_outputs);
+  // Copies each result that is not in the tensor given for it, unless that has no elements. Throws if their types
+  // differ.
+  void fill_given(const NamedTensors& named_outputs);
   // Moves the results to the caller, and lets go of the inputs.
   void give(NamedTensors& named_outputs) noexcept;
 

@@ -69,7 +69,7 @@ class ShapeInference {
       types_[index] = std::move(initial);
       return;
     }
-    require(pair.output != graph::kNone, "the model only reads the state '{}', so it must be set first",
+    require(pair.output != graph::kNone, "the run only reads the state '{}', so it must be set first",
             variable(index).name);
     const std::vector<std::size_t> alike = declared_like(index);
     if (pair.is_encoder_cache) {

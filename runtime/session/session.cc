@@ -7,17 +7,30 @@
 
 namespace flatrun::runtime {
 
-Session::Session(const BoundGraph& graph, const Backend& backend, RouteFinder find_route, StatePairs pairs,
-                 Int max_length)
+Session::Session(const BoundGraph& graph, const Backend& backend, RouteFinder find_route, const SessionOptions& options)
     : graph_(graph),
       backend_(backend),
       find_route_(std::move(find_route)),
-      pairs_(std::move(pairs)),
-      max_length_(max_length),
+      pairs_(find_state_pairs(graph.source(), options.state)),
+      max_length_(options.max_length),
+      keep_output_tensors_(options.keep_output_tensors),
       values_(pairs_.size()),
       histories_(pairs_.size(), History::kUnset),
       initial_types_(pairs_.size()) {
-  require(max_length >= 0, "max_length must not be negative, found {}", max_length);
+  require(max_length_ >= 0, "max_length must not be negative, found {}", max_length_);
+}
+
+Session::Session(const Session& other, CopyTag /*tag*/)
+    : graph_(other.graph_),
+      backend_(other.backend_),
+      find_route_(other.find_route_),
+      pairs_(other.pairs_),
+      max_length_(other.max_length_),
+      keep_output_tensors_(other.keep_output_tensors_),
+      histories_(other.histories_),
+      initial_types_(other.initial_types_) {
+  for (const StateTensor& value : other.values_)
+    values_.emplace_back(value.dense_copy(backend_.memory), value.growing_axis());
 }
 
 void Session::run(Executor& executor, const NamedTensors& inputs, NamedTensors& outputs, Positions positions,
@@ -28,21 +41,24 @@ void Session::run(Executor& executor, const NamedTensors& inputs, NamedTensors& 
   try {
     call_->take(inputs, outputs);
     start_unset_state(*call_);
-    prepare(executor, *call_, control);
-    executor.run(*call_->route, call_->inputs, call_->outputs, control, call_->guidance);
-    admit_results(*call_);
+    attempt(executor, *call_, control);
+    if (keep_output_tensors_) call_->fill_given(outputs);
   } catch (...) {
     journal_.undo();
-    const bool has_cache =
-        std::ranges::any_of(values_, [](const auto& value) { return value.growing_axis().has_value(); });
-    const Int new_positions = call_->new_positions();
     drop_unset_state();
     call_ = nullptr;
-    if (!has_cache) throw;
-    rethrow_with_context(length(), new_positions);
+    throw;
   }
   commit(*call_);
   call_->give(outputs);
+}
+
+void Session::attempt(Executor& executor, Call& call, const RunControl& control) try {
+  prepare(executor, call, control);
+  executor.run(*call.route, call.inputs, call.outputs, control, call.guidance);
+  admit_results(call);
+} catch (...) {
+  rethrow_with_context(graph_, backend_, call, length());
 }
 
 void Session::start_unset_state(const Call& call) {
@@ -87,8 +103,8 @@ void Session::prepare(Executor& executor, Call& call, const RunControl& control)
   placement_.decide(call, values_);
   for (std::size_t state = 0; state < pairs_.size(); ++state) {
     require_within_max_length(placement_.grown_length(state).value_or(0), max_length_);
-    call.inputs[state] = {};  // so that a state that moves is freed at once
   }
+  std::fill_n(call.inputs.begin(), pairs_.size(), Tensor());  // so that a state that moves is freed at once
   placement_.arrange(call, values_, max_length_, backend_.memory);
   for (std::size_t state = 0; state < pairs_.size(); ++state) call.inputs[state] = values_[state].tensor();
 }
@@ -100,7 +116,12 @@ bool Session::is_replaced(const Call& call, std::size_t state) const {
 
 void Session::admit_results(Call& call) const {
   for (std::size_t state = 0; state < pairs_.size(); ++state) {
-    if (!is_replaced(call, state)) continue;
+    if (!is_replaced(call, state)) {
+      const bool was_needed = pairs_[state].is_encoder_cache && histories_[state] == History::kUnset;
+      require(!was_needed || values_[state].tensor().size() > 0,
+              "the run only reads the state '{}', so it must be set first", variable(state).name);
+      continue;
+    }
     Tensor& next = call.outputs[state];
     try {
       next = admit(variable(state), next);
@@ -195,16 +216,6 @@ void Session::truncate(Int length) {
   require(length >= 0 && length <= held, "the length must be from 0 to the {} that the cache has, found {}", held,
           length);
   for (StateTensor& value : values_) value.set_length(length);
-}
-
-Session Session::copy() const {
-  Session copy(graph_, backend_, find_route_, pairs_, max_length_);
-  for (std::size_t state = 0; state < pairs_.size(); ++state) {
-    copy.values_[state] = StateTensor(values_[state].dense_copy(backend_.memory), values_[state].growing_axis());
-  }
-  copy.histories_ = histories_;
-  copy.initial_types_ = initial_types_;
-  return copy;
 }
 
 }  // namespace flatrun::runtime

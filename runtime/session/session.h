@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "flatrun/session.h"
 #include "kernels/journal.h"
 #include "runtime/session/call.h"
 #include "runtime/session/initial_state.h"
@@ -15,7 +16,7 @@ namespace flatrun::runtime {
 // Carries state from one run to the next. flatrun::Session describes the calls. One that throws changes no state.
 class Session {
  public:
-  Session(const BoundGraph& graph, const Backend& backend, RouteFinder find_route, StatePairs pairs, Int max_length);
+  Session(const BoundGraph& graph, const Backend& backend, RouteFinder find_route, const SessionOptions& options);
 
   void run(Executor& executor, const NamedTensors& inputs, NamedTensors& outputs, Positions positions,
            const RunControl& control);
@@ -27,15 +28,20 @@ class Session {
   void reset();
   Int length() const;
   void truncate(Int length);
-  Session copy() const;
+  Session copy() const { return {*this, CopyTag()}; }
 
  private:
   // What a state has been through since the session began or was reset.
   enum class History : std::uint8_t { kUnset, kSet, kHasGrown };
 
+  struct CopyTag {};
+
+  Session(const Session& other, CopyTag tag);
+
   const graph::Variable& variable(std::size_t state) const { return graph_.source().variable(pairs_[state].input); }
   std::size_t index_of(const std::string& name) const;
 
+  void attempt(Executor& executor, Call& call, const RunControl& control);
   void start_unset_state(const Call& call);
   void drop_unset_state() noexcept;
   void prepare(Executor& executor, Call& call, const RunControl& control);
@@ -49,6 +55,7 @@ class Session {
   RouteFinder find_route_;
   StatePairs pairs_;
   Int max_length_;
+  bool keep_output_tensors_;
 
   // By state.
   std::vector<StateTensor> values_;

@@ -258,5 +258,56 @@ TEST_CASE("a custom op runs, fails with its own status, and is released once for
   CHECK(releases == 2);
 }
 
+TEST_CASE("a session keeps its state, also when an output's tensor is refused") {
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32, Shape{1, -1}).input("seen", DType::kFloat32, Shape{1, -1});
+  OwnedModel model =
+      open(graph.op("concat", {"seen", "x"}, {"all"}, {.ints = {1}}).op("add", {"all", "all"}, {"y"}).build());
+  const flatrun_state_pair pair{"seen", "all"};
+  const flatrun_session_options options{
+      .struct_size = sizeof options, .state = &pair, .state_count = 1, .max_length = 5};
+  flatrun_session* session = nullptr;
+  expect(flatrun_session_create(model.get(), &options, &session));
+  model.reset();
+  const char* const* names = nullptr;
+  std::size_t count = 0;
+  expect(flatrun_session_state_names(session, &names, &count));
+  CHECK((count == 1 && names[0] == std::string("seen")));
+
+  std::array<float, 2> x{1, 2};
+  float last = 0;
+  const OwnedTensor fed = borrow(FLATRUN_FLOAT32, {1, 2}, x);
+  const OwnedTensor wanted = borrow(FLATRUN_FLOAT32, {1, 1}, last);
+  const flatrun_binding input{"x", fed.get()};
+  flatrun_binding output{"y", wanted.get()};
+  expect(flatrun_session_run(session, &input, 1, nullptr, 0, nullptr));
+  expect_refusal(flatrun_session_run(session, &input, 1, &output, 1, nullptr), "output 'y' is float32[1, 4]");
+  expect(flatrun_session_run_last(session, &input, 1, &output, 1, nullptr));
+  CHECK(last == 4);
+  expect_refusal(flatrun_session_run(session, &input, 1, nullptr, 0, nullptr), "max_length is 5");
+
+  flatrun_session* copy = nullptr;
+  expect(flatrun_session_truncate(session, 3));
+  expect(flatrun_session_copy(session, &copy));
+  expect(flatrun_session_reset(session));
+  flatrun_tensor* value = nullptr;
+  expect(flatrun_session_get(copy, "seen", &value));
+  const OwnedTensor seen(value);
+  expect(flatrun_session_set(session, "seen", value));
+  output.tensor = nullptr;
+  expect(flatrun_session_run(session, &input, 1, &output, 1, nullptr));
+  const OwnedTensor made(output.tensor);
+  const auto* y = static_cast<const float*>(flatrun_tensor_data(output.tensor));
+  CHECK(std::vector(y, y + flatrun_tensor_element_count(output.tensor)) == std::vector<float>{2, 4, 2, 2, 4});
+  std::int64_t length = 0;
+  expect(flatrun_session_length(copy, &length));
+  CHECK(length == 3);
+
+  expect_refusal(flatrun_session_get(copy, nullptr, &value), "the name is NULL");
+  for (flatrun_session* each : {session, copy}) flatrun_session_destroy(each);
+  expect_refusal(flatrun_session_reset(session), "the session has been destroyed");
+  expect_refusal(flatrun_session_create(nullptr, nullptr, &session), "the model is NULL");
+}
+
 }  // namespace
 }  // namespace flatrun::test

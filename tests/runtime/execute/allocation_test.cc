@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "kernels/random_state.h"
-#include "tests/support/tensors.h"
+#include "tests/support/decoder.h"
 
 namespace {
 
@@ -113,6 +113,42 @@ TEST_CASE("a loop's memory does not grow with its iterations, and its body is no
   CHECK(many.most_live_blocks == few.most_live_blocks);
   // A handle, an owner and the elements for each of the two results of an iteration. Planning would take hundreds.
   CHECK(many.allocations - few.allocations <= 1000 * 6);
+}
+
+TEST_CASE("a session decodes without allocating") {
+  Session session = decoder(500, {.threads = 2}).session();
+  session.run(tokens(0, 4));
+  NamedTensors inputs = tokens(4);
+  NamedTensors outputs{{"y", {}}};
+  for (const auto run : {&Session::run_into, &Session::run_last_into}) {
+    (session.*run)(inputs, outputs, {});
+    const long before = allocations;
+    for (int step = 0; step < 200; ++step) {
+      inputs.at("positions").values<std::int64_t>()[0] = session.length();
+      (session.*run)(inputs, outputs, {});
+    }
+    const long made = allocations - before;
+    CHECK(made == 0);
+  }
+}
+
+TEST_CASE("a session streams without allocating, also through a branch on a flag or a sample rate") {
+  Random random(1);
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32, Shape{-1, 8}).input("h", DType::kFloat32, Shape{2, -1, 8});
+  graph.input("rate", DType::kInt64).input("on", DType::kBool).constant("usual", i64({}, {16000}));
+  graph.op("equals", {"rate", "usual"}, {"is_usual"}).op("boolean_and", {"is_usual", "on"}, {"go"});
+  graph.op("switch", {"x", "go"}, {"other", "taken"}).op("sigmoid", {"other"}, {"a"}).op("tanh", {"taken"}, {"b"});
+  graph.op("merge", {"a", "b"}, {"z"}).op("add", {"h", "z"}, {"next"}).op("sigmoid", {"next"}, {"y"});
+  Session session = graph.build().session({.state = {{{"h", "next"}}}});
+  const NamedTensors inputs{{"x", random.f32({3, 8})}, {"rate", i64({}, {16000})}, {"on", bools({}, {1})}};
+  NamedTensors outputs{{"y", {}}};
+  session.run_into(inputs, outputs);
+  const long before = allocations;
+  for (int step = 0; step < 10; ++step) session.run_into(inputs, outputs);
+  const long made = allocations - before;
+  CHECK(made == 0);
+  CHECK(outputs.at("y").shape() == Shape{2, 3, 8});
 }
 
 TEST_CASE("the dropout keys that a thread kept do not outlast it") {
