@@ -42,7 +42,8 @@ def main() -> None:
             stop_tokens=config["eos_token_id"],
             suppress_tokens=config.get("suppress_tokens"),
         )
-        print(processor.tokenizer.decode(list(tokens), skip_special_tokens=True).strip())
+        text = processor.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        print(text.strip())
 
 
 if __name__ == "__main__":

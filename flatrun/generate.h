@@ -25,6 +25,8 @@ struct GenerateOptions {
   std::vector<std::int64_t> stop_tokens;
   // These are never chosen.
   std::vector<std::int64_t> suppress_tokens;
+  // How many tokens the session has read. Needed only if its length does not say, as with a cache of a fixed size.
+  std::optional<std::int64_t> position;
   // The encoder's inputs, and any of the model's that generate does not fill. They are copied.
   NamedTensors inputs;
   // Runs once, on `inputs`, and gives the model its encoder_hidden_states.
@@ -81,8 +83,8 @@ class Generation {
 //   for (const std::int64_t token : generate(model, prompt, {.max_new_tokens = 40})) ...
 Generation generate(const Model& model, std::vector<std::int64_t> prompt, const GenerateOptions& options = {});
 
-// The same for a prompt that follows what the session has read. The session must outlive the generation. From the first
-// token on, it has also read the prompt and exactly the tokens that were given out, however the generation ends.
+// The same for a prompt that follows what the session has read. The session must outlive the generation. Once a call of
+// next() has succeeded, it has also read the prompt and exactly the tokens that were given out, whatever happens later.
 Generation generate(Session& session, std::vector<std::int64_t> prompt, const GenerateOptions& options = {});
 
 }  // namespace flatrun

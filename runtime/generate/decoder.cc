@@ -11,6 +11,9 @@ namespace {
 // Enough tokens to pay for reading the weights, and few enough for their activations to stay in the cache.
 constexpr Int kPiece = 128;
 
+// Each size is planned. With an empty cache the first piece has its own plan anyway, so it takes the remainder.
+Int first_piece(Int tokens, Int size) { return std::min(tokens, size + tokens % size); }
+
 Names with_state(const Session& session, Names given) {
   for (const std::string& name : session.state_names()) {
     require(given.insert(name).second, "'{}' is state, so it cannot be among the inputs: set it in a session", name);
@@ -31,34 +34,54 @@ Decoder::Decoder(const Model& model, Session& session, const GenerateOptions& op
       outputs_{{output_.name, Tensor()}} {}
 
 std::span<float> Decoder::read_prompt(std::span<const Int> prompt, const Deadline& deadline) {
-  length_ = session_length_ = session_.length();
+  session_length_ = session_.length();
+  length_ = options_.position.value_or(session_length_);
+  require(length_ >= session_length_, "the position must be at least the session's length of {}, found {}",
+          session_length_, length_);
   require(length_ == 0 || !options_.encoder,
           "the session holds an earlier encoder run's keys and values: reset it, or go on with those "
           "encoder_hidden_states in place of the encoder");
   const NamedTensors given = encode(options_, deadline.for_run());
   inputs_.give(given);
-  std::span<float> logits;
   if (first_pass_) {
-    logits = first_pass_->run(prompt, given, session_, deadline.for_run());
+    const std::span<float> logits = first_pass_->run(prompt, given, session_, deadline.for_run());
     length_ = std::ssize(prompt);
     session_length_ = session_.length();
     return logits;
   }
-  while (!prompt.empty()) {
-    const Int count = next_piece(std::ssize(prompt));
-    logits = read(prompt.first(count), deadline);
-    prompt = prompt.subspan(count);
-  }
-  return logits;
+  if (inputs_.takes_one_token()) return read_in_pieces(prompt, 1, deadline);
+  if (!has_state_) return read(prompt, deadline);
+  // The branch with a past was traced for one token, and may lack the causal mask.
+  if (inputs_.has(Role::kHasPast)) return read_without_pieces(prompt, deadline);
+  return try_pieces(prompt, deadline);
 }
 
-Int Decoder::next_piece(Int unread) const {
-  if (!has_state_) return unread;
-  if (inputs_.takes_one_token()) return 1;
-  // The branch with a past was traced for one token, and may lack the causal mask.
-  if (inputs_.has(Role::kHasPast)) return length_ == 0 ? unread : 1;
-  // Each size is planned, and the first piece's plan is its own anyway, so that one takes the remainder.
-  return std::min(unread, kPiece + unread % kPiece);
+// Some exports make their mask for several tokens or for a past, and fail with both. Only a run shows that.
+std::span<float> Decoder::try_pieces(std::span<const Int> prompt, const Deadline& deadline) {
+  const Int start = length_;
+  const Int first = first_piece(std::ssize(prompt), kPiece);
+  try {
+    return read_in_pieces(prompt, kPiece, deadline);
+  } catch (const Error& error) {
+    const bool is_first_with_past = length_ == (start == 0 ? first : start);
+    if (error.kind() != ErrorKind::kInvalidArgument || !is_first_with_past || session_.length() != length_) throw;
+  }
+  if (start == 0) {
+    session_.truncate(0);
+    length_ = session_length_ = 0;
+  }
+  return read_without_pieces(prompt, deadline);
+}
+
+std::span<float> Decoder::read_without_pieces(std::span<const Int> prompt, const Deadline& deadline) {
+  return length_ == 0 ? read(prompt, deadline) : read_in_pieces(prompt, 1, deadline);
+}
+
+std::span<float> Decoder::read_in_pieces(std::span<const Int> prompt, Int size, const Deadline& deadline) {
+  Int done = first_piece(std::ssize(prompt), size);
+  std::span<float> logits = read(prompt.first(done), deadline);
+  for (; done < std::ssize(prompt); done += size) logits = read(prompt.subspan(done, size), deadline);
+  return logits;
 }
 
 std::span<float> Decoder::read(std::span<const Int> tokens, const Deadline& deadline) {
@@ -66,25 +89,31 @@ std::span<float> Decoder::read(std::span<const Int> tokens, const Deadline& dead
           "the session was used during the generation: it had {} positions, and now has {}", session_length_,
           session_.length());
   if (has_state_) {
-    run(inputs_.fill(tokens, length_), deadline);
+    run(tokens, length_, deadline);
   } else {
     text_.resize(length_);
     text_.insert(text_.end(), tokens.begin(), tokens.end());
-    run(inputs_.fill(text_, 0), deadline);
+    run(text_, 0, deadline);
   }
   length_ += std::ssize(tokens);
   session_length_ = session_.length();
   return last_logits(output_, outputs_.begin()->second, converted_logits_);
 }
 
-void Decoder::run(const NamedTensors& inputs, const Deadline& deadline) {
-  if (output_.has_positions) {
-    session_.run_last_into(inputs, outputs_, deadline.for_run());
-  } else {
+void Decoder::run(std::span<const Int> tokens, Int past, const Deadline& deadline) {
+  const NamedTensors& inputs = inputs_.fill(tokens, past);
+  try {
+    if (output_.has_positions) return session_.run_last_into(inputs, outputs_, deadline.for_run());
     session_.run_into(inputs, outputs_, deadline.for_run());
+  } catch (const Error& error) {
+    // The session can tell that the context is full only from a cache that grows.
+    if (error.kind() != ErrorKind::kInvalidArgument || (has_state_ && !inputs_.has(Role::kPastLength))) throw;
+    rethrow_in(text("a text of {} tokens may be past the model's context", past + std::ssize(tokens)));
   }
 }
 
-bool Decoder::can_be_continued() const { return session_length_ == length_ || !inputs_.depends_on_past(); }
+bool Decoder::is_sure_of_position() const {
+  return options_.position || session_length_ == length_ || !inputs_.depends_on_past();
+}
 
 }  // namespace flatrun::runtime::generate

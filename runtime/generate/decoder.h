@@ -26,14 +26,16 @@ class Decoder {
   // How many tokens it has read, with those that the session had before.
   Int length() const { return length_; }
 
-  // Whether another decoder could go on from here, with only the session to tell it the position.
-  bool can_be_continued() const;
+  // False if the model needs to be told where the prompt began, and the session has turned out not to count tokens.
+  bool is_sure_of_position() const;
 
   std::optional<Int> vocabulary() const { return output_.vocabulary; }
 
  private:
-  Int next_piece(Int unread) const;
-  void run(const NamedTensors& inputs, const Deadline& deadline);
+  std::span<float> try_pieces(std::span<const Int> prompt, const Deadline& deadline);
+  std::span<float> read_without_pieces(std::span<const Int> prompt, const Deadline& deadline);
+  std::span<float> read_in_pieces(std::span<const Int> prompt, Int size, const Deadline& deadline);
+  void run(std::span<const Int> tokens, Int past, const Deadline& deadline);
 
   Session& session_;
   const GenerateOptions& options_;

@@ -55,6 +55,7 @@ struct Generation::State {
         decoder(model, session, options),
         prompt(std::move(tokens)) {
     require(options.max_new_tokens >= 0, "max_new_tokens must not be negative, found {}", options.max_new_tokens);
+    require(options.position <= std::numeric_limits<std::int32_t>::max(), "the position must fit in 32 bits");
     require(!prompt.empty(), "the prompt needs at least one token");
     require_tokens(prompt, "the prompt", decoder.vocabulary());
     require_tokens(options.stop_tokens, "stop_tokens", std::nullopt);
@@ -67,8 +68,8 @@ struct Generation::State {
     if (reads_ahead) checkpoint.emplace(session);
     try {
       logits = decoder.read_prompt(prompt, deadline);
-      require(!reads_ahead || decoder.can_be_continued(),
-              "the model needs the position of its tokens, and the session does not count them: give the model");
+      require(!reads_ahead || decoder.is_sure_of_position(),
+              "the session's length does not count this model's tokens: give as `position` how many it has read");
       const std::optional<Int> token = next(deadline);
       prompt.clear();
       return token;
@@ -127,6 +128,9 @@ Generation::~Generation() = default;
 std::optional<std::int64_t> Generation::next(const RunOptions& options) try {
   const Deadline deadline(options);
   return state_->prompt.empty() ? state_->next(deadline) : state_->first(deadline);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::kTimeout) throw;
+  fail(error.kind(), "no token came within the timeout of {} s", options.timeout.count());  // a run had only the rest
 } catch (...) {
   rethrow_in("");
 }
@@ -134,6 +138,7 @@ std::optional<std::int64_t> Generation::next(const RunOptions& options) try {
 std::optional<std::int64_t> Generation::stop_token() const { return state_->stop_token; }
 
 Generation generate(const Model& model, std::vector<std::int64_t> prompt, const GenerateOptions& options) try {
+  require(options.position.value_or(0) == 0, "a position other than 0 needs a session");
   return Generation(std::make_unique<Generation::State>(model, nullptr, std::move(prompt), options));
 } catch (...) {
   rethrow_in("");

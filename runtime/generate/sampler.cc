@@ -48,10 +48,10 @@ Int index_of_largest(std::span<const float> values) {
 // the next. NaN and very low powers give less than 1.
 float shifted_exp2(float power, int shift) {
   // Without the sign, the bits of floats rise with their magnitude, and NaN comes last.
-  const float magnitude = std::bit_cast<float>(
+  const auto magnitude = std::bit_cast<float>(
       std::min(std::bit_cast<std::int32_t>(power) & 0x7FFFFFFF, std::bit_cast<std::int32_t>(100.0F)));
-  const int whole =
-      static_cast<int>(magnitude + 0.5F);  // NOLINT(bugprone-incorrect-roundings): a tie may go either way
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): a tie may go either way
+  const int whole = static_cast<int>(magnitude + 0.5F);
   const float x = (static_cast<float>(whole) - magnitude) * std::numbers::ln2_v<float>;
   const float series =
       1 + x * (1 + x * (1.0F / 2 + x * (1.0F / 6 + x * (1.0F / 24 + x * (1.0F / 120 + x * (1.0F / 720))))));
@@ -147,7 +147,7 @@ Int Sampler::keep_nucleus(Int total) {
 Int Sampler::draw(std::span<const float> logits, float largest, Int position) {
   const auto scale = static_cast<float>(
       std::min<double>(std::numbers::log2e / sampling_.temperature, std::numeric_limits<float>::max()));
-  const int shift = 62 - static_cast<int>(std::bit_width(logits.size()));  // the most that leaves room for the sum
+  const int shift = 62 - std::bit_width(logits.size());  // the most that leaves room for the sum
   weights_.resize(round_up(logits.size(), kLanes));
   std::fill(std::ranges::copy(logits, weights_.begin()).out, weights_.end(), -kInfinity);
   for (std::size_t begin = 0; begin < weights_.size(); begin += kLanes) {

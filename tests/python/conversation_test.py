@@ -44,8 +44,9 @@ class Chat:
         return self.runs[0]
 
 
-def test_the_history_is_not_read_again():
-    chat = Chat(Letters())
+@pytest.mark.parametrize("graph", [models.cached(), models.fixed_size(64)])
+def test_the_history_is_not_read_again(graph):
+    chat = Chat(Letters(), graph)
     assert [chat.ask([1, 2, 3]), chat.ask([4]), chat.ask([5, 6])] == [4, 3, 4]
     assert chat.notes == ["the answer was cut at 4 tokens"] * 3
 
@@ -56,9 +57,10 @@ def test_only_the_common_prefix_is_kept():
     assert chat.conversation.session.length == 4 + 1 + 3 + 4
 
 
-def test_a_model_without_a_cache_reads_it_all():
-    chat = Chat(Letters(), models.uncached())
-    assert [chat.ask([1, 2, 3]), chat.ask([4])] == [4, 11]
+@pytest.mark.parametrize("graph", [models.uncached(), models.fixed_size(64)])
+def test_a_model_that_cannot_go_back_reads_it_all(graph):
+    chat = Chat(Letters(kept_letters=1), graph)
+    assert [chat.ask([1, 2, 3]), chat.ask([4])] == [4, 8]
 
 
 def test_an_interrupted_answer_stays_as_far_as_it_was_shown():

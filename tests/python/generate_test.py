@@ -1,14 +1,17 @@
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import flatrun
 from flatrun import InvalidArgumentError, generate
+from tests.harness.examples import blocks
 from tests.python import language_models as models
 from tests.python.language_models import PAST, TABLE, VOCABULARY, greedy
+from tests.python.support import script_output
 
 PROMPT = [5, 0, 100, 42]
 LONG_PROMPT = np.random.default_rng(1).integers(0, VOCABULARY, 400).tolist()
@@ -37,9 +40,12 @@ def test_greedy_tokens(form, prompt):
     assert list(generate(FORMS[form]().load(), prompt, max_new_tokens=12)) == greedy(prompt, 12)
 
 
-@pytest.mark.parametrize("length", [127, 128, 255, 256, 257, 384])
-def test_a_prompt_is_read_in_pieces(model, length):
-    assert list(generate(model, LONG_PROMPT[:length], 2)) == greedy(LONG_PROMPT[:length], 2)
+@pytest.mark.parametrize("pieces", [[127], [128], [255], [128, 128], [129, 128, 128]], ids=sum)
+def test_a_prompt_is_read_in_pieces(pieces):
+    runs = []
+    model = models.watched(models.cached(), lambda ids: runs.append(ids.size))
+    assert list(generate(model, LONG_PROMPT[: sum(pieces)], 2)) == greedy(LONG_PROMPT[: sum(pieces)], 2)
+    assert runs == [*pieces, 1]
 
 
 @pytest.mark.parametrize("prompt", [tuple(PROMPT), np.int32(PROMPT), np.array([PROMPT]), iter(PROMPT)])
@@ -83,24 +89,31 @@ def test_sampling_follows_the_seed_and_the_options():
     assert set(draws(temperature=1, seed=1, top_p=0.6)) == {1, 3}
 
 
-def recurrent_session():
-    return models.recurrent().load().session(state=RECURRENT_STATE)
-
-
-SESSIONS = {
-    "growing": lambda: models.cached().load().session(),
-    "recurrent": recurrent_session,
-}
-
-
-@pytest.mark.parametrize("kind", SESSIONS)
-def test_a_session_has_read_the_prompt_and_what_was_yielded(kind):
-    session = SESSIONS[kind]()
+@pytest.mark.parametrize("state", [None, RECURRENT_STATE])
+def test_a_session_has_read_the_prompt_and_what_was_yielded(state):
+    session = (models.recurrent() if state else models.cached()).load().session(state=state)
     text = PROMPT + list(generate(session, PROMPT, 3))
     text += [1, *itertools.islice(generate(session.model, [1], session=session), 2)]  # the caller stops
     text += [2, *generate(session, [2], stop_tokens=greedy([*text, 2], 3)[-1:])]
     text += [3, 4, *generate(session, [3, 4], 0)]
     assert list(generate(session, LONG_PROMPT, 5)) == greedy(text + LONG_PROMPT, 5)
+
+
+def test_a_model_that_takes_several_tokens_only_without_a_past():
+    runs = []
+    session = models.watched(models.without_pieces(), lambda ids: runs.append(ids.size)).session()
+    text = LONG_PROMPT + list(generate(session, LONG_PROMPT, 1))
+    assert list(generate(session, PROMPT, 2)) == greedy(text + PROMPT, 2)
+    assert runs == [144, 400] + [1] * 7
+
+
+def test_a_cache_of_a_fixed_size_is_continued_at_a_position():
+    session = models.fixed_size(32).load().session()
+    with pytest.raises(InvalidArgumentError, match="give as `position` how many it has read"):
+        next(generate(session, PROMPT))
+    assert not session.state[PAST].any()
+    text = PROMPT + list(generate(session, PROMPT, 3, position=0))
+    assert list(generate(session, [1, 2], 5, position=len(text))) == greedy([*text, 1, 2], 5)
 
 
 def interrupted(graph, run):
@@ -156,7 +169,7 @@ def test_threads_share_a_model(model):
     assert answers == [greedy([first], 20) for first in range(8)]
 
 
-@pytest.mark.parametrize("graph", [models.cached(context=8), models.fixed_size(8)], ids=["table", "fixed size"])
+@pytest.mark.parametrize("graph", [models.cached(context=8), models.fixed_size(8), models.uncached(context=8)])
 def test_past_the_context(graph):
     model, tokens = graph.load(), []
     with pytest.raises(InvalidArgumentError, match="context"):
@@ -183,9 +196,14 @@ def test_encoder_and_decoder(form, prompt, mask):
     assert list(tokens) == greedy(prompt, 8, offset=50 if mask else 54)
 
 
-def test_the_caller_may_run_the_encoder():
+def test_a_session_goes_on_with_the_same_encoder_states():
+    session = models.merged_decoder().load().session()
     inputs = {"encoder_hidden_states": np.float32([[[3], [4]]])}
-    assert list(generate(models.merged_decoder().load(), [0], 5, inputs=inputs)) == greedy([0], 5, offset=7)
+    text = [0, *generate(session, [0], 5, inputs=inputs), 1, 2]
+    assert text[1:6] == greedy([0], 5, offset=7)
+    assert list(generate(session, [1, 2], 5, inputs=inputs)) == greedy(text, 5, offset=7)
+    with pytest.raises(InvalidArgumentError, match="an earlier encoder run"):
+        next(generate(session, [0], encoder=models.encoder().load(), inputs={"input_ids": [[1]]}))
 
 
 @pytest.mark.parametrize(
@@ -203,6 +221,7 @@ def test_the_caller_may_run_the_encoder():
         ({"top_p": 1.5}, "top_p"),
         ({"seed": -1}, "seed"),
         ({"stop_tokens": [-1]}, "stop_tokens"),
+        ({"position": 3}, "needs a session"),
         ({"timeout": -1}, "timeout"),
         ({"inputs": {"position_id": 0}}, "no input named 'position_id'; did you mean 'position_ids'"),
         ({"inputs": {"input_ids": [[1]]}}, "takes the prompt"),
@@ -241,3 +260,11 @@ def test_it_says_what_a_model_lacks(digits):
     scoreless = models.cached()
     scoreless.output("scores", scoreless.outputs.pop(0).name, None)
     assert "needs an output named 'logits'" in refusal(scoreless.load())
+
+
+def test_the_examples_in_the_docs_run():
+    Path("model.onnx").write_bytes(models.cached().proto().SerializeToString())
+    Path("encoder_model.onnx").write_bytes(models.encoder().proto().SerializeToString())
+    Path("decoder_model_merged.onnx").write_bytes(models.merged_decoder().proto().SerializeToString())
+    printed = script_output("\n".join(blocks("generation.md", "python")))
+    assert [int(line) for line in printed.split()] == greedy([5, 17, 42], 40)

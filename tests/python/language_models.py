@@ -47,6 +47,12 @@ class Graph:
     def output(self, name, value, shape, dtype=np.float32):
         self.outputs.append(declare(self.op("Identity", value, name=self.prefix + name), shape, dtype))
 
+    def rewire(self, name, replacement):
+        """The nodes that read `name`, but for the one that makes the replacement, read that instead."""
+        for node in self.nodes:
+            if replacement not in node.output:
+                node.input[:] = [replacement if each == name else each for each in node.input]
+
     def floats(self, value):
         return self.op("Cast", value, to=TensorProto.FLOAT)
 
@@ -95,10 +101,20 @@ def cached(dtype=np.int64, positions="position_ids", tokens="tokens", table=TABL
     return graph
 
 
-def uncached():
+def without_pieces():
+    """It takes several tokens only with an empty cache, since it expands a square mask to [tokens, total]."""
+    graph = cached()
+    tokens, total = (graph.op("Shape", name, start=1) for name in ["input_ids", "attention_mask"])
+    square = graph.op("Expand", 1, graph.op("Concat", tokens, tokens, axis=0))
+    ones = graph.op("Expand", square, graph.op("Concat", tokens, total, axis=0))
+    graph.rewire("position_ids", graph.op("Mul", "position_ids", graph.op("ReduceMax", ones)))
+    return graph
+
+
+def uncached(context=512):
     graph = Graph()
     ids = graph.input("input_ids", ["batch", "tokens"])
-    places = graph.positions_after(None, ids)
+    places = graph.op("Gather", np.arange(context), graph.positions_after(None, ids))
     types = graph.input("token_type_ids", ["batch", "tokens"])
     graph.logits(graph.keys(graph.op("Add", ids, types), places), places)
     return graph
@@ -187,9 +203,7 @@ def watched(graph, watch):
         watch(*inputs)
         return inputs
 
-    for node in graph.nodes:
-        node.input[:] = ["watched" if name == "input_ids" else name for name in node.input]
-    graph.op("Watch", "input_ids", name="watched", domain="my")
+    graph.rewire("input_ids", graph.op("Watch", "input_ids", domain="my"))
     proto = graph.proto()
     proto.opset_import.add(domain="my", version=1)
     return flatrun.load(proto.SerializeToString(), custom_ops=[flatrun.CustomOp("my.Watch", first_type, compute)])

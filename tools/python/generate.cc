@@ -29,9 +29,10 @@ void bind_generate(nb::module_& module, const Model& (*model_of)(nb::handle)) {
 
   const auto start = [model_of](nb::handle reader, const Tokens& prompt, std::int64_t max_new_tokens,
                                 double temperature, std::int64_t top_k, double top_p, std::optional<std::uint64_t> seed,
-                                const Tokens& stop_tokens, const Tokens& suppress_tokens, const nb::dict& inputs,
-                                nb::handle encoder, nb::handle decoder_with_past) {
-    GenerateOptions options{max_new_tokens, temperature, top_k, top_p, seed, stop_tokens, suppress_tokens};
+                                const Tokens& stop_tokens, const Tokens& suppress_tokens,
+                                std::optional<std::int64_t> position, const nb::dict& inputs, nb::handle encoder,
+                                nb::handle decoder_with_past) {
+    GenerateOptions options{max_new_tokens, temperature, top_k, top_p, seed, stop_tokens, suppress_tokens, position};
     Loans loans;
     for (const auto [name, value] : inputs) options.inputs[to_name(name)] = loans.for_reading(value, {"input", name});
     if (!encoder.is_none()) options.encoder = model_of(encoder);
@@ -39,8 +40,9 @@ void bind_generate(nb::module_& module, const Model& (*model_of)(nb::handle)) {
     return nb::isinstance<Session>(reader) ? generate(nb::cast<Session&>(reader), prompt, options)
                                            : generate(model_of(reader), prompt, options);
   };
-  module.def("generate", start, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nullable, nb::arg(),
-             nb::arg(), nb::arg(), nullable, nullable);
+  const nb::arg plain;
+  module.def("generate", start, plain, plain, plain, plain, plain, plain, nullable, plain, plain, nullable, plain,
+             nullable, nullable);
 }
 
 }  // namespace flatrun::python

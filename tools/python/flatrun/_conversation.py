@@ -30,21 +30,23 @@ class Conversation:
         self.messages: list[Message] = []
         self.session = model.session()
         self.tokens: list[int] = []  # the session has read the first of these
+        self.has_read_all = False
 
     def answer(self, question: str, show: Callable[[str], None], max_new_tokens: int, **sampling: Any) -> None:
         """Shows the answer in pieces. One that is interrupted stays in the history as far as it was shown."""
         messages, prompt = self.fitted([*self.messages, {"role": "user", "content": question}], max_new_tokens)
         limit = min(max_new_tokens, self.context - len(prompt))
         kept = self.keep_common_prefix(prompt)
-        self.tokens = list(prompt)
+        self.tokens, self.has_read_all = list(prompt), False
         reader = self.session if self.session.state else self.model
-        tokens = generate(reader, prompt[kept:], limit, stop_tokens=self.form.stop_tokens, **sampling)
+        tokens = generate(reader, prompt[kept:], limit, position=kept, stop_tokens=self.form.stop_tokens, **sampling)
         reply = {"role": "assistant", "content": ""}
         for piece in whole_characters(self.recorded(tokens), self.form.decode):
             reply["content"] += piece
             self.messages = [*messages, reply]
             show(piece)
         self.messages = [*messages, reply]
+        self.has_read_all = reader is self.session
         if len(self.tokens) - len(prompt) == limit:
             self.note(f"the answer was cut at {limit} tokens" if limit == max_new_tokens else "the context is full")
 
@@ -65,12 +67,13 @@ class Conversation:
 
     def keep_common_prefix(self, prompt: list[int]) -> int:
         """A template may rewrite earlier turns, and an answer's text may be split into other tokens than it came in."""
-        pairs = zip(self.tokens[: self.session.length], prompt[:-1], strict=False)
+        length = len(self.tokens) if self.has_read_all else self.session.length  # which is 0 unless the state grows
+        pairs = zip(self.tokens[:length], prompt[:-1], strict=False)
         kept = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-        if 0 < kept < self.session.length:
+        if 0 < kept < length:
             try:
                 self.session.truncate(kept)
-            except InvalidArgumentError:  # a recurrent state cannot go back
+            except InvalidArgumentError:  # a state that does not grow cannot go back
                 kept = 0
         if kept == 0:
             self.session.reset()

@@ -28,6 +28,7 @@ def generate(
     stop_tokens: Iterable[SupportsIndex] | int | None = None,
     suppress_tokens: Iterable[SupportsIndex] | int | None = None,
     session: Session | None = None,
+    position: int | None = None,
     inputs: Mapping[str, TensorLike] | None = None,
     encoder: Model | None = None,
     decoder_with_past: Model | None = None,
@@ -47,6 +48,7 @@ def generate(
         suppress_tokens: These are never chosen.
         session: The prompt follows what this has read. From the first token on, it has also read the prompt and exactly
             the tokens that were yielded. An error before then leaves it as it was.
+        position: How many tokens the session has read, if its length does not say, as with a cache of a fixed size.
         inputs: The encoder's inputs, and any of the model's that are not filled by name.
         encoder: Runs once, on `inputs`, and gives the model its encoder_hidden_states.
         decoder_with_past: For a decoder in two files: `model` reads the prompt, and this one each later token.
@@ -66,6 +68,7 @@ def generate(
         None if seed is None else count(seed, "seed", bits=64),
         token_set(stop_tokens, "stop_tokens"),
         token_set(suppress_tokens, "suppress_tokens"),
+        None if position is None else count(position, "position", bits=31),
         as_dict({} if inputs is None else inputs, "inputs"),
         native_model(encoder, "encoder"),
         native_model(decoder_with_past, "decoder_with_past"),
