@@ -1,4 +1,5 @@
 // Counts what a run allocates, by replacing operator new for this test program.
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <latch>
@@ -7,6 +8,7 @@
 
 #include "kernels/random_state.h"
 #include "tests/support/decoder.h"
+#include "tests/support/language_model.h"
 
 namespace {
 
@@ -149,6 +151,24 @@ TEST_CASE("a session streams without allocating, also through a branch on a flag
   const long made = allocations - before;
   CHECK(made == 0);
   CHECK(outputs.at("y").shape() == Shape{2, 3, 8});
+}
+
+TEST_CASE("generating a token allocates nothing") {
+  const Model model = language_model({.threads = 2});
+  const RunOptions limits{.timeout = std::chrono::hours(1), .is_cancelled = [] { return false; }};
+  for (const GenerateOptions& options : {GenerateOptions{}, {.temperature = 1, .top_k = 20, .top_p = 0.9}}) {
+    Session session = model.session();
+    for (Generation& generation :
+         std::array{generate(model, {1, 2, 3}, options), generate(session, {1, 2, 3}, options)}) {
+      for (int step = 0; step < 3; ++step) generation.next(limits);
+      const long before = allocations;
+      int count = 0;
+      while (generation.next(limits)) ++count;
+      const long made = allocations - before;
+      CHECK(count == 253);
+      CHECK(made == 0);
+    }
+  }
 }
 
 TEST_CASE("the dropout keys that a thread kept do not outlast it") {

@@ -91,6 +91,7 @@ generate: Callable[
         int | None,
         list[int],
         list[int],
+        int | None,
         dict[str, Any],
         Model | None,
         Model | None,
