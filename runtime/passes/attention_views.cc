@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/tensor/dtype.h"
 #include "ops/primitives/attention.h"
 #include "runtime/passes/attention_projections.h"
 #include "runtime/passes/match.h"
@@ -18,14 +19,27 @@ struct Heads {
   Int group = 1;
 };
 
+// Whether these axes of the view are the same as its source's, which has as many.
+bool keeps_axes(const Strided& view, const Ints& axes) {
+  const Ints strides = row_major_strides(view.source.shape());
+  return view.offset == 0 && std::ranges::all_of(axes, [&](Int axis) {
+           return view.shape[axis] == view.source.extent(axis) &&
+                  (view.shape[axis] == 1 || view.strides[axis] == strides[axis]);
+         });
+}
+
 // Heads are repeated by broadcasting to [batch, groups, heads of a group, rows, depth], which no four strides can say.
 Heads trace_heads(Value x, const Strided::Substitutes& substitutes) {
   const Strided view = Strided::trace(x, substitutes);
-  if (!view.source.is(x) || x.made_by<ops::Reshape>() == nullptr || x.operand(0).rank() != 5) return {view};
-  const Strided groups = Strided::trace(x.operand(0), substitutes);
+  const Value heads = view.source;
+  if (heads.made_by<ops::Reshape>() == nullptr || heads.operand(0).rank() != 5 || heads.shape() != x.shape() ||
+      !keeps_axes(view, {0, 1, 2, 3})) {
+    return {view};
+  }
+  const Strided groups = Strided::trace(heads.operand(0), substitutes);
   if (pick(groups.shape, {0, 3, 4}) != pick(x.shape(), {0, 2, 3}) || groups.strides[2] != 0) return {view};
   return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset,
-           groups.is_only_reader && x.is_used_once()},
+           groups.is_only_reader && view.is_only_reader},
           groups.shape[2]};
 }
 
@@ -58,16 +72,12 @@ Value cleared_cache(Value values) {
       cache.operand(0).shape() != Shape{view.shape[0], 1, view.shape[2], 1}) {
     return {};
   }
-  const Ints strides = row_major_strides(cache.shape());
-  const bool keeps_rows = std::ranges::all_of(Ints{0, 2, 3}, [&](Int axis) {
-    return view.shape[axis] == cache.extent(axis) && (view.shape[axis] == 1 || view.strides[axis] == strides[axis]);
-  });
-  return keeps_rows && view.offset == 0 ? cache : Value();
+  return keeps_axes(view, {0, 2, 3}) ? cache : Value();
 }
 
-}  // namespace
+bool is_widening(Value x) { return x.made_by<ops::Cast>() != nullptr && is_half(x.operand(0).dtype()); }
 
-Value absorb_attention_views(Value y) {
+Value absorb_views(Value y, bool reads_halves) {
   const auto* original = y.made_by<Attention>();
   if (original == nullptr) return {};
   Values inputs = operands(y);
@@ -85,6 +95,10 @@ Value absorb_attention_views(Value y) {
       substitutes.emplace_back(cache, cache.operand(1));
       inputs.push_back(reshape(cache.operand(0), {cache.extent(0), 1, 1, cache.extent(2)}));
     }
+    if (reads_halves && i != Attention::kQueries) {
+      const Value source = trace_heads(inputs[i], substitutes).view.source;
+      if (is_widening(source)) substitutes.emplace_back(source, source.operand(0));
+    }
     const auto [view, group] = in_rows(inputs[i], substitutes);
     changed |= !view.source.is(inputs[i]);
     attention.views[i] = {view.shape, view.strides, view.offset, group};
@@ -92,5 +106,10 @@ Value absorb_attention_views(Value y) {
   }
   return changed ? emit(attention, inputs) : Value();
 }
+
+}  // namespace
+
+Value absorb_attention_views(Value y) { return absorb_views(y, /*reads_halves=*/false); }
+Value absorb_attention_views_and_casts(Value y) { return absorb_views(y, /*reads_halves=*/true); }
 
 }  // namespace flatrun::runtime::passes

@@ -17,7 +17,8 @@ constexpr Int kBlocksAtOnce = 16;
 constexpr Int kChunkKeys = 256;
 constexpr Int kWidestPanel = 64;
 
-Int rounded_up(Int count, Int unit) { return ceil_divide(count, unit) * unit; }
+// `unit` is a power of two.
+Int rounded_up(Int count, Int unit) { return (count + unit - 1) & -unit; }
 Range overlap(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
 
 // Of one thread's scratch memory.
@@ -28,7 +29,7 @@ struct Plan {
         queries_at(scratch.add(kBlocksAtOnce * kMostRows, sizeof(Query))),
         keys_at(scratch.add(chunk * geometry.depth, sizeof(float))),
         values_at(scratch.add(chunk * rounded_up(geometry.value_depth, kWidestPanel), sizeof(float))),
-        widened_at(scratch.add(chunk * std::max(geometry.depth, geometry.value_depth), sizeof(float))),
+        widened_at(scratch.add(chunk * rounded_up(geometry.depth, kWidestPanel), sizeof(float))),
         scores_at(scratch.add(std::max(kMostRows * score_stride, geometry.keys + ScoreRows::kSpare), sizeof(float))) {}
 
   ScratchLayout scratch;
@@ -68,11 +69,6 @@ class Worker {
     Range visible;
   };
 
-  struct Matrix {
-    const float* start;
-    Int stride;
-  };
-
   float* floats(std::size_t offset) const { return reinterpret_cast<float*>(scratch_ + offset); }
   Int panel_width() const { return tiles_.lanes * tiles_.most_vectors; }
   Panel panel_at(Int first, Int all_columns) const {
@@ -105,33 +101,32 @@ class Worker {
     }
     for (Int first = visible.begin / plan_.chunk * plan_.chunk; first < visible.end; first += plan_.chunk) {
       const Range chunk = overlap({first, first + plan_.chunk}, visible);
-      pack_keys(cache, chunk);
+      pack_keys(cache.keys, chunk);
       pack_values(cache, chunk);
       for (const Block& block : blocks) attend_to_chunk(block, chunk);
     }
     for (const Block& block : blocks) call_.finish(block.queries, cache, floats(plan_.scores_at));
   }
 
-  Matrix in_float32(const CacheSteps& steps, const CacheRows& rows, Range keys) const {
-    if (steps.widen == nullptr) return {rows.row<float>(keys.begin), rows.stride};
-    steps.widen(rows, keys, floats(plan_.widened_at));
-    return {floats(plan_.widened_at), rows.depth};
-  }
-
-  void pack_keys(const HeadCache& cache, Range chunk) const {
-    const auto [keys, stride] = in_float32(call_.setup.keys, cache.keys, chunk);
+  void pack_keys(const CacheRows& keys, Range chunk) const {
+    const auto* rows = keys.row<float>(chunk.begin);
+    Int stride = keys.stride;
+    if (keys.element_bytes != sizeof(float)) {
+      call_.setup.keys.copy(keys, chunk, {0, keys.depth}, floats(plan_.widened_at));
+      rows = floats(plan_.widened_at);
+      stride = rounded_up(keys.depth, tiles_.lanes);
+    }
     for (Int first = 0; first < chunk.size(); first += panel_width()) {
-      pack_panel(panel_at(first, chunk.size()), geometry_.depth, keys, stride, /*transposed=*/true,
-                 floats(plan_.keys_at) + first * geometry_.depth);
+      pack_panel(panel_at(first, chunk.size()), keys.depth, rows, stride, /*transposed=*/true,
+                 floats(plan_.keys_at) + first * keys.depth);
     }
   }
 
   void pack_values(const HeadCache& cache, Range chunk) const {
-    const auto [values, stride] = in_float32(call_.setup.values, cache.values, chunk);
     for (Int first = 0; first < geometry_.value_depth; first += panel_width()) {
       const Panel panel = panel_at(first, geometry_.value_depth);
       float* rows = floats(plan_.values_at) + first * chunk.size();
-      pack_panel(panel, chunk.size(), values, stride, /*transposed=*/false, rows);
+      call_.setup.values.copy(cache.values, chunk, {first, first + panel.columns}, rows);
       for (Int row = 0; cache.used != nullptr && row < chunk.size(); ++row) {
         if (!cache.used[chunk.begin + row]) std::fill_n(rows + row * panel.width, panel.width, 0);
       }
@@ -151,34 +146,35 @@ class Worker {
   // With the whole of each panel that has some of the columns.
   void score(std::span<const Query> queries, Range columns, Int packed) const {
     const Segment whole{0, geometry_.depth};
+    Strip strip{.a = queries[0].elements,
+                .a_stride = geometry_.inputs[ops::Attention::kQueries].row_stride,
+                .rows = std::ssize(queries),
+                .segments = {&whole, 1},
+                .c_stride = plan_.score_stride,
+                .finish = {.scale = static_cast<float>(call_.setup.attention.scale)}};
     for (Int first = columns.begin / panel_width() * panel_width(); first < columns.end; first += panel_width()) {
-      tiles_.multiply({.a = queries[0].elements,
-                       .a_stride = geometry_.inputs[ops::Attention::kQueries].row_stride,
-                       .rows = std::ssize(queries),
-                       .segments = {&whole, 1},
-                       .b = floats(plan_.keys_at) + first * geometry_.depth,
-                       .columns = panel_at(first, packed).width,
-                       .c = floats(plan_.scores_at) + first,
-                       .c_stride = plan_.score_stride,
-                       .finish = {.scale = static_cast<float>(call_.setup.attention.scale)}});
+      strip.b = floats(plan_.keys_at) + first * geometry_.depth;
+      strip.columns = panel_at(first, packed).width;
+      strip.c = floats(plan_.scores_at) + first;
+      tiles_.multiply(strip);
     }
   }
 
   void mix(std::span<const Query> queries, Range columns, Int packed, bool has_sums) const {
     const Segment weighed{columns.begin, columns.size()};
-    const Int stride = geometry_.result.row_stride;
+    Strip strip{.a = floats(plan_.scores_at),
+                .a_stride = plan_.score_stride,
+                .rows = std::ssize(queries),
+                .segments = {&weighed, 1},
+                .c_stride = geometry_.result.row_stride,
+                .finish = {.addend_stride = geometry_.result.row_stride}};
     for (Int first = 0; first < geometry_.value_depth; first += panel_width()) {
       const Panel panel = panel_at(first, geometry_.value_depth);
-      float* sums = queries[0].sums + first;
-      tiles_.multiply({.a = floats(plan_.scores_at),
-                       .a_stride = plan_.score_stride,
-                       .rows = std::ssize(queries),
-                       .segments = {&weighed, 1},
-                       .b = floats(plan_.values_at) + first * packed + columns.begin * panel.width,
-                       .columns = panel.columns,
-                       .c = sums,
-                       .c_stride = stride,
-                       .finish = {.addend = has_sums ? sums : nullptr, .addend_stride = stride}});
+      strip.b = floats(plan_.values_at) + first * packed + columns.begin * panel.width;
+      strip.columns = panel.columns;
+      strip.c = queries[0].sums + first;
+      if (has_sums) strip.finish.addend = strip.c;
+      tiles_.multiply(strip);
     }
   }
 

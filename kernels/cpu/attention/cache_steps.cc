@@ -17,8 +17,8 @@ namespace {
 constexpr Int kTileQueries = 3;
 constexpr Int kTileKeys = 4;
 constexpr Int kTileVectors = 4;
-// So many rows stay in the first-level cache for all the queries, while as many more are fetched.
-constexpr Int kKeysAtOnce = 16;
+constexpr Int kKeysAtOnce = 16;  // whose values stay in the first-level cache for all the tiles
+static_assert(kTileKeys == ReadAhead::kStreams);
 
 template <DType kDType>
 struct Stored {
@@ -68,8 +68,9 @@ template <DType kDType>
 class Steps {
  public:
   HWY_FLATTEN static void score(std::span<const Query> queries, const CacheRows& rows, Range keys, float scale,
-                                ScoreRows scores) {
+                                ScoreRows scores, ReadAhead& ahead) {
     for (Int key = keys.begin; key < keys.end; key += kTileKeys) {
+      ahead.advance();
       for_query_tiles(std::ssize(queries), [&](Int first, auto size) HWY_ATTR {
         score_tile<size>(&queries[first], rows, {key, keys.end}, scale,
                          {scores.row(first) + (key - keys.begin), scores.stride});
@@ -77,11 +78,14 @@ class Steps {
     }
   }
 
-  HWY_FLATTEN static void mix(std::span<const Query> queries, const CacheRows& rows, Range keys, ScoreRows weights) {
+  HWY_FLATTEN static void mix(std::span<const Query> queries, const CacheRows& rows, Range keys, ScoreRows weights,
+                              ReadAhead& ahead) {
     for (Int key = keys.begin; key < keys.end; key += kKeysAtOnce) {
       const Range some{key, std::min(key + kKeysAtOnce, keys.end)};
+      Int steps_owed = ceil_divide(some.size(), ReadAhead::kStreams);  // which are spread over the tiles
       const auto mix_columns = [&]<Int kVectors>(Int at, auto io) HWY_ATTR {
         for_query_tiles(std::ssize(queries), [&](Int first, auto size) HWY_ATTR {
+          if (--steps_owed >= 0) ahead.advance();
           mix_tile<size, kVectors>(&queries[first], rows, some, at, io,
                                    {weights.row(first) + (key - keys.begin), weights.stride});
         });
@@ -92,19 +96,23 @@ class Steps {
       }
       for_vectors(rows.depth - done,
                   [&](Int at, auto io) HWY_ATTR { mix_columns.template operator()<1>(done + at, io); });
+      while (--steps_owed >= 0) ahead.advance();
     }
   }
 
-  HWY_FLATTEN static void copy(const CacheRows& rows, Range keys, float* to) {
-    for (Int key = keys.begin; key < keys.end; ++key, to += rows.depth) {
-      const auto* row = rows.row<Element>(key);
-      for_vectors(rows.depth, [&](Int at, auto io) HWY_ATTR { io.store(Stored<kDType>::load(row + at, io), to + at); });
+  HWY_FLATTEN static void copy(const CacheRows& rows, Range keys, Range columns, float* to) {
+    const Int stride = rows.stride;
+    const Element* row = rows.row<Element>(keys.begin) + columns.begin;
+    for (Int key = 0; key < keys.size(); ++key) {
+      for_vectors(columns.size(), [&](Int at, auto io) HWY_ATTR {
+        Whole::store(Stored<kDType>::load(row + key * stride + at, io), to);
+        to += kWidth;
+      });
     }
   }
 
  private:
   using Element = Stored<kDType>::Element;
-  static constexpr Int kLine = 64 / sizeof(Element);
 
   // For the first few of the keys. If those run out, the last stands in for the rest.
   template <Int kQueries>
@@ -116,14 +124,12 @@ class Steps {
     Vectors<kQueries * kTileKeys> sums;
     FLATRUN_FULLY_UNROLL
     for (Vector& sum : sums) sum = splat(0);
-    const Int ahead = kKeysAtOnce * rows.stride;
     for_vectors(rows.depth, [&](Int at, auto io) HWY_ATTR {
       Vectors<kQueries> query;
       FLATRUN_FULLY_UNROLL
       for (Int q = 0; q < kQueries; ++q) query[q] = io.load(queries[q].elements + at);
       FLATRUN_FULLY_UNROLL
       for (Int k = 0; k < kTileKeys; ++k) {
-        if (at % kLine == 0) __builtin_prefetch(key_rows[k] + at + ahead);
         const Vector key = Stored<kDType>::load(key_rows[k] + at, io);
         FLATRUN_FULLY_UNROLL
         for (Int q = 0; q < kQueries; ++q) sums[q * kTileKeys + k] = hn::MulAdd(query[q], key, sums[q * kTileKeys + k]);
@@ -142,14 +148,12 @@ class Steps {
     for (Int i = 0; i < kQueries * kVectors; ++i)
       sums[i] = io.load(queries[i / kVectors].sums + at + i % kVectors * kWidth);
     const Element* row = rows.row<Element>(keys.begin) + at;
-    const Int ahead = kKeysAtOnce * rows.stride;
     for (Int key = 0; key < keys.size(); ++key, row += rows.stride) {
       Vectors<kQueries> weight;
       FLATRUN_FULLY_UNROLL
       for (Int q = 0; q < kQueries; ++q) weight[q] = splat(weights.row(q)[key]);
       FLATRUN_FULLY_UNROLL
       for (Int v = 0; v < kVectors; ++v) {
-        if (v * kWidth % kLine == 0) __builtin_prefetch(row + v * kWidth + ahead);
         const Vector value = Stored<kDType>::load(row + v * kWidth, io);
         FLATRUN_FULLY_UNROLL
         for (Int q = 0; q < kQueries; ++q)
@@ -164,7 +168,7 @@ class Steps {
 
 template <DType kDType>
 CacheSteps steps_for() {
-  return {Steps<kDType>::score, Steps<kDType>::mix, kDType == DType::kFloat32 ? nullptr : Steps<kDType>::copy};
+  return {Steps<kDType>::score, Steps<kDType>::mix, Steps<kDType>::copy, sizeof(typename Stored<kDType>::Element)};
 }
 
 }  // namespace

@@ -31,11 +31,13 @@ Int find_flag(const bool* flags, Range range, bool value) {
 }  // namespace
 
 HeadCache AttentionCall::cache_of(Int head) const {
-  const auto rows = [&](Attention::Input input, Int depth) {
+  const auto rows = [&](Attention::Input input, Int depth, Int element_bytes) {
     const AttentionGeometry::Layout& layout = geometry.inputs[input];
-    return CacheRows{context.inputs[input], geometry.start(layout, head), layout.row_stride, depth};
+    return CacheRows{context.input(input) + geometry.start(layout, head) * element_bytes, layout.row_stride, depth,
+                     element_bytes};
   };
-  return {rows(Attention::kKeys, geometry.depth), rows(Attention::kValues, geometry.value_depth),
+  return {rows(Attention::kKeys, geometry.depth, setup.keys.element_bytes),
+          rows(Attention::kValues, geometry.value_depth, setup.values.element_bytes),
           row_of<bool>(*this, Attention::kUsed, head, 0)};
 }
 
@@ -71,22 +73,23 @@ void AttentionCall::weigh(std::span<Query> queries, Range keys, ScoreRows scores
 }
 
 // From one row that is left out to the next, so that no row needs a test of its own.
-void AttentionCall::mix_used(std::span<const Query> queries, const HeadCache& cache, Range keys,
-                             ScoreRows weights) const {
+void AttentionCall::mix_used(std::span<const Query> queries, const HeadCache& cache, Range keys, ScoreRows weights,
+                             ReadAhead& ahead) const {
   for (const Query& query : queries) std::fill_n(query.sums, geometry.value_depth, 0);
-  if (cache.used == nullptr) return setup.values.mix(queries, cache.values, keys, weights);
+  if (cache.used == nullptr) return setup.values.mix(queries, cache.values, keys, weights, ahead);
   for (Range run{keys.begin, keys.begin}; run.end < keys.end;) {
     run.begin = find_flag(cache.used, {run.end, keys.end}, true);
     run.end = find_flag(cache.used, {run.begin, keys.end}, false);
-    setup.values.mix(queries, cache.values, run, {weights.start + (run.begin - keys.begin), weights.stride});
+    setup.values.mix(queries, cache.values, run, {weights.start + (run.begin - keys.begin), weights.stride}, ahead);
   }
 }
 
-void AttentionCall::attend_in_place(std::span<Query> queries, const HeadCache& cache, Range keys,
-                                    ScoreRows scores) const {
-  setup.keys.score(queries, cache.keys, keys, static_cast<float>(setup.attention.scale), scores);
+void AttentionCall::attend_in_place(std::span<Query> queries, const HeadCache& cache, Range keys, ScoreRows scores,
+                                    ReadAhead next) const {
+  ReadAhead values(cache.values, keys);
+  setup.keys.score(queries, cache.keys, keys, static_cast<float>(setup.attention.scale), scores, values);
   weigh(queries, keys, scores);
-  mix_used(queries, cache, keys, scores);
+  mix_used(queries, cache, keys, scores, next);
 }
 
 // With all the keys, and in an order in which nothing overflows that would not in the formula.
@@ -100,13 +103,14 @@ void AttentionCall::attend_carefully(const Query& original, const HeadCache& cac
   Query query{scaled.data(), original.mask, original.seen, scores, original.sink};
   const std::span one(&query, 1);
   const Range keys{0, geometry.keys};
-  setup.keys.score(one, cache.keys, keys, scales_first ? 1 : scale, {scores, 0});
+  ReadAhead nothing;
+  setup.keys.score(one, cache.keys, keys, scales_first ? 1 : scale, {scores, 0}, nothing);
   weigh(one, keys, {scores, 0});
   setup.softmax.normalize(one, geometry.keys);
   const bool vanishes = setup.attention.gives_zeros(query.total);
   if (vanishes) std::fill_n(scores, geometry.keys, 0);
   query.sums = original.sums;
-  mix_used(one, cache, keys, {scores, 0});
+  mix_used(one, cache, keys, {scores, 0}, nothing);
   // A weight of NaN spoils the result even if its row is not used.
   if (!vanishes && std::isnan(scores[0])) std::fill_n(query.sums, geometry.value_depth, scores[0]);
 }

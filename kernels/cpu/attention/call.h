@@ -35,8 +35,9 @@ struct AttentionCall {
 
   Range visible_keys(std::span<const Query> queries) const;
   void weigh(std::span<Query> queries, Range keys, ScoreRows scores) const;
-  // Gives new queries these keys, straight from the cache.
-  void attend_in_place(std::span<Query> queries, const HeadCache& cache, Range keys, ScoreRows scores) const;
+  // Gives new queries these keys, straight from the cache, and then fetches `next`.
+  void attend_in_place(std::span<Query> queries, const HeadCache& cache, Range keys, ScoreRows scores,
+                       ReadAhead next) const;
   // Turns sums into results. `spare` has room for one row of scores with all the keys.
   void finish(std::span<Query> queries, const HeadCache& cache, float* spare) const;
 
@@ -46,7 +47,8 @@ struct AttentionCall {
 
  private:
   Scoring scoring() const;
-  void mix_used(std::span<const Query> queries, const HeadCache& cache, Range keys, ScoreRows weights) const;
+  void mix_used(std::span<const Query> queries, const HeadCache& cache, Range keys, ScoreRows weights,
+                ReadAhead& ahead) const;
   void attend_carefully(const Query& original, const HeadCache& cache, float* scores) const;
 };
 

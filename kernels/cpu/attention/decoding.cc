@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/cpu/attention/methods.h"
 
@@ -55,6 +56,12 @@ class Decoding {
   }
 
  private:
+  struct Segment {
+    std::span<Query> queries;
+    HeadCache cache;
+    Range keys;
+  };
+
   template <class T>
   T* scratch(std::size_t offset) const {
     return reinterpret_cast<T*>(call_.context.scratch + offset);
@@ -65,7 +72,7 @@ class Decoding {
     return {scratch<Query>(plan_.queries_at) + item * plan_.rows, static_cast<std::size_t>(plan_.rows)};
   }
 
-  std::span<Query> start(Int item) const {
+  std::span<Query> start_queries(Int item) const {
     const std::span<Query> queries = queries_of(item);
     const Int first_head = item / plan_.segments * geometry_.group;
     for (Int head = 0; head < geometry_.group; ++head) {
@@ -77,14 +84,23 @@ class Decoding {
     return queries;
   }
 
+  // `visible` has the keys of the last item's group, unless `is_first`, and is brought up to date.
+  Segment start_segment(Int item, bool is_first, Range& visible) const {
+    const std::span<Query> queries = start_queries(item);
+    const Int index = item % plan_.segments;
+    if (index == 0 || is_first) visible = call_.visible_keys(queries);
+    return {queries, call_.cache_of(item / plan_.segments * geometry_.group),
+            visible.share(index, plan_.segments, kKeyUnit)};
+  }
+
+  // Each segment is started a step early, so that its keys can be fetched.
   void attend(Range items, float* scores) const {
     Range visible{};
-    for (Int item = items.begin; item < items.end; ++item) {
-      const std::span<Query> queries = start(item);
-      const Int segment = item % plan_.segments;
-      if (segment == 0 || item == items.begin) visible = call_.visible_keys(queries);
-      call_.attend_in_place(queries, call_.cache_of(item / plan_.segments * geometry_.group),
-                            visible.share(segment, plan_.segments, kKeyUnit), {scores, plan_.score_stride});
+    Segment next = start_segment(items.begin, /*is_first=*/true, visible);
+    for (Int item = items.begin + 1; item <= items.end; ++item) {
+      const auto [queries, cache, keys] =
+          std::exchange(next, item < items.end ? start_segment(item, /*is_first=*/false, visible) : Segment{});
+      call_.attend_in_place(queries, cache, keys, {scores, plan_.score_stride}, {next.cache.keys, next.keys});
     }
   }
 

@@ -24,7 +24,8 @@ struct Sizes {
 };
 
 // [batch, heads, rows, depth].
-Tensor heads_of(const Attention::View& view, const Tensor& x) {
+Tensor heads_of(const Attention::View& view, const Tensor& stored) {
+  const Tensor x = stored.to(DType::kFloat32);
   const Shape& shape = view.shape;
   const Ints& strides = view.strides;
   return Tensor::from_strided(DType::kFloat32, {shape[0], shape[1] / view.group, view.group, shape[2], shape[3]},
@@ -32,13 +33,24 @@ Tensor heads_of(const Attention::View& view, const Tensor& x) {
       .reshaped(shape);
 }
 
+Tensor with_sinks(const Tensor& scores, const std::vector<double>& sinks) {
+  const Shape& shape = scores.shape();
+  const Tensor column = plain_result(Broadcast{{shape[0], shape[1], shape[2], 1}}, {f32({shape[1], 1, 1}, sinks)});
+  const Tensor weights = plain_result(Softmax{3}, {plain_result(Concat{3}, {scores, column})});
+  return Tensor::from_strided(DType::kFloat32, shape, row_major_strides(weights.shape()), weights.data());
+}
+
 // For finite queries, keys and values.
 Tensors spelled_out(const Attention& attention, const Tensors& x) {
   const auto heads = [&](int input) { return heads_of(attention.views[input], x[input]); };
   Tensor scores = plain_result(MatMul{.transpose_b = true, .scale = attention.scale}, {heads(kQueries), heads(kKeys)});
+  if (attention.softcap != 0) {
+    scores = plain_result(Unary{UnaryOp::kTanh}, {scores});
+    scores = plain_result(Binary{BinaryOp::kMultiply}, {scores, f32({}, {attention.softcap})});
+  }
   if (x.size() > kSeen) scores = plain_result(Select{}, {x[kSeen], scores, f32({}, {attention.hidden_score})});
   if (x.size() > kMask) scores = plain_result(Binary{}, {scores, x[kMask]});
-  Tensor weights = plain_result(Softmax{3}, {scores});
+  Tensor weights = attention.sinks.empty() ? plain_result(Softmax{3}, {scores}) : with_sinks(scores, attention.sinks);
   if (attention.zeros != kNone) weights = plain_result(Unary{UnaryOp::kReplaceNan}, {weights});
   if (x.size() > kUsed) weights = plain_result(Select{}, {x[kUsed], weights, f32({}, {0})});
   const Tensor result = plain_result(MatMul{}, {weights, heads(kValues)});
@@ -49,7 +61,7 @@ Checks checks_for(const Attention& attention) {
   return {.reference = std::bind_front(spelled_out, attention),
           .tolerance = 1e-5,
           .tuned = "simd:attention",
-          .gpu = "gpu:attention"};
+          .gpu = attention.suits_gpu() ? "gpu:attention" : ""};
 }
 
 // Queries, keys and values that are tensors of their own, and then the masks.
@@ -162,6 +174,86 @@ CASES("masks that hide whole tiles or all keys") {
     const Tensor rows = f32({queries, kCount}, {mask.begin(), mask.begin() + queries * kCount});
     for (const Attention::Zeros zeros : {kNone, kWithoutKeys, kAll}) {
       add_in_rows(cases, random, {queries, kCount}, {rows}, zeros);
+    }
+  }
+}
+
+CASES("keys in many chunks and segments") {
+  for (const Int queries : {1, 3, 8}) {
+    for (const Int keys : {65, 257, 700}) add_in_rows(cases, random, {queries, keys}, {floats({keys}, -9, 9)});
+  }
+  add_dense(cases, {}, {500, 260, 3, 3, {1, 1}}, {});  // more blocks than share one packing
+}
+
+CASES("windows of visible keys") {
+  constexpr Int kCount = 300;
+  for (const Int queries : {1, 3, 40}) {
+    for (const auto& [last, width] : {std::pair<Int, Int>{kCount, kCount}, {kCount, 20}, {150, 1}, {265, 9}, {2, 50}}) {
+      std::vector<double> seen;
+      std::vector<double> mask;
+      for (Int at = 0; at < queries * kCount; ++at) {
+        const Int behind = last - queries + at / kCount - at % kCount;
+        seen.push_back(behind >= 0 && behind < width ? 1 : 0);
+        mask.push_back(seen.back() == 1 ? random.uniform() : std::numeric_limits<float>::lowest());
+      }
+      const Sizes sizes{queries, kCount, 5, 3, {1, 2}};
+      add_dense(cases, {}, sizes, {f32({queries, kCount}, mask)});
+      add_dense(cases, {.zeros = kWithoutKeys, .hidden_score = -kInf}, sizes,
+                {f32({}, {0}), f32({queries, kCount}, seen).to(DType::kBool)});
+    }
+  }
+}
+
+CASES("hidden keys count if the visible ones score as low") {
+  constexpr double kLowest = std::numeric_limits<float>::lowest();
+  for (const Int queries : {1, 7}) {
+    Attention attention;
+    Inputs inputs = dense_inputs(attention, {queries, 3, 1, 2, {1, 1}}, {f32({3}, {kLowest, 0, kLowest})});
+    inputs[kQueries] = floats({1, 1, queries, 1}, 1, 1);
+    inputs[kKeys] = f32({1, 1, 3, 1}, {0, kLowest, 0});
+    cases.add(attention, inputs, checks_for(attention));
+  }
+}
+
+CASES("softcap and sinks and deep heads") {
+  for (const Int queries : {1, 9}) {
+    const Inputs masks{floats({queries, 270}), flags({270})};
+    add_dense(cases, {.scale = 0.7, .hidden_score = -2, .softcap = 3}, {queries, 270}, masks);
+    add_dense(cases, {.hidden_score = -kInf, .sinks = {-3, 5, 200}}, {queries, 270}, masks);
+    add_dense(cases, {.hidden_score = -kInf, .sinks = {0, 1, 2}}, {queries, 2}, {f32({}, {0}), bools({2}, {0, 0})});
+    add_dense(cases, {.scale = 0.1}, {queries, 21, 256, 129}, {});
+    add_dense(cases, {.scale = 0.1}, {queries, 21, 131, 256}, {});
+  }
+}
+
+CASES("keys and values of 16 bits") {
+  for (const auto& [keys, values] : {std::pair{DType::kFloat16, DType::kBFloat16},
+                                     {DType::kBFloat16, DType::kFloat32},
+                                     {DType::kFloat32, DType::kFloat16}}) {
+    for (const Sizes& sizes : {Sizes{1, 70, 64, 64}, {2, 5, 19, 83}, {8, 270, 21, 9}}) {
+      Attention attention{.scale = 0.3};
+      Inputs inputs = dense_inputs(attention, sizes, {});
+      inputs[kKeys] = uniform(keys, inputs[kKeys].type.shape);
+      inputs[kValues] = uniform(values, inputs[kValues].type.shape);
+      Checks checks = checks_for(attention);
+      checks.gpu.clear();
+      cases.add(attention, inputs, checks);
+      inputs[kQueries] = uniform(DType::kFloat16, inputs[kQueries].type.shape);
+      cases.add(attention, inputs, {.error = "takes float32"});
+    }
+  }
+}
+
+CASES("any count of heads in a group") {
+  for (const Int group : {2, 4, 7}) {
+    for (const Int queries : {1, 2, 33}) {
+      Attention attention{.scale = 0.3};
+      const Inputs inputs{floats({1, 2 * group, queries, 9}), floats({1, 2, 67, 9}), floats({1, 2, 67, 65})};
+      for (const int i : {kQueries, kKeys, kValues}) {
+        const Shape& shape = inputs[i].type.shape;
+        attention.views[i] = {{1, 2 * group, shape[2], shape[3]}, row_major_strides(shape), 0, 2 * group / shape[1]};
+      }
+      cases.add(attention, inputs, checks_for(attention));
     }
   }
 }

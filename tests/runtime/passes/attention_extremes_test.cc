@@ -38,7 +38,7 @@ std::vector<double> weighted(Int queries, const std::vector<double>& mask, const
 TEST_CASE("NaN and infinities reach the results that they reach in the formula") {
   const LesserCpu cpu(GENERATE(0, 1, 2));
   const Int queries = GENERATE(3, 8);
-  const Int mask_width = GENERATE(1, 19);  // the plain kernel takes a mask of one column
+  const Int mask_width = GENERATE(1, 19);
   Random random(1);
   for (int trial = 0; trial < 45; ++trial) {
     std::vector inputs{random.f32({1, 2, queries, 4}), random.f32({1, 2, 19, 4}), random.f32({1, 2, 19, 3}),
@@ -52,6 +52,19 @@ TEST_CASE("NaN and infinities reach the results that they reach in the formula")
     CAPTURE(trial, queries, mask_width);
     fused_result(inputs, std::array{plain_softmax, weights_or_zeros, without_nan}[trial % 3]);
   }
+}
+
+TEST_CASE("hidden keys before and after the visible ones are not read") {
+  const double hidden = GENERATE(-kInf, std::numeric_limits<float>::lowest());
+  const Int queries = GENERATE(1, 8);
+  const Formula formula = [](const Values& x) {
+    return Values{mix_values(plain_softmax(add_to_scores(attention_scores(x[0], x[1], 1), x[2])), x[1])};
+  };
+  const Outcome outcome = run_formula(formula,
+                                      {counting(DType::kFloat32, {1, 1, queries, 1}),
+                                       f32({1, 1, 4, 1}, {kNan, 3, 3, kNan}), f32({4}, {hidden, 0, 0, hidden})},
+                                      {});
+  check_close(outcome.results[0], f32({1, 1, queries, 1}, std::vector<double>(queries, 3)));
 }
 
 TEST_CASE("weights count down to the smallest that float32 holds") {

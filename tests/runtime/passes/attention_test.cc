@@ -226,6 +226,40 @@ TEST_CASE("what only resembles attention is left alone") {
       on_heads([](const Values& x) { return mix(reshape(scores(x), {2, 3, 4, 16}), reshape(x[2], {2, 3, 16, 4})); })));
 }
 
+TEST_CASE("scores may be capped") {
+  const auto capped = [](const Values& x) { return tanh(scores(x) * 0.3 / 2) * 2; };
+  CHECK(is_one_kernel(on_heads([&](const Values& x) { return mix(capped(x), x[2]); })));
+  CHECK(is_one_kernel(on_heads([&](const Values& x) { return mix(capped(x) + x[3], x[2]); })));
+  CHECK(is_fused(on_heads([&](const Values& x) { return mix(where(x[3] < 0.9, capped(x), -kInf), x[2]); })));
+  CHECK(is_left(on_heads([](const Values& x) { return mix(tanh(scores(x) + x[3]) * 2, x[2]); }, heads)));
+}
+
+TEST_CASE("each head may have a constant sink") {
+  const Spelling with_sinks = [](const Values& x) {
+    const Value logits = concat({scores(x), broadcast_to(x[3], {2, 3, 8, 1})}, 3);
+    return matmul(slice(softmax(logits, -1), 3, 0, 8), x[2]);
+  };
+  CHECK(is_one_kernel(on_shapes({heads, heads, heads, {3, 1, 1}}, with_sinks, 3)));
+  CHECK(is_left(on_shapes({heads, heads, heads, {3, 8, 1}}, with_sinks, 3)));
+  CHECK(is_left(on_shapes({heads, heads, heads, {3, 1, 1}}, with_sinks)));
+}
+
+TEST_CASE("a 16-bit cache is read as it is, whether it is widened before or after it is moved") {
+  const DType half = GENERATE(DType::kFloat16, DType::kBFloat16);
+  const int widened_at = GENERATE(0, 1, 2, 3);
+  const Formula formula = [&](const Values& x) {
+    const auto at = [&](int step, Value y) { return step == widened_at ? cast(y, DType::kFloat32) : y; };
+    const auto repeated = [&](Value cache) {
+      const Value rows = at(1, slice(at(0, cache), 2, 0, 7));
+      return at(2, reshape(broadcast_to(unsqueeze(rows, {2}), {2, 2, 3, 7, 4}), {2, 6, 7, 4}));
+    };
+    return Values{mix(matmul(x[0], at(3, transposed(repeated(x[1])))), at(3, repeated(x[2])))};
+  };
+  Random random(1);
+  CHECK(is_one_kernel(check_against_plain(
+      formula, {random.f32({2, 6, 1, 4}), random.tensor(half, {2, 2, 9, 4}), random.tensor(half, {2, 2, 9, 4})})));
+}
+
 TEST_CASE("a mask that selects hides a NaN score, which a mask that adds would not") {
   const Outcome outcome = on_heads([](const Values& x) {
     const Value seen = unsqueeze(iota(x[0].program(), 8) < 7, {1});
@@ -240,9 +274,9 @@ TEST_CASE("attention that the kernel cannot hold is left alone") {
     const auto wide = [&](int i) { return cast(x[i], DType::kFloat64); };
     return attend({wide(0), wide(1), wide(2)});
   })));
-  CHECK(is_one_kernel(on_shapes({{5, 128}, {7, 128}, {7, 128}}, attend)));
-  CHECK(is_left(on_shapes({{5, 129}, {7, 129}, {7, 4}}, attend)));
-  CHECK(is_left(on_shapes({{5, 4}, {7, 4}, {7, 129}}, attend)));
+  CHECK(is_one_kernel(on_shapes({{5, 256}, {7, 256}, {7, 256}}, attend)));
+  CHECK(is_left(on_shapes({{5, 257}, {7, 257}, {7, 4}}, attend)));
+  CHECK(is_left(on_shapes({{5, 4}, {7, 4}, {7, 257}}, attend)));
   CHECK(is_left(on_shapes({{5, 0}, {7, 0}, {7, 4}}, attend)));
   CHECK(is_left(on_shapes({{5, 4}, {0, 4}, {0, 4}}, attend)));
   CHECK(is_left(on_shapes(std::vector<Shape>(3, {2, 2, 2, 5, 4}), attend)));
