@@ -107,6 +107,4 @@ Rules attention(bool for_gpu) {
   return for_gpu ? kForGpu : kForCpu;
 }
 
-Rules attention() { return attention(/*for_gpu=*/true); }
-
 }  // namespace flatrun::runtime::passes

@@ -4,7 +4,6 @@
 
 #include "graph/tensor/dtype.h"
 #include "ops/primitives/attention.h"
-#include "runtime/passes/attention_projections.h"
 #include "runtime/passes/match.h"
 #include "runtime/passes/strided.h"
 
@@ -38,9 +37,7 @@ Heads trace_heads(Value x, const Strided::Substitutes& substitutes) {
   }
   const Strided groups = Strided::trace(heads.operand(0), substitutes);
   if (pick(groups.shape, {0, 3, 4}) != pick(x.shape(), {0, 2, 3}) || groups.strides[2] != 0) return {view};
-  return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset,
-           groups.is_only_reader && view.is_only_reader},
-          groups.shape[2]};
+  return {{groups.source, x.shape(), pick(groups.strides, {0, 1, 3, 4}), groups.offset}, groups.shape[2]};
 }
 
 Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
@@ -48,19 +45,6 @@ Heads in_rows(Value x, const Strided::Substitutes& substitutes) {
   if (view.shape[3] == 1) view.strides[3] = 1;
   const bool usable = view.strides[3] == 1 && std::ranges::min(view.strides) >= 0;
   return usable ? Heads{view, group} : Heads{Strided::whole(x)};
-}
-
-// The products that the parts are heads of, each with its share of one wide product.
-Strided::Substitutes merged_sources(const Values& parts) {
-  Values sources;
-  for (const Value part : parts) {
-    const Strided view = in_rows(part, {}).view;
-    if (!view.is_only_reader) return {};
-    sources.push_back(view.source);
-  }
-  Strided::Substitutes substitutes;
-  for (const Value share : merge_projections(sources)) substitutes.emplace_back(sources[substitutes.size()], share);
-  return substitutes;
 }
 
 // If the values are heads of where(used, cache, 0), with a flag for each row of each sample, that selection.
@@ -86,7 +70,7 @@ Value absorb_views(Value y, bool reads_halves) {
     if (view.shape != inputs[i].shape() || view.strides != row_major_strides(view.shape) || view.group != 1) return {};
   }
   Attention attention = *original;
-  Strided::Substitutes substitutes = merged_sources({inputs[0], inputs[1], inputs[2]});
+  Strided::Substitutes substitutes;
   bool changed = false;
   for (int i = 0; i < 3; ++i) {
     const Value cache =

@@ -34,15 +34,18 @@ std::optional<AttentionScores> find_scores(Value logits, int maskings) {
     const Value x = logits.operand(operand);
     if (x.size() != logits.size() || !before_regrouping(x).is_used_once()) return std::nullopt;
     std::optional<AttentionScores> scores = find_scores(before_regrouping(x), maskings - 1);
-    if (!scores || ((scores->mask || scores->seen) && scores->shape != logits.shape())) return std::nullopt;
+    if (!scores || scores->shape == logits.shape()) return scores;
+    if (scores->seen) return std::nullopt;
+    if (scores->mask) scores->mask = reshape(broadcast_to(scores->mask, scores->shape), logits.shape());
     scores->shape = logits.shape();
     return scores;
   };
   for (int side = 0; side < 2 && maskings > 0; ++side) {
     if (is_binary(logits, BinaryOp::kAdd)) {
       std::optional<AttentionScores> scores = scores_in(side);
-      if (!scores || scores->mask) continue;
-      scores->mask = logits.operand(1 - side);
+      if (!scores) continue;
+      const Value mask = logits.operand(1 - side);
+      scores->mask = scores->mask ? scores->mask + mask : mask;
       return scores;
     }
     if (logits.made_by<ops::Select>() != nullptr) {

@@ -23,7 +23,7 @@ void optimize(ops::Program& program, bool for_gpu) {
   merge_duplicates(program, Transposes::kKeep);
   if (!for_gpu) rewrite_in_turn(program, {rms_norms(), gates()});
   merge_projections(program);
-  rewrite_in_turn(program, {simplifications(), attention(), rotary_operands()});
+  rewrite_in_turn(program, {simplifications(), attention(for_gpu), rotary_operands()});
   compute_lone_rows(program);
   merge_duplicates(program, Transposes::kMerge);
   rewrite(program, chains());

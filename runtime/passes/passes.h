@@ -17,7 +17,7 @@ Rules instance_norms();
 Rules fusions();
 
 // Finds attention, and takes in the transpositions around it.
-Rules attention();
+Rules attention(bool for_gpu);
 // Joins a depthwise convolution to the pointwise ones around it.
 Rules separable_convolutions();
 // Joins a gather to the weighted sum of what it gathers, as in interpolation.

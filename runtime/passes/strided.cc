@@ -35,15 +35,13 @@ Strided trace_back(Value x, const Strided::Substitutes& substitutes, int steps_l
     if (x.is(original)) x = substitute;
   }
   if (steps_left == 0 || !only_moves(x)) return Strided::whole(x);
-  std::optional<Strided> view = moved(trace_back(x.operand(0), substitutes, steps_left - 1), x);
-  if (!view) return Strided::whole(x);
-  view->is_only_reader &= x.is_used_once();
-  return *view;
+  const std::optional<Strided> view = moved(trace_back(x.operand(0), substitutes, steps_left - 1), x);
+  return view ? *view : Strided::whole(x);
 }
 
 }  // namespace
 
-Strided Strided::whole(Value x) { return {x, x.shape(), row_major_strides(x.shape()), 0, x.is_used_once()}; }
+Strided Strided::whole(Value x) { return {x, x.shape(), row_major_strides(x.shape()), 0}; }
 
 Strided Strided::trace(Value x, const Substitutes& substitutes) {
   constexpr int kMostSteps = 16;
@@ -52,7 +50,7 @@ Strided Strided::trace(Value x, const Substitutes& substitutes) {
 
 // From the last axis on, each new extent is cut from a run of old axes that are evenly spaced in memory.
 std::optional<Strided> Strided::reshaped(const Shape& to) const {
-  Strided result{source, to, Ints(to.size(), 0), offset, is_only_reader};
+  Strided result{source, to, Ints(to.size(), 0), offset};
   Int run = 1;
   Int stride = 0;
   std::size_t old_axis = shape.size();

@@ -25,7 +25,6 @@ struct Strided {
   Shape shape;
   Ints strides;
   Int offset = 0;
-  bool is_only_reader = true;  // of the source, and of everything on the way
 };
 
 }  // namespace flatrun::runtime::passes

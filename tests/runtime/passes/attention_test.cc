@@ -74,6 +74,13 @@ TEST_CASE("a mask of any shape is absorbed, from either side of the sum") {
   CHECK(is_one_kernel(on_heads([](const Values& x) { return mix(x[3] + scores(x) / 3, x[2]); }, mask)));
 }
 
+TEST_CASE("two masks are summed, even if the heads are regrouped between them") {
+  CHECK(is_fused(on_heads([](const Values& x) { return mix(scores(x) + x[3] + transposed(x[3]), x[2]); })));
+  CHECK(is_fused(on_shapes({{6, 5, 4}, {6, 7, 4}, {6, 1, 7}, {2, 1, 5, 7}}, [](const Values& x) {
+    return matmul(reshape(softmax(reshape(scores(x) + x[2], {2, 3, 5, 7}) + x[3], -1), {6, 5, 7}), x[1]);
+  })));
+}
+
 TEST_CASE("NaN weights may be replaced by 0, and by nothing else") {
   const auto patched = [](double number) {
     return on_heads(
@@ -181,22 +188,17 @@ TEST_CASE("queries, keys and values come from one product") {
   }
 }
 
-TEST_CASE("products stay apart if they differ in input or epilogue, or have another reader") {
+TEST_CASE("products stay apart if they differ in input or epilogue") {
   const auto check_apart = [](const Spelling& spelling) {
     const Outcome outcome = on_tokens(spelling);
     CHECK(is_fused(outcome));
     CHECK(outcome.count(":matmul") == 3);
   };
   check_apart([](const Values& x) { return attend_tokens({project(x, 0, 0), project(x, 1, 1), project(x, 1, 2)}); });
-  check_apart([](const Values& x) { return attend_tokens({project(x, 0, 0), matmul(x[0], x[3]), project(x, 0, 2)}); });
   check_apart(
       [](const Values& x) { return attend_tokens({project(x, 0, 0), project(x, 0, 1), relu(project(x, 0, 2))}); });
   check_apart([](const Values& x) {
     return attend_tokens({project(x, 0, 0) + x[1], project(x, 0, 1) + x[1], project(x, 0, 2) + x[1]});
-  });
-  check_apart([](const Values& x) {
-    const Value keys = project(x, 0, 1);
-    return attend_tokens({project(x, 0, 0), keys, project(x, 0, 2)}) * keys;
   });
 }
 
