@@ -20,7 +20,7 @@ CASES("each sample has its own positions") {
 
 CASES("what does not fit") {
   const Tensor cache = f32({1, 2}, {1, 2});
-  for (const Int position : {-1, 3}) {
+  for (const double position : {-1, 3}) {
     cases.add(WriteRows{1, 3}, {cache, f32({1, 1}, {5}), i64({1, 1}, {position})}, {.error = "out of range"});
   }
   cases.add(WriteRows{1, 1}, {cache, f32({1, 1}, {5}), i64({1, 1}, {0})}, {.error = "do not fit"});
