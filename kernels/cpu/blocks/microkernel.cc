@@ -34,7 +34,7 @@ HWY_INLINE void multiply_tile(const Strip& strip, const ByteGroup* x, Int top, s
   Vectors<kRows * kPanelVectors> totals = {};
   for (Int left = strip.groups; left > 0; --left, upcoming += upcoming_step) {
     __builtin_prefetch(reinterpret_cast<const void*>(upcoming));  // NOLINT(performance-no-int-to-ptr)
-    add_group<Sums, kRows, 8>(words, parameters, x, totals);
+    add_group<Sums, kRows, 8, false>(words, parameters, x, totals);
     x += kRows * Sums::kPlanes;
     words += Sums::kGroupSize / 4 * kPanelWidth;
     parameters += 2 * kPanelVectors;

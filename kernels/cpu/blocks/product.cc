@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/cpu/gemm/streams.h"
+
 namespace flatrun::kernels::cpu::blocks {
 namespace {
 
@@ -90,6 +92,7 @@ void Product::run_task(const simd::Buffers& data, Int task, std::byte* scratch) 
 
 void Product::run_block(Part part, Pace& pace) const {
   const bool is_swept = tiled_rows(part) == 0 && layout().code_book.empty();
+  if (is_swept) start_streams(part.panels);
   bool in_bytes = takes_bytes_;
   if (takes_bytes_ || is_swept) in_bytes |= round_to_bytes(part, pace);
   const Int panels_at_once = in_bytes && is_swept ? part.panels.size() : kPanelsPerActivation;
@@ -121,6 +124,14 @@ simd::Finish Product::finish_of(const Part& part, Range pass, Int column) const 
 Int Product::tiled_rows(const Part& part) const {
   if (part.rows * rounding_.levels <= Sweep::kMostRows) return 0;
   return takes_bytes_ ? part.rows - part.rows % kernels_.tile_rows : part.rows;
+}
+
+// Their first lines arrive while x is being rounded.
+void Product::start_streams(Range panels) const {
+  const simd::Streams streams(panels);
+  for (Int stream = 0; stream < simd::Streams::kMost; ++stream) {
+    simd::read_ahead(weights_.panel(streams.panel(stream, 0)), simd::kReadAhead, 0);
+  }
 }
 
 // What a pass reads of a panel.

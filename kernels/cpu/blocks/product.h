@@ -43,6 +43,7 @@ class Product {
   void run_task(const simd::Buffers& data, Int task, std::byte* scratch) const;
   void run_block(Part part, Pace& pace) const;
   Int tiled_rows(const Part& part) const;
+  void start_streams(simd::Range panels) const;
   bool round_to_bytes(const Part& part, Pace& pace) const;
   void multiply_bytes(const Part& part, Pace& pace) const;
   void multiply_byte_tiles(const Part& part, Pace& pace) const;

@@ -13,6 +13,7 @@
 
 #include "kernels/cpu/blocks/microkernel.h"
 #include "kernels/cpu/blocks/words-inl.h"
+#include "kernels/cpu/gemm/streams.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flatrun::kernels::cpu::blocks::HWY_NAMESPACE {
@@ -77,17 +78,19 @@ HWY_INLINE Words splat_terms(const ByteGroup& group, int step) {
 
 // Adds a group's products to the totals, which are [rows, vectors]. terms(i, step) is splat_terms(x[i], step), and
 // `parameters` are the vectors of the scales, then those of the zero points.
-template <class Sums, Int kRows, int kBits>
+template <class Sums, Int kRows, int kBits, bool kIsStream>
 HWY_INLINE void add_group(const std::uint32_t* words, const Vector* parameters, const ByteGroup* x, const auto& terms,
                           Vector* totals) {
   constexpr int kPlanes = Sums::kPlanes;
   WordVectors<kRows * kPanelVectors * kPlanes> sums = {};
   FLATRUN_FULLY_UNROLL
   for (int step = 0; step < Sums::kGroupSize / 4; ++step) {
+    const std::uint32_t* row = words + step / (8 / kBits) * kPanelWidth;
+    if (kIsStream && step % (8 / kBits) == 0) simd::read_ahead(row, kPanelWidth * sizeof(*row));
     WordVectors<kPanelVectors> codes;
     FLATRUN_FULLY_UNROLL
     for (Int v = 0; v < kPanelVectors; ++v) {
-      codes[v] = field<kBits>(load_words(words + step / (8 / kBits) * kPanelWidth + v * kWidth), step % (8 / kBits));
+      codes[v] = field<kBits>(load_words(row + v * kWidth), step % (8 / kBits));
     }
     FLATRUN_FULLY_UNROLL
     for (Int i = 0; i < kRows * kPlanes; ++i) {
@@ -110,10 +113,10 @@ HWY_INLINE void add_group(const std::uint32_t* words, const Vector* parameters, 
   }
 }
 
-template <class Sums, Int kRows, int kBits>
+template <class Sums, Int kRows, int kBits, bool kIsStream>
 HWY_INLINE void add_group(const std::uint32_t* words, const Vector* parameters, const ByteGroup* x, Vector* totals) {
   const auto terms = [x](Int i, int step) HWY_ATTR { return splat_terms(x[i], step); };
-  add_group<Sums, kRows, kBits>(words, parameters, x, terms, totals);
+  add_group<Sums, kRows, kBits, kIsStream>(words, parameters, x, terms, totals);
 }
 
 // Returns choose.operator()<Sums, kBits>(), for the layout and this CPU.

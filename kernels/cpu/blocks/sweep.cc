@@ -20,29 +20,33 @@ using simd::Streams;
 template <class Sums, int kBits>
 class OneRow {
  public:
+  static constexpr Int kPlanes = Sums::kPlanes;
+
   static constexpr Int count(const Sweep& /*sweep*/) { return 1; }
 
   HWY_INLINE OneRow(const ByteGroup* x, Int /*count*/) : x_(x) {
     FLATRUN_FULLY_UNROLL
-    for (int i = 0; i < Sums::kPlanes * kSteps; ++i) terms_[i] = splat_terms(x[i / kSteps], i % kSteps);
+    for (int i = 0; i < kPlanes * kSteps; ++i) terms_[i] = splat_terms(x[i / kSteps], i % kSteps);
   }
 
   HWY_INLINE void add(const std::uint32_t* words, const Vector* parameters, Vector* totals) const {
     const auto terms = [this](Int plane, int step) HWY_ATTR { return terms_[plane * kSteps + step]; };
-    add_group<Sums, 1, kBits>(words, parameters, x_, terms, totals);
+    add_group<Sums, 1, kBits, true>(words, parameters, x_, terms, totals);
   }
 
  private:
   static constexpr int kSteps = Sums::kGroupSize / 4;
 
   const ByteGroup* x_;
-  WordVectors<Sums::kPlanes * kSteps> terms_;
+  WordVectors<kPlanes * kSteps> terms_;
 };
 
 // A group of several rows, where each level counts as one. A few at a time share the unpacking of the codes.
 template <class Sums, int kBits>
 class Rows {
  public:
+  static constexpr Int kPlanes = Sums::kPlanes;
+
   static Int count(const Sweep& sweep) { return sweep.rows.size() * sweep.levels; }
 
   HWY_INLINE Rows(const ByteGroup* x, Int count) : x_(x), count_(count) {}
@@ -51,7 +55,7 @@ class Rows {
   HWY_INLINE void add(const std::uint32_t* words, const Vector* parameters, Vector* totals, Int top = 0) const {
     for (; top + kRows <= count_; top += kRows) {
       asm("" : "+r"(words));  // or the compiler unpacks all the words first, and runs out of registers
-      add_group<Sums, kRows, kBits>(words, parameters, x_ + top * Sums::kPlanes, totals + top * kPanelVectors);
+      add_group<Sums, kRows, kBits, true>(words, parameters, x_ + top * kPlanes, totals + top * kPanelVectors);
     }
     if constexpr (kRows > 1) add<kRows - 1>(words, parameters, totals, top);
   }
@@ -78,9 +82,8 @@ HWY_NOINLINE void store_totals(const Sweep& sweep, const Streams& streams, Int p
   }
 }
 
-template <class Sums, int kBits, class Left>
+template <class Left>
 HWY_NOINLINE void sweep_panels(const Sweep& sweep) {
-  constexpr Int kBytes = kPanelWidth * (Sums::kGroupSize * kBits / 8 + 4);  // of a group, with its usual parameters
   const Layout& layout = sweep.layout;
   const Streams streams(sweep.panels);
   const Int rows = Left::count(sweep);
@@ -92,13 +95,15 @@ HWY_NOINLINE void sweep_panels(const Sweep& sweep) {
     Vectors<Streams::kMost * Sweep::kMostRows * kPanelVectors> totals;
     for (Int i = 0; i < count * rows * kPanelVectors; ++i) totals[i] = splat(0);
     Cursor cursor({layout, sweep.weights + streams.panel(0, place) * panel_bytes, {0, layout.groups}});
-    for (Int group = 0; group < layout.groups; ++group, cursor.advance(), pace.note(rows * kBytes)) {
-      const Left left(sweep.x + group * rows * Sums::kPlanes, rows);
+    for (Int group = 0; group < layout.groups;
+         ++group, cursor.advance(), pace.note(rows * Streams::kMost * kLongGroup)) {
+      const Left left(sweep.x + group * rows * Left::kPlanes, rows);
       for (Int stream = 0; stream < count; ++stream) {
         const std::uint32_t* words = cursor.words() + stream * (stride / 4);
-        simd::read_ahead<kBytes>(words);
+        const std::byte* block = cursor.parameters() + stream * stride;
+        simd::read_ahead(block, kPanelWidth * sizeof(float));
         Vectors<2 * kPanelVectors> parameters;
-        load_parameters(layout, cursor.parameters() + stream * stride, parameters);
+        load_parameters(layout, block, parameters);
         left.add(words, parameters, totals + stream * rows * kPanelVectors);
       }
     }
@@ -108,8 +113,8 @@ HWY_NOINLINE void sweep_panels(const Sweep& sweep) {
 
 template <class Sums, int kBits>
 void sweep_rows(const Sweep& sweep) {
-  if (sweep.rows.size() * sweep.levels == 1) return sweep_panels<Sums, kBits, OneRow<Sums, kBits>>(sweep);
-  sweep_panels<Sums, kBits, Rows<Sums, kBits>>(sweep);
+  if (sweep.rows.size() * sweep.levels == 1) return sweep_panels<OneRow<Sums, kBits>>(sweep);
+  sweep_panels<Rows<Sums, kBits>>(sweep);
 }
 
 SweepPanels find_sweep(const Layout& layout) {

@@ -7,7 +7,7 @@
 namespace flatrun::kernels::cpu::blocks {
 
 struct Sweep {
-  static constexpr Int kMostRows = 8;  // times their levels
+  static constexpr Int kMostRows = 12;  // times their levels
 
   const Layout& layout;
   const std::byte* weights;  // at panel 0

@@ -32,14 +32,13 @@ class Streams {
 };
 
 // In bytes. Reaching further would disturb the processor's own prefetcher.
-inline constexpr Int kReadAhead = 1024;
+inline constexpr Int kReadAhead = 768;
 
-// For a stream from which kBytes are about to be read.
-template <Int kBytes>
-[[gnu::always_inline]] inline void read_ahead(const void* next) {
+// For bytes of a stream that are about to be read. It works best a line or two at a time, and if no line is left out.
+[[gnu::always_inline]] inline void read_ahead(const void* next, Int bytes, Int distance = kReadAhead) {
   constexpr Int kLine = 64;
-#pragma GCC unroll 32
-  for (Int at = kReadAhead; at < kReadAhead + kBytes; at += kLine) {
+#pragma GCC unroll 8
+  for (Int at = distance; at < distance + bytes; at += kLine) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the memory need not exist
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(next) + at));
   }

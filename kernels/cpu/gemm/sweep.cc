@@ -57,7 +57,7 @@ HWY_INLINE void sum_panels(const float* x, Int depth, const Element<kStored>* co
   for (Int k = 0; k + 2 <= depth; k += 2) {
     FLATRUN_FULLY_UNROLL
     for (Int stream = 0; stream < kStreams; ++stream) {
-      read_ahead<2 * kPanelWidth * sizeof(Element<kStored>)>(panels[stream] + k * kPanelWidth);
+      read_ahead(panels[stream] + k * kPanelWidth, 2 * kPanelWidth * sizeof(Element<kStored>));
     }
     add(k);
     add(k + 1);
@@ -84,7 +84,8 @@ HWY_NOINLINE void store_panel(const Strip& strip, const Vector* sums, bool are_i
 
 template <DType kStored, Int kRows>
 void sweep_panels(const Strip& strip, const void* weights, const float* factors, Range panels) {
-  constexpr Int kStreams = std::min(Streams::kMost, kTileRows / kRows);  // whose sums stay in registers
+  // As many as keep their sums in registers, of which widening takes a few.
+  constexpr Int kStreams = std::min(Streams::kMost, (kStored == DType::kFloat32 ? kTileRows : kTileRows - 1) / kRows);
   const Int depth = strip.a_stride;
   const Streams streams(panels, kStreams);
   Pace pace;

@@ -87,7 +87,17 @@ class Product {
     const Streams streams(wide);
     for (Int place = 0; place < streams.length(); ++place) {
       note_work(Streams::kMost * steps_ * tiles_.most_vectors);
-      for (Int i = 0; i < Streams::kMost; ++i) strips[i].panel = &weights_.packed(streams.panel(i, place));
+      for (Int i = 0; i < Streams::kMost; ++i) {
+        const Int index = streams.panel(i, place);
+        strips[i].panel = &weights_.packed(index);
+        // These too have left the cache since the last run.
+        simd::read_ahead(strips[i].panel, 2 * sizeof(PackedPanel), sizeof(PackedPanel));
+        __builtin_prefetch(&weights_.panels()[index]);
+        if (data.rest.scales != nullptr) {
+          __builtin_prefetch(data.rest.scales + index * width);
+          __builtin_prefetch(data.rest.bias + index * width);
+        }
+      }
       sweep_(strips);
       for (Int i = 0, count = streams.count(place); i < count; ++i) {
         const simd::Panel& panel = weights_.panels()[streams.panel(i, place)];

@@ -28,7 +28,7 @@ HWY_INLINE void add_plain_steps(std::span<Strip, kStreams> strips, Int steps, Wo
     FLATRUN_FULLY_UNROLL
     for (Int stream = 0; stream < kStreams; ++stream) {
       const std::int32_t* words = strips[stream].panel->words + step * kPanelWidth;
-      simd::read_ahead<kPanelWidth * kWordBytes>(words);
+      simd::read_ahead(words, kPanelWidth * kWordBytes);
       std::int32_t word = 0;
       std::memcpy(&word, x + offsets[strips[stream].panel->labels[step]], kWordBytes);
       FLATRUN_FULLY_UNROLL
@@ -65,7 +65,9 @@ void sweep(std::span<Strip, kStreams> strips) {
   FLATRUN_FULLY_UNROLL
   for (Int stream = 0; stream < kStreams; ++stream) {
     start_sums<kMostVectors>(strips[stream], sums + stream * kMostVectors);
-    steps = std::min<Int>(steps, strips[stream].panel->ends[kPlain<kVnni>]);
+    const PackedPanel& panel = *strips[stream].panel;
+    simd::read_ahead(panel.origins, (panel.words - panel.origins) * kWordBytes);
+    steps = std::min<Int>(steps, panel.ends[kPlain<kVnni>]);
   }
   add_plain_steps<kVnni>(strips, steps, sums);
   Words totals[kStreams * kMostVectors];  // a copy, so that the sums can stay in registers

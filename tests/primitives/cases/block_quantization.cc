@@ -155,14 +155,14 @@ CASES("enough work for threads") {
   for (const bool on_bytes : {false, true}) {
     const Checks checks{.tolerance = 3e-6, .threads = {1, 3}};
     add_product(cases, {{4, 32, 64}, 70}, on_a_grid(263, 64), on_bytes, {.bias = true}, checks);
-    add_product(cases, {{4, 32, 416}, 530}, on_a_grid(7, 416), on_bytes, {.activation = {UnaryOp::kTanh}}, checks);
+    add_product(cases, {{4, 32, 416}, 530}, on_a_grid(27, 416), on_bytes, {.activation = {UnaryOp::kTanh}}, checks);
     add_product(cases, {{4, 32, 256}, 1100}, on_a_grid(1, 256), on_bytes, {true, true, {UnaryOp::kSilu}}, checks);
   }
 }
 
 CASES("every number of rows that is swept") {
   for (const int bits : {4, 8}) {
-    for (Int rows = 1; rows <= 11; ++rows) {
+    for (Int rows = 1; rows <= 15; ++rows) {
       add_product(cases, {{bits, 64, 96}, 150 + rows * 9}, on_a_grid(rows, 96), true, {true, true});
     }
   }
@@ -170,7 +170,7 @@ CASES("every number of rows that is swept") {
 
 CASES("a few rows of floats keep their precision") {
   for (const int bits : {2, 4, 8}) {
-    for (const Int rows : {1, 2})
+    for (const Int rows : {1, 4})
       add_product(cases, {{bits, 32, 100}, 170}, floats({rows, 100}), false, {}, {.tolerance = 5e-7});
   }
 }
@@ -182,18 +182,18 @@ CASES("the largest sums are exact") {
       matrix.codes = with_value(integers(kUInt8, matrix.codes.type.shape, 255, 255), 0, {0});
       matrix.scales = f32({}, {1});
       matrix.zeros = f32({}, {0});
-      add_product(cases, matrix, floats({9, 64}, 127 * sign, 127 * sign), true, {}, {});
+      add_product(cases, matrix, floats({13, 64}, 127 * sign, 127 * sign), true, {}, {});
     }
   }
 }
 
 CASES("activations off the grid") {
   const Matrix matrix({4, 32, 96}, 20);
-  add_product(cases, matrix, floats({9, 96}), true, {}, {.tolerance = 3e-3});
+  add_product(cases, matrix, floats({13, 96}), true, {}, {.tolerance = 3e-3});
   add_product(cases, matrix, floats({7, 96}, 0, 0), true, {}, {});
   add_product(cases, matrix, floats({7, 96}, -1e-40, 1e-40), true, {}, {.tolerance = 1e-36});
   for (const bool on_bytes : {false, true}) {
-    for (const Int rows : {1, 9}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), kNan, {40}), on_bytes);
+    for (const Int rows : {1, 13}) add_product(cases, matrix, with_value(on_a_grid(rows, 96), kNan, {40}), on_bytes);
   }
   add_product(cases, matrix, with_value(floats({2, 96}), kInf, {40}), false);
   add_product(cases, matrix, with_value(floats({2, 96}), 3e38, {40}), false);
