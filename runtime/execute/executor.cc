@@ -1,5 +1,7 @@
 #include "runtime/execute/executor.h"
 
+#include <algorithm>
+
 #include "graph/base/check.h"
 #include "graph/declared_shape.h"
 #include "graph/tensor/cast.h"
@@ -7,9 +9,22 @@
 #include "runtime/execute/shape_hint.h"
 
 namespace flatrun::runtime {
+namespace {
 
 using graph::kNone;
 using graph::TensorId;
+
+// A branch on a constant is lowered like any other node.
+bool starts_with_stage(const Schedule& schedule, const Guidance& guidance) {
+  if (schedule.tasks.empty()) return false;
+  const Task& task = schedule.tasks[0];
+  if (task.control != ops::Control::kSwitch) return task.kind == Task::Kind::kStaged;
+  if (task.inputs.size() != 2 || task.outputs.size() > 2) return false;
+  const std::size_t predicate = std::ranges::find(schedule.fed, task.inputs[1]) - schedule.fed.begin();
+  return predicate < guidance.constants.size() && guidance.constants[predicate];
+}
+
+}  // namespace
 
 Tensor admit(const graph::Variable& input, const Tensor& value) try {
   require_allowed_shape(input, value.shape());
@@ -34,11 +49,11 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
     expect_outputs(schedule, inputs, outputs, guidance);
     for (std::size_t position = 0; position < schedule.tasks.size();) {
       control.check_wanted();
-      if (schedule.tasks[position].kind != Task::Kind::kStaged) {
+      const bool is_planned = position == 0 && guidance.first_stage;
+      if (!is_planned && schedule.tasks[position].kind != Task::Kind::kStaged) {
         position = steer(graph_, schedule, position, space_);
         continue;
       }
-      const bool is_planned = position == 0 && guidance.first_stage;
       const std::shared_ptr<const Stage> stage =
           is_planned ? guidance.first_stage : plan(route, position, inputs, options.observe != nullptr);
       run_stage(*stage, outputs, control, is_planned ? guidance.growth : dense_growth(*stage));
@@ -54,8 +69,7 @@ void Executor::run(Route& route, std::span<const Tensor> inputs, std::span<Tenso
 }
 
 void Executor::plan_first_stage(Route& route, std::span<const Tensor> inputs, Guidance& guidance) try {
-  const std::vector<Task>& tasks = route.schedule().tasks;
-  if (tasks.empty() || tasks[0].kind != Task::Kind::kStaged) return;
+  if (!starts_with_stage(route.schedule(), guidance)) return;
   feed(route, inputs, guidance);
   guidance.first_stage = plan(route, 0, inputs, /*stepwise=*/false, guidance.growing);
   guidance.growth.length = guidance.growth.room = guidance.first_stage->length_for(space_.slots());

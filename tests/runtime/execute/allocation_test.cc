@@ -134,6 +134,24 @@ TEST_CASE("a session decodes without allocating") {
   }
 }
 
+TEST_CASE("a session's model may start with a branch on a flag") {
+  GraphBuilder graph;
+  graph.input("x", DType::kFloat32, Shape{2}).input("sum", DType::kFloat32, Shape{2}).input("on", DType::kBool);
+  graph.op("switch", {"x", "on"}, {"other", "taken"}).op("tanh", {"other"}, {"a"}).op("merge", {"a", "taken"}, {"z"});
+  Session session = graph.op("add", {"sum", "z"}, {"next"}).build().session({.state = {{{"sum", "next"}}}});
+  NamedTensors inputs{{"x", f32({2}, {100, 200})}, {"on", bools({}, {0})}};
+  NamedTensors none;
+  long made = 0;
+  for (int step = 0; step < 6; ++step) {
+    inputs.at("on").values<bool>()[0] = step % 2 == 1;
+    const long before = allocations;
+    session.run_into(inputs, none);
+    if (step >= 2) made += allocations - before;
+  }
+  CHECK(made == 0);
+  check_close(session.get("sum"), f32({2}, {303, 603}));
+}
+
 TEST_CASE("a session streams without allocating, also through a branch on a flag or a sample rate") {
   Random random(1);
   GraphBuilder graph;
