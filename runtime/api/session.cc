@@ -34,7 +34,7 @@ class Access {
 }  // namespace
 
 struct Session::State {
-  State(const Model& owner, runtime::Session made) : model(owner), session(std::move(made)) {}
+  State(Model owner, runtime::Session made) : model(std::move(owner)), session(std::move(made)) {}
 
   template <class Function>
   auto with(Access::Kind kind, const Function& function) try {

@@ -131,7 +131,7 @@ void* Executor::place_output(const Stage& stage, std::size_t index, Int length, 
   if (!stage.lengths) {
     if (result.type() != plan.outputs[index]) result = backend_.memory.tensor(plan.outputs[index]);
   } else if (!plan.resized_outputs[index].matches(length, result.type())) {
-    result = backend_.memory.tensor(plan.resized_outputs[index].at(length));
+    result = growing_results_.tensor(plan.resized_outputs[index].at(length), backend_.memory);
   }
   if (wanted != kNone) delivered_[wanted] = true;
   space_.set(tensor, {result});

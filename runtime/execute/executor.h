@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/execute/aliasing.h"
+#include "runtime/execute/result_pool.h"
 #include "runtime/execute/route.h"
 #include "runtime/execute/variable_space.h"
 #include "runtime/schedule/bound_graph.h"
@@ -61,6 +62,7 @@ class Executor {
   std::vector<void*> in_place_;    // by output: the address of the input that holds it, if one does
   std::vector<void*> addresses_;
   OverlapFinder overlaps_;
+  ResultPool growing_results_;
 };
 
 }  // namespace flatrun::runtime

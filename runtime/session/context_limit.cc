@@ -61,10 +61,9 @@ void rethrow_with_context(const BoundGraph& graph, const Backend& backend, const
   const Int new_length = length + call.new_positions();
   const auto accepts = [&](Int shorter) { return accepts_shapes(graph, backend, call, length - shorter); };
   const bool is_unplanned = !call.guidance.first_stage && length > 2;
-  if (!misses_a_position(error.what(), length, new_length) &&
-      !(is_unplanned && accepts(1) && accepts(2) && !accepts(length))) {
-    throw;
-  }
+  const bool is_full = misses_a_position(error.what(), length, new_length) ||
+                       (is_unplanned && accepts(1) && accepts(2) && !accepts(length));
+  if (!is_full) throw;
   fail(error.kind(), "the context is full: the cache would have {} positions, which is more than the model takes ({})",
        new_length, error.what());
 }

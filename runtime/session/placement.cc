@@ -73,17 +73,20 @@ void Placement::arrange(Call& call, std::span<StateTensor> values, Int max_lengt
   if (!least_spare) return;
   const Int ample = std::max(longest, kLeastSpare);
   const Int wished = max_length > 0 ? std::min(ample, max_length - longest) : ample;
-  for (Int spare = *least_spare >= 0 ? *least_spare : wished;; spare /= kShrinkage) try {
+  for (Int spare = *least_spare >= 0 ? *least_spare : wished;; spare /= kShrinkage) {
+    try {
       return reserve(call, values, spare, memory);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kOutOfMemory || spare == 0 || *least_spare >= 0) throw;
     }
+  }
 }
 
 void Placement::reserve(Call& call, std::span<StateTensor> values, Int spare, const MemoryBudget& memory) const {
   for (std::size_t state = 0; state < values.size(); ++state) {
-    if (const std::optional<Int> length = grown_lengths_[state])
+    if (const std::optional<Int> length = grown_lengths_[state]) {
       values[state].reserve(*length + spare, *length, memory);
+    }
   }
   call.guidance.growth.room = call.guidance.growth.length + spare;
 }

@@ -29,8 +29,9 @@ Session::Session(const Session& other, CopyTag /*tag*/)
       keep_output_tensors_(other.keep_output_tensors_),
       histories_(other.histories_),
       initial_types_(other.initial_types_) {
-  for (const StateTensor& value : other.values_)
+  for (const StateTensor& value : other.values_) {
     values_.emplace_back(value.dense_copy(backend_.memory), value.growing_axis());
+  }
 }
 
 void Session::run(Executor& executor, const NamedTensors& inputs, NamedTensors& outputs, Positions positions,

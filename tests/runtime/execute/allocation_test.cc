@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <latch>
 #include <new>
+#include <set>
 #include <thread>
 
 #include "kernels/random_state.h"
@@ -187,6 +188,22 @@ TEST_CASE("generating a token allocates nothing") {
       CHECK(made == 0);
     }
   }
+}
+
+TEST_CASE("a cache that the caller carries takes the memory of the one before the last") {
+  const Model model = decoder(2000);
+  NamedTensors inputs = tokens(0);
+  for (const char* name : {"past_key", "past_value"}) {
+    inputs[name] = Random(1).f32({1, kDecoderHeads, 1030, kDecoderHeadSize});
+  }
+  std::set<const void*> addresses;
+  for (int step = 0; step < 30; ++step) {
+    const NamedTensors results = model.run(inputs);
+    inputs["past_key"] = results.at("present_key");
+    inputs["past_value"] = results.at("present_value");
+    if (step > 0) addresses.insert({inputs["past_key"].data(), inputs["past_value"].data()});
+  }
+  CHECK(addresses.size() == 4);
 }
 
 TEST_CASE("the dropout keys that a thread kept do not outlast it") {

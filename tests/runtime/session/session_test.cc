@@ -87,7 +87,8 @@ TEST_CASE("a run that is cancelled at any point leaves the state as it was") {
   session.run(tokens(4));
   const Tensor keys = session.get("past_key");
   int cancelled = 0;
-  for (bool has_run = false; !has_run;) try {
+  for (bool has_run = false; !has_run;) {
+    try {
       check_equal(session.get("past_key"), keys);
       session.run(tokens(5), {}, {.is_cancelled = [left = cancelled]() mutable { return left-- <= 0; }});
       has_run = true;
@@ -95,6 +96,7 @@ TEST_CASE("a run that is cancelled at any point leaves the state as it was") {
       REQUIRE(error.kind() == ErrorKind::kCancelled);
       ++cancelled;
     }
+  }
   CHECK(cancelled > 3);
   CHECK(session.length() == 6);
   check_step(session, tokens(6));
