@@ -1,5 +1,6 @@
 #include "runtime/passes/passes.h"
 
+#include "ops/primitives/decoder_layers.h"
 #include "ops/primitives/instance_norm.h"
 #include "runtime/passes/decoder_layers.h"
 #include "runtime/passes/duplicates.h"
@@ -23,7 +24,8 @@ void optimize(ops::Program& program, bool for_gpu) {
   merge_duplicates(program, Transposes::kKeep);
   if (!for_gpu) rewrite_in_turn(program, {rms_norms(), gates()});
   merge_projections(program);
-  rewrite_in_turn(program, {simplifications(), attention(for_gpu), rotary_operands()});
+  rewrite_in_turn(program, {simplifications(), attention(for_gpu)});
+  if (contains<ops::Rotary>(program)) rewrite(program, rotary_operands());
   compute_lone_rows(program);
   merge_duplicates(program, Transposes::kMerge);
   rewrite(program, chains());

@@ -142,14 +142,15 @@ TEST_CASE("what only resembles rotary embedding stays") {
   }
 }
 
-TEST_CASE("the angles are one multiplication") {
-  CHECK(steps({{1, 4, 1}, {2, 1, 5}}, [](const Values& x) { return matmul(x[0], x[1]); }) == Names{"Multiply"});
-  CHECK(steps({{4, 1}, {5, 1}}, [](const Values& x) { return matmul(x[0], transposed(x[1])); }) == Names{"Multiply"});
-}
-
-TEST_CASE("only the wanted heads are transposed") {
-  const Formula formula = [](const Values& x) { return Values{slice(split_heads(x[0], 8), 1, 5, 2)}; };
-  CHECK(run({{2, 50, 32}}, formula).arena_bytes < 50 * 32 * sizeof(float));
+TEST_CASE("the angles are one multiplication, and only the values of a projection are transposed") {
+  const Formula formula = [](const Values& x) {
+    const Values heads = split(split_heads(x[0], 8), 1, {6, 2});
+    const Value angles = matmul(x[1], transposed(x[2]));
+    return Values{rotate_heads(heads[0], {sigmoid(angles), tanh(angles)}), heads[1]};
+  };
+  const Outcome outcome = run({{2, 50, 64}, {1, 50, 1}, {4, 1}}, formula);
+  CHECK(products(outcome) == 0);
+  CHECK(outcome.arena_bytes < 50 * 64 * sizeof(float));
 }
 
 TEST_CASE("a product of flattened rows takes in its activation and residual") {
