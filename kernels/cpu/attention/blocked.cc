@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/attention/methods.h"
 #include "kernels/cpu/gemm/panels.h"
+#include "kernels/cpu/transpose/transpose.h"
 
 namespace flatrun::kernels::cpu::simd {
 namespace {
@@ -117,8 +118,10 @@ class Worker {
       stride = rounded_up(keys.depth, tiles_.lanes);
     }
     for (Int first = 0; first < chunk.size(); first += panel_width()) {
-      pack_panel(panel_at(first, chunk.size()), keys.depth, rows, stride, /*transposed=*/true,
-                 floats(plan_.keys_at) + first * keys.depth);
+      const Panel panel = panel_at(first, chunk.size());
+      float* packed = floats(plan_.keys_at) + first * keys.depth;
+      if (panel.columns < panel.width) std::fill_n(packed, panel.width * keys.depth, 0);
+      transpose_floats(rows + first * stride, stride, packed, panel.width, panel.columns, keys.depth);
     }
   }
 

@@ -17,14 +17,14 @@ namespace {
 constexpr Int kTileQueries = 3;
 constexpr Int kTileKeys = 4;
 constexpr Int kTileVectors = 4;
-constexpr Int kKeysAtOnce = 16;  // whose values stay in the first-level cache for all the tiles
+constexpr Int kKeysAtOnce = 8;  // whose values stay in the first-level cache for all the tiles
 static_assert(kTileKeys == ReadAhead::kStreams);
 
 template <DType kDType>
 struct Stored {
   using Element = Half;
 
-  HWY_INLINE static Vector load(const Half* from, Whole) { return widen<kDType>(hn::LoadU(kHalfTag, from)); }
+  HWY_INLINE static Vector load(const Half* from, Whole /*io*/) { return widen<kDType>(hn::LoadU(kHalfTag, from)); }
   HWY_INLINE static Vector load(const Half* from, Part part) {
     return widen<kDType>(hn::LoadN(kHalfTag, from, part.count));
   }

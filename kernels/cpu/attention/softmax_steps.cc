@@ -16,36 +16,29 @@ namespace {
 
 static_assert(kWidth <= ScoreRows::kSpare);
 
-// where(seen, scores, hidden_score) + mask, for a query that has masks.
-class Masks {
- public:
-  HWY_INLINE Masks(const Query& query, const Scoring& scoring)
-      : mask_(query.mask), seen_(query.seen), varies_(scoring.mask_step != 0), hidden_score_(scoring.hidden_score) {}
+using ByteTag = hn::Rebind<std::uint8_t, Tag>;
 
-  HWY_INLINE Vector applied(Vector scores, Int key, auto io) const {
-    if (seen_ != nullptr) {
-      const hn::RebindToSigned<Tag> words;
-      const auto flags = hn::PromoteTo(words, load(reinterpret_cast<const std::uint8_t*>(seen_ + key), io));
-      scores = hn::IfThenElse(hn::RebindMask(kTag, hn::Eq(flags, hn::Zero(words))), splat(hidden_score_), scores);
-    }
-    return scores + (varies_ ? io.load(mask_ + key) : splat(*mask_));
-  }
+HWY_INLINE auto load_bytes(const std::uint8_t* from, Whole /*io*/) { return hn::LoadU(ByteTag(), from); }
+HWY_INLINE auto load_bytes(const std::uint8_t* from, Part io) { return hn::LoadN(ByteTag(), from, io.count); }
 
+// where(seen, scores, hidden_score).
+HWY_INLINE Vector hide(Vector scores, const bool* seen, float hidden_score, auto io) {
+  const hn::RebindToSigned<Tag> words;
+  const auto flags = hn::PromoteTo(words, load_bytes(reinterpret_cast<const std::uint8_t*>(seen), io));
+  return hn::IfThenElse(hn::RebindMask(kTag, hn::Eq(flags, hn::Zero(words))), splat(hidden_score), scores);
+}
+
+// Of a query that has some.
+struct Masks {
   // A mask of NaN hides nothing.
   HWY_INLINE auto visible(Int key, auto io) const {
-    return hn::Not(io.keep(applied(splat(0), key, io)) <= splat(Scoring::kHidden));
+    Vector sum = scoring.mask_step == 0 ? splat(*query.mask) : io.load(query.mask + key);
+    if (query.seen != nullptr) sum += hide(splat(0), query.seen + key, scoring.hidden_score, io);
+    return hn::Not(io.keep(sum) <= splat(Scoring::kHidden));
   }
 
- private:
-  using ByteTag = hn::Rebind<std::uint8_t, Tag>;
-
-  HWY_INLINE static auto load(const std::uint8_t* from, Whole) { return hn::LoadU(ByteTag(), from); }
-  HWY_INLINE static auto load(const std::uint8_t* from, Part part) { return hn::LoadN(ByteTag(), from, part.count); }
-
-  const float* mask_;
-  const bool* seen_;
-  bool varies_;
-  float hidden_score_;
+  const Query& query;
+  const Scoring& scoring;
 };
 
 // The count if there is none.
@@ -72,7 +65,7 @@ HWY_FLATTEN Range visible_keys(std::span<const Query> queries, const Scoring& sc
     if (keys.size() == count) break;
     if (last != nullptr && last->mask == query.mask && last->seen == query.seen) continue;
     last = &query;
-    const Masks masks(query, scoring);
+    const Masks masks{query, scoring};
     const Int first = first_visible(masks, count);
     if (first == count) return {0, count};
     keys = {std::min(keys.begin, first), end_of_visible(masks, {std::max(keys.end, first), count})};
@@ -92,22 +85,32 @@ HWY_INLINE void raise_peak(Query& query, float peak, Int depth) {
 
 // Finishes the scores, and returns the highest.
 HWY_INLINE float finish_scores(const Query& query, const Scoring& scoring, Range keys, float* scores) {
-  if (const float softcap = scoring.softcap; softcap != 0) {
-    for_vectors(keys.size(), [&](Int at, auto io)
-                                 HWY_ATTR { Whole::store(splat(softcap) * tanh(io.load(scores + at)), scores + at); });
-  }
   Vector peaks = splat(query.peak);
-  if (query.mask == nullptr) {
-    for_vectors(keys.size(),
-                [&](Int at, auto io) HWY_ATTR { peaks = hn::Max(peaks, io.load(scores + at, -kInfinity)); });
-  } else {
-    const Masks masks(query, scoring);
+  const auto update = [&](const auto& step) HWY_ATTR {
     for_vectors(keys.size(), [&](Int at, auto io) HWY_ATTR {
-      Vector masked = masks.applied(io.load(scores + at), keys.begin + at, io);
-      if constexpr (requires { io.count; }) masked = hn::IfThenElse(hn::FirstN(kTag, io.count), masked, peaks);
-      Whole::store(masked, scores + at);
-      peaks = hn::Max(peaks, masked);
+      Whole::store(step(io.load(scores + at, -kInfinity), keys.begin + at, io), scores + at);
     });
+  };
+  const auto noted = [&](Vector x) HWY_ATTR {
+    peaks = hn::Max(peaks, x);
+    return x;
+  };
+  if (const float softcap = scoring.softcap; softcap != 0) {
+    update([&](Vector x, Int, auto) HWY_ATTR { return splat(softcap) * tanh(x); });
+  }
+  if (const bool* seen = query.seen) {
+    const float hidden_score = scoring.hidden_score;
+    update([&](Vector x, Int key, auto io) HWY_ATTR { return hide(x, seen + key, hidden_score, io); });
+  }
+  if (const float* mask = query.mask; mask != nullptr && scoring.mask_step != 0) {
+    update([&](Vector x, Int key, auto io) HWY_ATTR { return noted(x + io.load(mask + key)); });
+  } else if (mask != nullptr && *mask != 0) {
+    update([&](Vector x, Int, auto) HWY_ATTR { return noted(x + splat(*mask)); });
+  } else {
+    const auto higher = [](Vector a, Vector b) HWY_ATTR { return hn::Max(a, b); };
+    peaks = fold_vectors(
+        keys.size(), peaks,
+        [&](Vector peak, Int at, auto io) HWY_ATTR { return higher(peak, io.load(scores + at, -kInfinity)); }, higher);
   }
   return hn::ReduceMax(kTag, peaks);
 }
@@ -141,11 +144,15 @@ HWY_FLATTEN void merge(Query& query, const Query& other, Int depth) {
   query.keys_taken += other.keys_taken;
 }
 
+// In double, since a sink may be far above the peak.
+float reciprocal_with_sink(const Query& query) {
+  return static_cast<float>(1 / (query.total + kLift * std::exp(static_cast<double>(query.sink) - query.peak)));
+}
+
 HWY_FLATTEN bool normalize(std::span<const Query> queries, Int depth) {
   Vector zero_if_finite = splat(0);
   for (const Query& query : queries) {
-    const double sink = query.sink == -kInfinity ? 0 : kLift * std::exp(static_cast<double>(query.sink) - query.peak);
-    const Vector factor = splat(static_cast<float>(1 / (query.total + sink)));
+    const Vector factor = splat(query.sink == -kInfinity ? 1 / query.total : reciprocal_with_sink(query));
     float* sums = query.sums;
     for_vectors(depth, [&](Int at, auto io) HWY_ATTR {
       const Vector means = io.load(sums + at) * factor;

@@ -38,7 +38,7 @@ std::optional<kernels::Kernel> kernel_for(const std::function<Sample(Int)>& samp
 }  // namespace
 
 TEST_CASE("attention reads a cache that has room to grow") {
-  const Int queries = GENERATE(1, 9);
+  const Int queries = GENERATE(1, 17);
   const std::optional kernel = kernel_for([&](Int length) { return attention_at(length, queries); });
   REQUIRE(kernel);
   Random random(1);

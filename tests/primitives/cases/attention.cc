@@ -102,13 +102,13 @@ Input flags(const Shape& shape) { return any_values(DType::kBool, shape); }
 
 CASES("any count of queries") {
   // Of 146 or 175 queries, the CPU's last block has more than the others' 30.
-  for (const Int queries : {1, 2, 3, 4, 5, 6, 7, 29, 30, 31, 61, 146, 175}) {
+  for (const Int queries : {1, 2, 3, 4, 16, 17, 18, 19, 20, 21, 22, 29, 30, 31, 61, 146, 175}) {
     for (const int threads : {1, 4}) add_in_rows(cases, random, {queries, random.integer(1, 90)}, {}, kNone, threads);
   }
 }
 
 CASES("any depths and count of keys") {
-  for (const Int queries : {2, 9}) {
+  for (const Int queries : {2, 17}) {
     for (const Int depth : {1, 3, 16, 17, 65, 127, 128}) {
       for (const Int keys : {1, 15, 64, 133}) {
         add_in_rows(cases, random, {queries, keys, depth, random.integer(1, 128)});
@@ -170,8 +170,10 @@ CASES("masks that hide whole tiles or all keys") {
       for (Int key = 0; key < kCount; ++key) mask.push_back(key >= first && key < end ? 0 : hidden);
     }
   }
-  for (const Int queries : {3, 10}) {
-    const Tensor rows = f32({queries, kCount}, {mask.begin(), mask.begin() + queries * kCount});
+  for (const Int queries : {3, 10, 20}) {
+    std::vector<double> repeated(queries * kCount);
+    for (std::size_t i = 0; i < repeated.size(); ++i) repeated[i] = mask[i % mask.size()];
+    const Tensor rows = f32({queries, kCount}, repeated);
     for (const Attention::Zeros zeros : {kNone, kWithoutKeys, kAll}) {
       add_in_rows(cases, random, {queries, kCount}, {rows}, zeros);
     }
@@ -179,7 +181,7 @@ CASES("masks that hide whole tiles or all keys") {
 }
 
 CASES("keys in many chunks and segments") {
-  for (const Int queries : {1, 3, 8}) {
+  for (const Int queries : {1, 3, 17}) {
     for (const Int keys : {65, 257, 700}) add_in_rows(cases, random, {queries, keys}, {floats({keys}, -9, 9)});
   }
   add_dense(cases, {}, {500, 260, 3, 3, {1, 1}}, {});  // more blocks than share one packing
@@ -206,7 +208,7 @@ CASES("windows of visible keys") {
 
 CASES("hidden keys count if the visible ones score as low") {
   constexpr double kLowest = std::numeric_limits<float>::lowest();
-  for (const Int queries : {1, 7}) {
+  for (const Int queries : {1, 17}) {
     Attention attention;
     Inputs inputs = dense_inputs(attention, {queries, 3, 1, 2, {1, 1}}, {f32({3}, {kLowest, 0, kLowest})});
     inputs[kQueries] = floats({1, 1, queries, 1}, 1, 1);
@@ -216,7 +218,7 @@ CASES("hidden keys count if the visible ones score as low") {
 }
 
 CASES("softcap and sinks and deep heads") {
-  for (const Int queries : {1, 9}) {
+  for (const Int queries : {1, 17}) {
     const Inputs masks{floats({queries, 270}), flags({270})};
     add_dense(cases, {.scale = 0.7, .hidden_score = -2, .softcap = 3}, {queries, 270}, masks);
     add_dense(cases, {.hidden_score = -kInf, .sinks = {-3, 5, 200}}, {queries, 270}, masks);
@@ -230,7 +232,7 @@ CASES("keys and values of 16 bits") {
   for (const auto& [keys, values] : {std::pair{DType::kFloat16, DType::kBFloat16},
                                      {DType::kBFloat16, DType::kFloat32},
                                      {DType::kFloat32, DType::kFloat16}}) {
-    for (const Sizes& sizes : {Sizes{1, 70, 64, 64}, {2, 5, 19, 83}, {8, 270, 21, 9}}) {
+    for (const Sizes& sizes : {Sizes{1, 70, 64, 64}, {2, 5, 19, 83}, {17, 270, 21, 9}}) {
       Attention attention{.scale = 0.3};
       Inputs inputs = dense_inputs(attention, sizes, {});
       inputs[kKeys] = uniform(keys, inputs[kKeys].type.shape);
@@ -285,8 +287,9 @@ CASES("NaN and infinite and huge numbers even in unused rows") {
   constexpr Int kCount = 70;
   for (int trial = 0; trial < 45; ++trial) {
     Attention attention{.zeros = std::array{kNone, kWithoutKeys, kAll}[trial % 3]};
-    Inputs inputs = dense_inputs(attention, {5, kCount, 4, 3, {2, 1}},
-                                 {with_value(floats({5, kCount}), -kInf, axis_range(0, kCount)),
+    const Int queries = trial % 2 == 0 ? 2 : 17;
+    Inputs inputs = dense_inputs(attention, {queries, kCount, 4, 3, {2, 1}},
+                                 {with_value(floats({queries, kCount}), -kInf, axis_range(0, kCount)),
                                   integers(DType::kBool, {kCount}, 1, 1), flags({2, 1, 1, kCount})});
     for (int i = 0; i < 3; ++i) {
       Input& input = inputs[random.integer(0, kMask)];

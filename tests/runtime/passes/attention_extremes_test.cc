@@ -37,7 +37,7 @@ std::vector<double> weighted(Int queries, const std::vector<double>& mask, const
 
 TEST_CASE("NaN and infinities reach the results that they reach in the formula") {
   const LesserCpu cpu(GENERATE(0, 1, 2));
-  const Int queries = GENERATE(3, 8);
+  const Int queries = GENERATE(3, 17);
   const Int mask_width = GENERATE(1, 19);
   Random random(1);
   for (int trial = 0; trial < 45; ++trial) {
@@ -56,7 +56,7 @@ TEST_CASE("NaN and infinities reach the results that they reach in the formula")
 
 TEST_CASE("hidden keys before and after the visible ones are not read") {
   const double hidden = GENERATE(-kInf, std::numeric_limits<float>::lowest());
-  const Int queries = GENERATE(1, 8);
+  const Int queries = GENERATE(1, 17);
   const Formula formula = [](const Values& x) {
     return Values{mix_values(plain_softmax(add_to_scores(attention_scores(x[0], x[1], 1), x[2])), x[1])};
   };
@@ -69,7 +69,7 @@ TEST_CASE("hidden keys before and after the visible ones are not read") {
 
 TEST_CASE("weights count down to the smallest that float32 holds") {
   const LesserCpu cpu(GENERATE(0, 1, 2));
-  const Int queries = GENERATE(1, 8);
+  const Int queries = GENERATE(1, 17);
   for (const double score : {-86, -95}) {
     const double y = weighted(queries, {0, score, -1e9}, {0, 1e38, 1e38})[0];
     CHECK(std::abs(y / (std::exp(score) * 1e38) - 1) < 1e-3);
@@ -81,12 +81,12 @@ TEST_CASE("weights count down to the smallest that float32 holds") {
 TEST_CASE("the mean of huge values does not overflow") {
   const LesserCpu cpu(GENERATE(0, 1, 2));
   for (const double huge : {1e30, -3e38}) {
-    CHECK(std::abs(weighted(GENERATE(1, 8), {0, 0, 0}, {huge, huge, huge})[0] / huge - 1) < 1e-6);
+    CHECK(std::abs(weighted(GENERATE(1, 17), {0, 0, 0}, {huge, huge, huge})[0] / huge - 1) < 1e-6);
   }
 }
 
 TEST_CASE("a scale on the queries keeps their products with the keys from overflowing") {
-  const Int queries = GENERATE(1, 8);
+  const Int queries = GENERATE(1, 17);
   Random random(4);
   const Formula formula = [](const Values& x) {
     return Values{matmul(softmax(matmul(x[0] * 0x1p-10, transposed(x[1])), -1), x[2])};
@@ -99,7 +99,7 @@ TEST_CASE("a scale on the queries keeps their products with the keys from overfl
 }
 
 TEST_CASE("a cache's unused rows are left out without a copy") {
-  const Int queries = GENERATE(1, 8);
+  const Int queries = GENERATE(1, 17);
   const Int shared_heads = GENERATE(1, 2, 4);
   const double unused = GENERATE(kNan, kInf);
   const Ints counts{5, 2};
