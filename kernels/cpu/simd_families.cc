@@ -17,6 +17,7 @@ void add_pooling(KernelTable& table);
 void add_recurrent(KernelTable& table);
 void add_reduction(KernelTable& table);
 void add_separable(KernelTable& table);
+void add_small_matmul(KernelTable& table);
 void add_svd(KernelTable& table);
 void add_tied_gather(KernelTable& table);
 void add_transpose(KernelTable& table);
@@ -34,6 +35,7 @@ void add_all(KernelTable& table) {
   add_half_casts(table);
   add_instance_norm(table);
   add_matmul(table);
+  add_small_matmul(table);
   add_normalization(table);
   add_pooling(table);
   add_recurrent(table);

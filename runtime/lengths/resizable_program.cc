@@ -1,6 +1,7 @@
 #include "runtime/lengths/resizable_program.h"
 
 #include <algorithm>
+#include <map>
 
 #include "runtime/lengths/formulas.h"
 
@@ -32,6 +33,7 @@ class ResizableProgram::Fitter {
       fitted_.inputs_.push_back(std::move(*type));
     }
     number({&first->inputs, &second->inputs, &third->inputs});
+    is_folded_.resize(count_, false);
     for (std::size_t i = 0; i < first->instructions.size(); ++i) {
       if (!add_step(*first->instructions[i], *second->instructions[i], *third->instructions[i])) return std::nullopt;
     }
@@ -46,7 +48,24 @@ class ResizableProgram::Fitter {
     Step& step = fitted_.steps_.emplace_back(std::move(*primitive), std::vector<Operand>(), first.origin);
     if (!match({&first.inputs, &second.inputs, &third.inputs}, step.inputs)) return false;
     number({&first.outputs, &second.outputs, &third.outputs});
+    const bool is_marker =
+        first.primitive.as<ops::Numbers>() != nullptr || first.primitive.as<ops::Unfolded>() != nullptr;
+    const auto is_known = [&](const Operand& input) { return input.constant || is_folded_[input.value]; };
+    const bool is_folded =
+        (is_marker || !first.primitive.is_never_folded()) && std::ranges::all_of(step.inputs, is_known);
+    is_folded_.resize(count_, is_folded);
+    if (is_folded) std::ranges::for_each(step.inputs, [&](Operand& input) { keep_loaded(input.constant); });
     return true;
+  }
+
+  // Each length folds a few rows out of a table of positions, and loading it may copy all of it.
+  void keep_loaded(ops::ConstantPtr& constant) {
+    constexpr std::size_t kMostBytes = std::size_t{2} << 20;
+    if (!constant || constant->folded || byte_size(constant->type) > kMostBytes) return;
+    if (element_count(constant->type.shape) <= ops::kSmallConstant) return;  // it is held already
+    ops::ConstantPtr& loaded = loaded_[constant->digest];
+    if (!loaded) loaded = ops::make_constant(graph::store(constant->load()), constant->digest);
+    constant = loaded;
   }
 
   void number(const Samples<const Values*>& values) {
@@ -75,6 +94,8 @@ class ResizableProgram::Fitter {
   Samples<const ops::Program*> programs_;
   Samples<std::vector<int>> numbers_;  // by value
   int count_ = 0;
+  std::vector<bool> is_folded_;  // by number: whether it is a constant once the length is known
+  std::map<ops::Digest, ops::ConstantPtr> loaded_;
   ResizableProgram fitted_;
 };
 

@@ -1,6 +1,10 @@
 #include "runtime/lengths/stage_source.h"
 
 #include <algorithm>
+#include <map>
+
+#include "runtime/lengths/stage_cut.h"
+#include "runtime/plan/stage_draft.h"
 
 namespace flatrun::runtime {
 namespace {
@@ -13,10 +17,9 @@ bool is_on_host(const Slot& slot) {
   return !slot.dead && !slot.constant && !slot.on_device && slot.holds == Holds::kTensor;
 }
 
-// Empty unless the slots differ from what was assumed only along some axes, and by the same amount along each.
-GrowingAxes differences(const std::vector<Stage::Assumption>& assumptions, const Slots& slots) {
-  GrowingAxes axes;
-  Int change = 0;
+// The axes along which the slots differ from what was assumed, by how much. Empty if they differ in any other way.
+std::map<Int, GrowingAxes> differences(const std::vector<Stage::Assumption>& assumptions, const Slots& slots) {
+  std::map<Int, GrowingAxes> axes;
   for (const Stage::Assumption& assumed : assumptions) {
     const Slot& slot = slots[assumed.tensor];
     if (slot.constant && assumed.constant != slot.constant->digest) return {};
@@ -24,11 +27,7 @@ GrowingAxes differences(const std::vector<Stage::Assumption>& assumptions, const
     if (shape == assumed.type.shape) continue;
     if (!is_on_host(slot) || shape.size() != assumed.type.shape.size()) return {};
     for (Int axis = 0; axis < std::ssize(shape); ++axis) {
-      const Int difference = shape[axis] - assumed.type.shape[axis];
-      if (difference == 0) continue;
-      if (!axes.empty() && difference != change) return {};
-      change = difference;
-      axes.push_back({assumed.tensor, axis});
+      if (const Int change = shape[axis] - assumed.type.shape[axis]) axes[change].push_back({assumed.tensor, axis});
     }
   }
   return axes;
@@ -37,6 +36,11 @@ GrowingAxes differences(const std::vector<Stage::Assumption>& assumptions, const
 }  // namespace
 
 Stage StageSource::plan(const StageSite& site, const Slots& slots, const GrowingAxes& growing) {
+  if (growing.empty()) look_for_cut(site, slots);
+  if (cut_ && growing.empty()) {
+    StageDraft head = StageDraft::of_run(site.graph, site.schedule, site.begin, *cut_, slots, site.backend);
+    if (head.stage.end > site.begin) return head.plan(site.schedule, site.backend);
+  }
   if (StageTemplate* found = find_or_make_template(site, slots, growing)) return found->plan(slots, site.backend);
   Stage stage = plan_stage(site.graph, site.schedule, site.begin, slots, site.backend, /*stepwise=*/false);
   if (std::ranges::none_of(stage.assumptions,
@@ -60,7 +64,8 @@ StageTemplate* StageSource::find_or_make_template(const StageSite& site, const S
     --plans_to_wait_;
     return nullptr;
   }
-  std::optional<StageTemplate> made = StageTemplate::make(site, slots, axes);
+  const bool counts_up = !growing.empty() || differences(earlier_.front(), slots).contains(1);
+  std::optional<StageTemplate> made = StageTemplate::make(site, slots, axes, counts_up);
   plans_to_wait_ = made ? 0 : pause_;
   pause_ = made ? 1 : std::min(pause_ * kPauseGrowth, kLongestPause);
   if (!made) return nullptr;
@@ -73,11 +78,24 @@ StageTemplate* StageSource::find_or_make_template(const StageSite& site, const S
 GrowingAxes StageSource::axes_that_changed(const Slots& slots) const {
   GrowingAxes batch_axes;
   for (const Assumptions& assumptions : earlier_) {
-    GrowingAxes axes = differences(assumptions, slots);
+    std::map<Int, GrowingAxes> lengths = differences(assumptions, slots);
+    if (lengths.size() != 1) continue;
+    GrowingAxes& axes = lengths.begin()->second;
     if (std::ranges::any_of(axes, &GrowingAxis::axis)) return axes;
     if (batch_axes.empty()) batch_axes = std::move(axes);
   }
   return batch_axes;
+}
+
+// The first stage is often the only one, and then a repeated run must allocate nothing.
+void StageSource::look_for_cut(const StageSite& site, const Slots& slots) {
+  if (has_looked_for_cut_ || site.begin == 0 || earlier_.empty()) return;
+  const std::map<Int, GrowingAxes> lengths = differences(earlier_.front(), slots);
+  if (lengths.size() != 2) return;
+  has_looked_for_cut_ = true;
+  for (const auto& [change, axes] : lengths) {
+    if (!cut_) cut_ = find_cut(site, slots, axes);
+  }
 }
 
 }  // namespace flatrun::runtime

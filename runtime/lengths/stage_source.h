@@ -20,6 +20,7 @@ class StageSource {
 
   StageTemplate* find_or_make_template(const StageSite& site, const Slots& slots, const GrowingAxes& growing);
   GrowingAxes axes_that_changed(const Slots& slots) const;
+  void look_for_cut(const StageSite& site, const Slots& slots);
 
   // Each has the newest first.
   std::deque<StageTemplate> templates_;
@@ -28,6 +29,9 @@ class StageSource {
   // An attempt costs several plans, so one that fails is not repeated soon.
   Int pause_ = 1;
   Int plans_to_wait_ = 0;
+
+  bool has_looked_for_cut_ = false;
+  std::optional<std::size_t> cut_;  // where the stage ends early, as in stage_cut.h
 };
 
 }  // namespace flatrun::runtime

@@ -21,11 +21,21 @@ Samples<Int> sample_lengths(Int least, Int most) {
   return {least, least + gap, least + 2 * gap + 2};
 }
 
+}  // namespace
+
+Slots grown(Slots slots, const GrowingAxes& axes, Int growth) {
+  static std::max_align_t never_read;
+  for (const auto& [tensor, axis] : axes) {
+    TensorType type = slots[tensor].type();
+    type.shape[axis] += growth;
+    slots[tensor].tensor = Tensor::borrow(type.dtype, type.shape, &never_read);
+  }
+  return slots;
+}
+
 bool is_interruption(const Error& error) {
   return error.kind() == ErrorKind::kTimeout || error.kind() == ErrorKind::kCancelled;
 }
-
-}  // namespace
 
 class StageTemplate::Maker {
  public:
@@ -33,29 +43,38 @@ class StageTemplate::Maker {
       : site_(site), slots_(slots), axes_(axes), length_(slots[axes[0].tensor].type().shape[axes[0].axis]) {}
 
   // A wide range is tried first, cut down to what the model accepts. A narrow one may keep clear of a threshold.
-  std::optional<StageTemplate> make() && {
+  std::optional<StageTemplate> make(bool counts_up) && {
     for (Int span = std::max(2 * length_, kWideSpan); span >= kLeastSpan; span /= 2) {
       const Samples<Int> lengths = sample_lengths(std::min(length_, kShortLength), length_ + span);
       std::optional<StageDraft> longest = lower(lengths[2]);
       if (!longest) continue;
       if (auto made = attempt(lengths, std::move(*longest))) return made;
-      const Samples<Int> nearby = sample_lengths(length_, length_ + std::min(span, length_ / 2));
-      longest = lower(nearby[2]);
-      return longest ? attempt(nearby, std::move(*longest)) : std::nullopt;
+      const Int nearby = std::min(span, length_ / 2);
+      if (auto made = attempt_from_here(nearby)) return made;
+      return counts_up && nearby > kLeastSpan ? make_before_threshold(nearby) : std::nullopt;
     }
     return std::nullopt;
   }
 
  private:
+  // The narrowest range is tried first, so a stage that can have no template costs only one more attempt.
+  std::optional<StageTemplate> make_before_threshold(Int span) {
+    std::optional<StageTemplate> narrowest = attempt_from_here(kLeastSpan);
+    while (narrowest && (span /= 2) > kLeastSpan) {
+      if (auto made = attempt_from_here(span)) return made;
+    }
+    return narrowest;
+  }
+
+  std::optional<StageTemplate> attempt_from_here(Int span) {
+    const Samples<Int> lengths = sample_lengths(length_, length_ + span);
+    std::optional<StageDraft> longest = lower(lengths[2]);
+    return longest ? attempt(lengths, std::move(*longest)) : std::nullopt;
+  }
+
   // Nothing if the model does not accept this length.
   std::optional<StageDraft> lower(Int length) try {
-    static std::max_align_t never_read;
-    Slots resized = slots_;
-    for (const auto& [tensor, axis] : axes_) {
-      TensorType type = resized[tensor].type();
-      type.shape[axis] += length - length_;
-      resized[tensor].tensor = Tensor::borrow(type.dtype, type.shape, &never_read);
-    }
+    const Slots resized = grown(slots_, axes_, length - length_);
     return StageDraft::of_run(site_.graph, site_.schedule, site_.begin, site_.schedule.tasks.size(), resized,
                               site_.backend, /*keeps_history=*/true);
   } catch (const Error& error) {
@@ -141,8 +160,9 @@ class StageTemplate::Maker {
   Int length_;
 };
 
-std::optional<StageTemplate> StageTemplate::make(const StageSite& site, const Slots& slots, const GrowingAxes& axes) {
-  return Maker(site, slots, axes).make();
+std::optional<StageTemplate> StageTemplate::make(const StageSite& site, const Slots& slots, const GrowingAxes& axes,
+                                                 bool counts_up) {
+  return Maker(site, slots, axes).make(counts_up);
 }
 
 Stage StageTemplate::plan(const Slots& slots, const Backend& backend) {

@@ -21,6 +21,12 @@ struct GrowingAxis {
 // Axes that all grow by the same amount. The first one's extent, which is the least, is "the length".
 using GrowingAxes = std::vector<GrowingAxis>;
 
+// For trying a stage on another length. The tensors that have grown must not be read.
+Slots grown(Slots slots, const GrowingAxes& axes, Int growth);
+
+// Any other error of such a trial only means that the model does not take that length.
+bool is_interruption(const Error& error);
+
 // Where a stage starts, and what it is planned for.
 struct StageSite {
   const BoundGraph& graph;
@@ -35,8 +41,10 @@ class StageTemplate {
  public:
   static constexpr Int kLeastLength = 2;  // ops treat extents of 0 and 1 in ways of their own
 
-  // For a range around the length that the slots have. Nothing if none can be proved.
-  static std::optional<StageTemplate> make(const StageSite& site, const Slots& slots, const GrowingAxes& axes);
+  // For a range around the length that the slots have. Nothing if none can be proved. If the length `counts_up`, each
+  // of the next ones will come, so even a few before a threshold are worth a template.
+  static std::optional<StageTemplate> make(const StageSite& site, const Slots& slots, const GrowingAxes& axes,
+                                           bool counts_up);
 
   bool fits(const Slots& slots) const { return outline_.fits(slots); }
 

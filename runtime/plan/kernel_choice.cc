@@ -10,6 +10,8 @@ KernelChoice choose_kernel(const ops::Instruction& instruction, Side preferred, 
   ops::Types inputs;
   ops::Types outputs;
   std::vector<ops::ConstantPtr> constants;
+  inputs.reserve(instruction.inputs.size());
+  constants.reserve(instruction.inputs.size());
   for (const ops::Value input : instruction.inputs) {
     inputs.push_back(input.type());
     constants.push_back(input.definition().constant);

@@ -12,6 +12,7 @@ void lay_out(Plan& plan, const std::vector<std::vector<Place>>& operands) {
   std::vector<std::vector<std::pair<const Buffer*, std::size_t>>> freed_after(plan.steps.size());
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     Step& step = plan.steps[index];
+    step.operands.reserve(operands[index].size());
     const auto note_use = [&](const Address& start, std::size_t size) {
       if (kGuardsArena && start.base == plan.arena_base(kHost)) step.uses.push_back({start.offset, size});
     };

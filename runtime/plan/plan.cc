@@ -57,6 +57,9 @@ class Planner {
     plan_.id = unique_id();
     plan_.input_count = program_.inputs.size();
     for (const Value output : program_.outputs) plan_.outputs.push_back(output.type());
+    plan_.steps.reserve(std::ranges::count_if(program_.instructions, [](const Instruction* instruction) {
+      return instruction->primitive.as<ops::Reshape>() == nullptr;
+    }));
     find_last_reads();
     if (backend_.optimize && !backend_.accelerator) {
       plan_.updates = find_updates(program_, resizing_.varies);
@@ -132,6 +135,7 @@ class Planner {
                                   : choose_kernel(instruction, preferred_side(instruction), backend_,
                                                   concat_part(instruction.outputs[0]).stride);
     std::vector<Place> operands;
+    operands.reserve(instruction.inputs.size() + instruction.outputs.size());
     for (int i = 0; const Value input : instruction.inputs) {
       operands.push_back(std::ranges::count(kernel.absorbed, i++) > 0 ? Place{} : readable(input, side));
     }

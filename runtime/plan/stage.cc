@@ -23,11 +23,6 @@ bool has_assumed_type(const TensorType& type, const Stage::Assumption& assumed, 
   return true;
 }
 
-void plan_draft(StageDraft& draft, const Schedule& schedule, const Backend& backend) {
-  draft.place_results(schedule, backend);
-  draft.stage.plan = compile(*draft.program, backend, draft.residence);
-}
-
 }  // namespace
 
 Int Stage::length_for(const Slots& slots) const {
@@ -67,24 +62,20 @@ void Stage::measure_footprint(std::map<const void*, std::size_t> shared) {
 
 Stage plan_stage(const BoundGraph& graph, const Schedule& schedule, std::size_t begin, const Slots& slots,
                  const Backend& backend, bool stepwise) {
-  kernels::WeightCache::Receipt receipt;
   StageDraft draft =
       StageDraft::of_run(graph, schedule, begin, stepwise ? begin + 1 : schedule.tasks.size(), slots, backend);
   if (draft.stage.end == begin) draft = StageDraft::of_lone_node(graph, schedule, begin, slots, backend);
-  plan_draft(draft, schedule, backend);
   draft.stage.stepwise = stepwise;
-  draft.stage.measure_footprint(std::move(receipt.sizes));
-  return std::move(draft.stage);
+  return draft.plan(schedule, backend);
 }
 
 Stage plan_first_stage(const BoundGraph& graph, const Schedule& schedule, const Slots& slots, const Backend& backend,
                        const Review& review) {
   StageDraft draft = StageDraft::of_run(graph, schedule, 0, schedule.tasks.size(), slots, backend);
-  if (draft.stage.end > 0) {
-    plan_draft(draft, schedule, backend);
-    review(*draft.program, draft.stage);
-  }
-  return std::move(draft.stage);
+  if (draft.stage.end == 0) return std::move(draft.stage);
+  Stage stage = draft.plan(schedule, backend);
+  review(*draft.program, stage);
+  return stage;
 }
 
 }  // namespace flatrun::runtime

@@ -99,4 +99,12 @@ void StageDraft::place_results(const Schedule& schedule, const Backend& backend)
   }
 }
 
+Stage StageDraft::plan(const Schedule& schedule, const Backend& backend) {
+  kernels::WeightCache::Receipt receipt;
+  place_results(schedule, backend);
+  stage.plan = compile(*program, backend, residence);
+  stage.measure_footprint(std::move(receipt.sizes));
+  return std::move(stage);
+}
+
 }  // namespace flatrun::runtime

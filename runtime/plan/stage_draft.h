@@ -21,6 +21,9 @@ struct StageDraft {
   // Sorts the results into the stage's known ones, its forwarded ones, and the program's outputs.
   void place_results(const Schedule& schedule, const Backend& backend);
 
+  // Places the results, compiles the program, and gives up the stage. The optimised program stays.
+  Stage plan(const Schedule& schedule, const Backend& backend);
+
   Stage stage;
   std::unique_ptr<ops::Program> program;
   Residence residence;

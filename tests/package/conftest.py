@@ -27,6 +27,6 @@ def shell(tmp_path, monkeypatch):
 
 @pytest.fixture
 def product(shell):
-    """y = a @ b. Weights that are fed leave it to oneDNN."""
-    inputs = [declare("a", [64, 64]), declare("b", [64, 64])]
+    """y = a @ b. Large weights that are fed leave it to oneDNN."""
+    inputs = [declare("a", [256, 256]), declare("b", [256, 256])]
     return save(make_model([make_node("MatMul", ["a", "b"], ["y"])], inputs, ["y"]), "product.onnx")

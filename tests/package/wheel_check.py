@@ -32,7 +32,7 @@ ctypes.CDLL("libstdc++.so.6", ctypes.RTLD_GLOBAL)
 host = ctypes.CDLL("./libhost.so", ctypes.RTLD_GLOBAL)
 host.speak()
 import flatrun
-ones = np.ones((64, 64), "f")
+ones = np.ones((256, 256), "f")
 print(flatrun.load("product.onnx").run({"a": ones, "b": ones})["y"].mean(), flush=True)
 try:
     flatrun.load("absent.onnx")
@@ -45,7 +45,7 @@ def test_it_shares_a_process_with_other_cpp_code(shell, product):
     Path("host.cc").write_text(HOST_LIBRARY)
     Path("script.py").write_text(BESIDE_THE_HOST)
     shell("c++ -shared -fPIC host.cc -o libhost.so")
-    assert shell(f"LD_DEBUG=bindings LD_DEBUG_OUTPUT=loader {PYTHON} script.py") == "b12.5\n64.0\nb12.5\n"
+    assert shell(f"LD_DEBUG=bindings LD_DEBUG_OUTPUT=loader {PYTHON} script.py") == "b12.5\n256.0\nb12.5\n"
 
     log = "".join(file.read_text() for file in Path().glob("loader.*"))
     bindings = re.findall(r"binding file \S*/(\S+) \[0\] to \S*/(\S+) \[0\]: \w+ symbol `(_Z|__cxa_throw)", log)

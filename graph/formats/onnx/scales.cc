@@ -1,6 +1,7 @@
 #include "graph/formats/onnx/scales.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <set>
@@ -43,11 +44,24 @@ const StoredTensor* stored_value(const Graph& graph, const Variable& variable) {
   return value != nullptr && value->tensors.size() == 1 ? value->tensors.data() : nullptr;
 }
 
+// In a form that is vectorised, since scales can be a fifth of a model.
+bool are_finite(std::span<const float> values) {
+  constexpr std::size_t kLanes = 8;
+  std::array<float, kLanes> zeros{};  // or NaN
+  for (; values.size() >= kLanes; values = values.subspan(kLanes)) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kLanes; ++i) zeros[i] += values[i] * 0;
+  }
+  const auto is_finite = [](float x) { return std::isfinite(x); };
+  return std::ranges::all_of(zeros, is_finite) && std::ranges::all_of(values, is_finite);
+}
+
 void check_scale(const Graph& graph, const Node& node, const Variable& scale, bool divides) {
   const StoredTensor* stored = stored_value(graph, scale);
   if (stored == nullptr || !is_float(stored->type.dtype) || stored->type.dtype == DType::kFloat64) return;
   const Tensor floats = stored->load().to(DType::kFloat32);
   const auto values = floats.values<float>();
+  if (!divides && are_finite(values)) return;
   const auto bad = std::ranges::find_if(values, [=](float x) { return !std::isfinite(x) || (divides && x == 0); });
   if (bad == values.end()) return;
   fail(ErrorKind::kInvalidFile, "{}: the scale '{}' must be finite{}, found {} at element {}", node.label(), scale.name,

@@ -1,5 +1,6 @@
 #include "graph/base/file.h"
 
+#include <array>
 #include <chrono>
 
 #include "tests/support/files.h"
@@ -26,6 +27,17 @@ TEST_CASE("content outlives the overwriting of its file") {
     content.release(content.bytes());
     std::ofstream(path) << "short";
     CHECK((as_text(content.bytes()) == text));
+  }
+}
+
+TEST_CASE("a part of a small or a large file can be copied") {
+  for (const std::size_t size : {100, 33 << 20}) {
+    const std::string path = write_file("data", "one part");
+    std::filesystem::resize_file(path, size);
+    const FileContent content(OpenFile(path), Keeping::kInPlace);
+    std::array<std::byte, 4> part{};
+    content.read(content.bytes().subspan(4, 4), part.data());
+    CHECK(as_text(part) == "part");
   }
 }
 

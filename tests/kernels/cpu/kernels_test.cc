@@ -104,7 +104,7 @@ TEST_CASE("the layers of common networks get no reference kernel") {
     const Outcome outcome = check_against_plain(network, inputs, constant_weights ? 1 : SIZE_MAX, 1e-4);
     CAPTURE(outcome.kernels);
     CHECK(outcome.kernels.size() == 5);
-    CHECK(outcome.count("onednn:") == (constant_weights ? 1 : 4));
+    CHECK(outcome.count("onednn:") == (constant_weights ? 0 : 2));
     CHECK(outcome.count("ref") + outcome.count("plain") == 0);
   }
 }

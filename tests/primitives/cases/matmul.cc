@@ -19,6 +19,8 @@ void add_packed(Cases& cases, Random& random, Int rows, Int depth, Int columns, 
 std::string tuned_kernel(const MatMul& matmul, const Input& a, const Input& b) {
   if (a.type.dtype != DType::kFloat32 || element_count(a.type.shape) == 0) return "plain";
   if (b.is_constant && !matmul.transpose_a && element_count(batch_of(b.type.shape)) == 1) return "simd:matmul";
+  const Int columns = b.type.shape.end()[matmul.transpose_b ? -2 : -1];
+  if (!matmul.transpose_a && std::min(a.type.shape.end()[-2], columns) >= 6) return "simd:small_matmul";
   return matmul.scale != 1 && matmul.epilogue.bias ? "plain" : "onednn";  // it would add the bias before it scales
 }
 
@@ -86,6 +88,15 @@ CASES("any transposition and batch and epilogue") {
   add_product(cases, random, {}, floats({2, 5, 7}), constant(floats({2, 7, 9})), "gpu:cublaslt");
   for (int trial = 0; trial < 160; ++trial) add_any_product(cases, random, DType::kFloat32, "gpu:cublaslt");
   for (int trial = 0; trial < 30; ++trial) add_any_product(cases, random, DType::kFloat64, "gpu:cublaslt");
+}
+
+CASES("threads share out small matrices or the parts of one") {
+  for (const Int batch : {1, 5}) {
+    for (const bool transpose_b : {false, true}) {
+      add_product(cases, random, {.transpose_b = transpose_b}, floats({batch, 31, 90}), floats({batch, 90, 90}),
+                  "gpu:cublaslt");
+    }
+  }
 }
 
 CASES("integers and empty sums and very many matrices") {
