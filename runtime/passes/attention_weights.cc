@@ -16,7 +16,8 @@ using ops::MatMul;
 // softcap * tanh(product), where the product has taken in the tanh as its activation.
 std::optional<AttentionScores> find_capped_scores(Value logits) {
   const auto term = scaled(logits);
-  const auto* matmul = term ? term->x.made_by<MatMul>() : nullptr;
+  if (!term) return std::nullopt;
+  const auto* matmul = term->x.made_by<MatMul>();
   if (matmul == nullptr || matmul->epilogue.activation.op != UnaryOp::kTanh || operands(term->x).size() > 2 ||
       !term->x.is_used_once() || !is_moderate(term->number)) {
     return std::nullopt;

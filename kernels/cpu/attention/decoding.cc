@@ -12,6 +12,7 @@ namespace {
 
 constexpr Int kMostSegments = 8;
 constexpr Int kKeysWorthASegment = 64;
+constexpr Int kGap = 16;      // floats between two threads' scores, so that they share no cache line
 constexpr Int kKeyUnit = 16;  // segments are multiples of this
 
 struct Plan {
@@ -24,7 +25,7 @@ struct Plan {
                      ScoreRows::kSpare),
         queries_at(scratch.add(groups * rows * segments, sizeof(Query))),
         sums_at(scratch.add(groups * rows * segments, geometry.value_depth * sizeof(float))),
-        part_scores(std::max(checked_multiply(rows, score_stride), geometry.keys + ScoreRows::kSpare) + kKeyUnit),
+        part_scores(std::max(checked_multiply(rows, score_stride), geometry.keys + ScoreRows::kSpare) + kGap),
         scores_at(scratch.add(part_scores, threads * sizeof(float))) {}
 
   ScratchLayout scratch;
@@ -34,7 +35,7 @@ struct Plan {
   Int score_stride;
   std::size_t queries_at;  // [groups, segments, rows]
   std::size_t sums_at;     // the same, for all but the first segment, which has its sums in the result
-  Int part_scores;         // for each thread, with a gap before the next one's
+  Int part_scores;         // for each thread
   std::size_t scores_at;
 };
 

@@ -98,7 +98,7 @@ HWY_INLINE float finish_scores(const Query& query, const Scoring& scoring, Range
   if (const float softcap = scoring.softcap; softcap != 0) {
     update([&](Vector x, Int, auto) HWY_ATTR { return splat(softcap) * tanh(x); });
   }
-  if (const bool* seen = query.seen) {
+  if (const bool* seen = query.seen; seen != nullptr) {
     const float hidden_score = scoring.hidden_score;
     update([&](Vector x, Int key, auto io) HWY_ATTR { return hide(x, seen + key, hidden_score, io); });
   }
