@@ -50,11 +50,7 @@ std::optional<UniformLowering> UniformLowering::prove(const Samples<Int>& length
       return std::nullopt;
     }
     if (absent == 0 && makers[0]->outputs[0].is(values[0]) && !proof.follow(makers)) return std::nullopt;
-    const auto decided_something = [](Value value) { return value.is_constant() && value.definition().was_read; };
-    if (std::ranges::any_of(values, decided_something) &&
-        (proof.kinds_[id] == Kind::kComputed || !are_steady(proof.formulas_[id], lengths.front(), lengths.back()))) {
-      return std::nullopt;
-    }
+    if (!proof.was_safe_to_read(id)) return std::nullopt;
   }
   return proof;
 }
@@ -67,6 +63,13 @@ bool UniformLowering::has_resizable_type(int id) const {
   const auto [first, second, third] = samples_of(id);
   return (first.type() == second.type() && second.type() == third.type()) ||
          ResizableType::fit(lengths_, {&first.type(), &second.type(), &third.type()});
+}
+
+bool UniformLowering::was_safe_to_read(int id) {
+  const auto decided_something = [](Value value) { return value.is_constant() && value.definition().was_read; };
+  if (std::ranges::none_of(samples_of(id), decided_something)) return true;
+  has_read_a_square_ |= std::ranges::any_of(formulas_[id], &Polynomial::quadratic);
+  return kinds_[id] != Kind::kComputed && are_steady(formulas_[id], lengths_.front(), lengths_.back());
 }
 
 bool UniformLowering::follow_leaf(int id) {
@@ -89,9 +92,9 @@ bool UniformLowering::follow(const Samples<const Instruction*>& instructions) {
   if (!are_wired_alike || first->primitive.as<ops::Custom>() != nullptr) return false;
   const auto primitive = ResizablePrimitive::fit(lengths_, {&first->primitive, &second->primitive, &third->primitive});
   if (!primitive) return false;
-  // A slice that moves may be empty at the samples, and not between them.
-  if (primitive->varies() && first->primitive.as<ops::Slice>() != nullptr && first->outputs[0].size() == 0)
-    return false;
+  // A slice that moves, or a range that ends at a square, may be empty at the samples and not between them.
+  const bool may_fill_up = first->primitive.as<ops::Slice>() != nullptr ? primitive->varies() : has_read_a_square_;
+  if (may_fill_up && first->outputs[0].size() == 0) return false;
 
   const int id = id_of(first->outputs[0]);
   is_resized_[id] = primitive->varies();

@@ -36,6 +36,7 @@ class UniformLowering {
 
   Samples<ops::Value> samples_of(int id) const;
   bool has_resizable_type(int id) const;
+  bool was_safe_to_read(int id);
   bool follow_leaf(int id);
   bool follow(const Samples<const ops::Instruction*>& instructions);
   bool take_formulas(int id);
@@ -43,6 +44,7 @@ class UniformLowering {
 
   Samples<Int> lengths_;
   Samples<ops::Program*> programs_;
+  bool has_read_a_square_ = false;
   // By value.
   std::vector<Kind> kinds_;
   std::vector<Formulas> formulas_;

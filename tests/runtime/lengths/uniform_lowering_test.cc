@@ -154,6 +154,14 @@ TEST_CASE("a slice that is empty at the samples alone is not generalised") {
          }).exists());
 }
 
+TEST_CASE("a range that is empty at the samples alone is not generalised") {
+  CHECK(!Generalized([](const Values& in) {
+           const Value n = length_of(in[0]);
+           const Int count = (n * 50).read_int() - (n * n + 300).read_int();
+           return Values{iota(n.program(), std::max<Int>(count, 0))};
+         }).exists());
+}
+
 TEST_CASE("masks are made by one plan at every length") {
   const auto end_of = [](Value positions) { return int64s(positions.program(), {positions.size()}); };
   check_resizable([&](Value p) { return where(p > end_of(p) - 3, exp(to_float(p) * 0.01) * 2 + 1, -1); });
