@@ -4,7 +4,7 @@ import pytest
 
 import flatrun
 from tests.language_models.architectures import ARCHITECTURES
-from tests.language_models.exports import GROWING_STYLES, STYLES
+from tests.language_models.exports import STYLES
 from tests.language_models.reading import TOLERANCES, load, random_text
 from tests.language_models.reference import logits_of
 
@@ -26,11 +26,11 @@ def test_an_answer(name, style, length, precision):
 
 
 @pytest.mark.parametrize("name", ["llama", "gpt2"])
-@pytest.mark.parametrize("style", GROWING_STYLES)
+@pytest.mark.parametrize("style", STYLES)
 def test_a_conversation(name, style):
     session, history = load(name, style).session(), ()
     for length in [7, 1, 4]:
         turn = random_text(length, seed=length)
-        answer = tuple(flatrun.generate(session, turn, max_new_tokens=5))
+        answer = tuple(flatrun.generate(session, turn, max_new_tokens=5, position=len(history)))
         check_answer(answer, name, history + turn)
         history += turn + answer
