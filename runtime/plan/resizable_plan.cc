@@ -93,6 +93,14 @@ class ResizablePlanner {
            instruction(0, index).primitive.digest() != digest || instruction(1, index).primitive.digest() != digest;
   }
 
+  // Memory is laid out for the most.
+  bool never_shrinks(const ResizableType& type) const {
+    return std::ranges::all_of(type.shape, [&](const Polynomial& extent) {
+      const auto rises_after = [&](Int length) { return extent.at(length + 1) >= extent.at(length); };
+      return rises_after(lengths_.front()) && rises_after(lengths_.back() - 1);
+    });
+  }
+
   std::optional<Resizing::Step> make_step(std::size_t index) const {
     const Instruction& longest = instruction(2, index);
     const auto has_no_elements = [](Value value) { return value.size() == 0; };
@@ -108,8 +116,9 @@ class ResizablePlanner {
     for (const Value input : longest.inputs) request.input_is_cache.push_back(is_cache_[input.definition().id]);
     const auto& [first, second, third] = request.samples;
     auto result = ResizableType::fit(lengths_, {first.outputs.data(), second.outputs.data(), third.outputs.data()});
-    auto kernel = result ? kernels::cpu::resizable::make_kernel(request) : std::nullopt;
-    if (!result || !kernel) return std::nullopt;
+    if (!result || !never_shrinks(*result)) return std::nullopt;
+    auto kernel = kernels::cpu::resizable::make_kernel(request);
+    if (!kernel) return std::nullopt;
     return Resizing::Step{std::move(*kernel), std::move(*result)};
   }
 
