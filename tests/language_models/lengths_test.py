@@ -59,6 +59,9 @@ TWISTS = {
     "slices half": lambda g, n, x: g.Slice(x, [0], g.vector(g.Div(n, 2))),
     "slices from a start that wraps": lambda g, n, x: g.Slice(x, g.vector(g.Sub(n, ODD_ONE)), [2**62]),
     "slices a table to its end": lambda g, n, x: g.Slice(TABLE, [0], g.vector(n)),
+    "slices less as the cache grows": lambda g, n, x: g.ReduceSum(
+        g.Slice(np.arange(7500.0).reshape(3, 2500) % 7, g.vector(n), [-1], [1]), [1]
+    ),
     "slices a table at a few lengths": lambda g, n, x: count_of(
         g, g.Slice(TABLE[:4], g.vector(g.Sub(n, 30)), g.vector(g.Sub(n, 28)))
     ),
