@@ -3,6 +3,7 @@
 
 #include "graph/tensor/dtype.h"
 #include "ops/primitives/reinterpret.h"
+#include "ops/primitives/write_rows.h"
 #include "runtime/passes/low_precision/passes.h"
 #include "runtime/passes/match.h"
 
@@ -24,7 +25,17 @@ Value cancel_round_trip(Value y) {
   return is_widening(y) && is_rounding(y.operand(0)) ? unrounded(y.operand(0)) : Value();
 }
 
-// Elements that are stored in 16 bits, as in a table or a KV cache, are moved as they are, unless they are the fewer.
+// An output that is an input with more rows.
+bool is_cache(Value y) {
+  if (y.made_by<ops::Concat>() == nullptr && y.made_by<ops::WriteRows>() == nullptr) return false;
+  const auto is_among = [](const Values& values, Value x) {
+    return std::ranges::any_of(values, [&](Value each) { return each.is(x); });
+  };
+  return is_among(y.program().inputs, y.operand(0)) && is_among(y.program().outputs, y);
+}
+
+// Elements that are stored in 16 bits, as in a table, are moved as they are, unless they are the fewer. Those of a KV
+// cache always are, so that its length decides nothing.
 Value round_after_moving(Value y) {
   if (!is_half(y.dtype()) || is_rounding(y) || is_mark(y) || y.made_by<ops::Reinterpret>() != nullptr) return {};
   Int computed = y.made_by<ops::Select>() != nullptr ? ops::kSmallConstant : 0;  // as a mask is made from two numbers
@@ -33,7 +44,7 @@ Value round_after_moving(Value y) {
   for (const Value x : inputs) {
     if (is_half(x.dtype())) (is_rounding(x) ? computed : stored) += x.size();
   }
-  if (computed == 0 || computed < stored) return {};
+  if (computed == 0 || computed < stored || is_cache(y)) return {};
   for (Value& x : inputs) {
     if (is_half(x.dtype())) x = unrounded(x);
   }
