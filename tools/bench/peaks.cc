@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <functional>
+#include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -21,6 +23,7 @@
 #include <hwy/highway.h>
 #include <hwy/nanobenchmark.h>
 
+#include "graph/base/memory.h"
 #include "kernels/cpu/quantized/vnni-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -87,12 +90,16 @@ double multiply_bytes() {
 }
 
 // Returns the bytes read. One stream alone leaves the prefetchers idle.
-double read_words(const std::vector<std::int32_t>& words) {
+double read_words(std::span<const std::int32_t> words) {
   constexpr std::size_t kStreams = 4;
+  constexpr std::size_t kWordsAhead = 192;
   const std::size_t length = words.size() / kStreams;
   Words sums = hn::Zero(kWordTag);
   for (std::size_t i = 0; i < length; i += hn::Lanes(kWordTag)) {
-    for (std::size_t stream = 0; stream < kStreams; ++stream) sums += hn::LoadU(kWordTag, &words[stream * length + i]);
+    for (std::size_t at = i; at < words.size(); at += length) {
+      __builtin_prefetch(&words[std::min(at + kWordsAhead, words.size() - 1)]);
+      sums += hn::LoadU(kWordTag, &words[at]);
+    }
   }
   hwy::PreventElision(hn::ReduceSum(kWordTag, sums));
   return static_cast<double>(sizeof(std::int32_t) * words.size());
@@ -120,7 +127,11 @@ Work work_of(const std::string& kind) {
   if (kind == "int16") return [] { return HWY_DYNAMIC_DISPATCH(multiply_pairs)(); };
   if (kind == "int8") return [] { return HWY_DYNAMIC_DISPATCH(multiply_bytes)(); };
   if (kind != "memory") throw std::invalid_argument("expected float32, int16, int8 or memory, found " + kind);
-  return [words = std::vector<std::int32_t>(kWordsPerThread, 1)] { return HWY_DYNAMIC_DISPATCH(read_words)(words); };
+  // In huge pages, as packed weights are.
+  const std::shared_ptr<void> block = flatrun::allocate_lasting_bytes(kWordsPerThread * sizeof(std::int32_t));
+  const std::span words(static_cast<std::int32_t*>(block.get()), kWordsPerThread);
+  std::ranges::fill(words, 1);
+  return [block, words] { return HWY_DYNAMIC_DISPATCH(read_words)(words); };
 }
 
 double billions_per_second(const std::vector<Work>& works) {
@@ -140,7 +151,8 @@ double billions_per_second(const std::vector<Work>& works) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const std::vector<peaks::Work> works(std::stoul(words.at(1)), peaks::work_of(words.at(0)));
+  std::vector<peaks::Work> works(std::stoul(words.at(1)));
+  for (peaks::Work& work : works) work = peaks::work_of(words.at(0));
   double best = 0;
   for (int trial = 0; trial < peaks::kTrials; ++trial) best = std::max(best, peaks::billions_per_second(works));
   std::printf("%.1f\n", best);

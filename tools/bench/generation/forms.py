@@ -19,18 +19,20 @@ from generation.smollm import MATRIX_WEIGHTS, REPOSITORY
 
 @dataclass(frozen=True)
 class Precision:
-    bits: int  # for each weight of an ONNX file, with its share of a float32 scale for each block of 32
+    # That flatrun keeps of each weight, with its share of a scale for each block of 32. The model was trained in
+    # bfloat16, so its float32 weights and its scales are exact in 16 bits.
+    bits: float
     gguf_type: str
 
     @property
-    def weight_bytes(self) -> int:
-        return MATRIX_WEIGHTS * self.bits // 8
+    def weight_bytes(self) -> float:
+        return MATRIX_WEIGHTS * self.bits / 8
 
     def gguf_file(self, folder: Path) -> Path:
         return made_once(folder / f"smollm2_{self.gguf_type.lower()}.gguf", partial(export_gguf, self.gguf_type))
 
 
-FLOAT32, INT8, INT4 = Precision(32, "F32"), Precision(9, "Q8_0"), Precision(5, "Q4_0")
+FLOAT32, INT8, INT4 = Precision(16, "F32"), Precision(8.5, "Q8_0"), Precision(4.5, "Q4_0")
 
 
 @dataclass(frozen=True)
