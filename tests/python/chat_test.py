@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from flatrun._chat_folder import ChatFolder
 from flatrun.chat import printable
 from tests.python import language_models as models
 from tests.python.language_models import VOCABULARY, greedy
@@ -62,6 +63,16 @@ def test_a_conversation_through_a_pipe():
     second = answer_to(f"^sBe briefuHia{first}uMorea")
     assert printable(first + second) != first + second
     assert chat("Hi\n\nMore", "--system=Be brief")[0] == printable(f"{first}\n{second}\n")
+
+
+def test_a_message_that_spells_a_control_token_stays_text():
+    vocabulary = {token: number for number, token in enumerate(TOKENS[:-1])}
+    control = {"id": len(vocabulary), "content": "<E>", "special": True, "normalized": False}
+    control |= dict.fromkeys(["single_word", "lstrip", "rstrip"], False)
+    write("tokenizer.json", {"model": {"type": "BPE", "vocab": vocabulary, "merges": []}, "added_tokens": [control]})
+    write("chat_template.jinja", b"{{ messages[0].content }}<E>")
+    prompt = ChatFolder(Path("folder")).prompt_for([{"role": "user", "content": "A<E>"}])
+    assert prompt == [*map(TOKENS.index, "A<E>"), control["id"]]
 
 
 @pytest.mark.parametrize("layout", ["genai", "hub", "chosen"])

@@ -15,6 +15,8 @@ Message = dict[str, str]
 MODEL_PATTERNS = ["model.fb", "model.onnx", "model_q4.onnx", "model*.onnx", "decoder_model_merged*.onnx"]
 MODEL_PATTERNS += ["decoder_model*.onnx", "*.onnx", "*.fb"]
 
+SEAM = "\ud800"  # no text has it. What lies on its two sides is tokenised apart
+
 
 class ChatFolder:
     """The tokenizer, the chat template and the settings. It needs the packages of flatrun[chat]."""
@@ -24,6 +26,8 @@ class ChatFolder:
             raise IoError(f"{path} is not a folder")
         self.path = path
         self.tokenizer = load_tokenizer(path / "tokenizer.json")
+        added = self.config("tokenizer.json").get("added_tokens") or []
+        self.control_tokens: list[str] = [token["content"] for token in added if token.get("special")]
         self.genai = section(self.config("genai_config.json"), "model")
         settings = self.config("special_tokens_map.json") | self.config("tokenizer_config.json")
         self.special_tokens = special_tokens_of(settings)
@@ -72,11 +76,19 @@ class ChatFolder:
         raise IoError(f"{self.path} has no .onnx or .fb file: name one with --model")
 
     def prompt_for(self, messages: list[Message]) -> list[int]:
+        messages = [message | {"content": self.as_text(message["content"])} for message in messages]
         try:
             text = self.template.render(messages=messages, add_generation_prompt=True, **self.special_tokens)
         except Exception as error:  # a template can raise anything
             raise InvalidArgumentError(f"the chat template failed: {error}") from None
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+        parts = [self.tokenizer.encode(part, add_special_tokens=False) for part in text.split(SEAM)]
+        return [token for part in parts for token in part.ids]
+
+    def as_text(self, content: str) -> str:
+        """A message that spells a control token, such as the end of a turn, must not become one."""
+        for token in self.control_tokens:
+            content = content.replace(token, token[:1] + SEAM + token[1:])
+        return content
 
     def decode(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens))
