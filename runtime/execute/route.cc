@@ -40,7 +40,8 @@ std::shared_ptr<const Stage> Route::stage(std::size_t position, const Slots& slo
   std::unique_lock turn(plans.planning, std::defer_lock);
   if (plans.get_reused) turn.lock();
   if (auto cached = plans.shelf.find(slots, stepwise)) return cached;
-  const bool may_use_template = turn.owns_lock() && backend_.optimize && !stepwise;
+  // Making a template would show the caller's ops shapes that no run has.
+  const bool may_use_template = turn.owns_lock() && backend_.optimize && !stepwise && !graph_.has_custom_ops();
   if (may_use_template && !plans.source) plans.source = std::make_unique<StageSource>();
   auto planned = std::make_shared<const Stage>(
       may_use_template ? plans.source->plan({graph_, schedule_, position, backend_}, slots, growing)

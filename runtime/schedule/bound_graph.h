@@ -22,6 +22,8 @@ class BoundGraph {
   // Null for a tensor without a stored value.
   const ops::ConstantPtr& constant(graph::TensorId tensor) const { return constants_[tensor]; }
 
+  bool has_custom_ops() const { return !custom_ops_.empty(); }
+
   const ops::Ties& ties() const { return ties_; }
 
   // Throws one error that lists every unsupported op among these nodes, or among all.

@@ -79,7 +79,7 @@ TEST_CASE("projections stay apart if their inputs or epilogues differ") {
         }) == 3);
   CHECK(products([](const Quantized& q, const Values& x) {
           return integer_layer({q.integers, q.scale * q.scale, q.zero}, x[3]);
-        }) == 1);
+        }) == 3);
 }
 
 TEST_CASE("attention writes its heads side by side for the next layer") {
