@@ -5,6 +5,7 @@
 #include "graph/base/interruption.h"
 #include "ops/primitives/custom.h"
 #include "ops/primitives/movement.h"
+#include "ops/primitives/reduction.h"
 #include "runtime/lengths/resizable_primitive.h"
 #include "runtime/plan/resizable_type.h"
 
@@ -93,7 +94,8 @@ bool UniformLowering::follow(const Samples<const Instruction*>& instructions) {
   const auto primitive = ResizablePrimitive::fit(lengths_, {&first->primitive, &second->primitive, &third->primitive});
   if (!primitive) return false;
   // A slice that moves, or a range that ends at a square, may be empty at the samples and not between them.
-  const bool may_fill_up = first->primitive.as<ops::Slice>() != nullptr ? primitive->varies() : has_read_a_square_;
+  const bool may_fill_up = (first->primitive.as<ops::Slice>() != nullptr && primitive->varies()) ||
+                           (first->primitive.as<ops::Scan>() != nullptr && has_read_a_square_);
   if (may_fill_up && first->outputs[0].size() == 0) return false;
 
   const int id = id_of(first->outputs[0]);

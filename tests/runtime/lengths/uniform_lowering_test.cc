@@ -162,6 +162,14 @@ TEST_CASE("a range that is empty at the samples alone is not generalised") {
          }).exists());
 }
 
+TEST_CASE("an empty constant beside a square is no obstacle") {
+  Generalized([](const Values& in) {
+    const Value n = length_of(in[0]);
+    const Value shape = concat({n * n, full(n.program(), {DType::kInt64, {(n * n).read_int() > 0 ? 0 : 1}}, 1)}, 0);
+    return Values{broadcast_to(n, shape.read_ints())};
+  }).check_plans_for_each_length();
+}
+
 TEST_CASE("masks are made by one plan at every length") {
   const auto end_of = [](Value positions) { return int64s(positions.program(), {positions.size()}); };
   check_resizable([&](Value p) { return where(p > end_of(p) - 3, exp(to_float(p) * 0.01) * 2 + 1, -1); });
