@@ -9,8 +9,8 @@
 #include "ops/primitives/block_quantization.h"
 #include "ops/primitives/lengths.h"
 #include "ops/primitives/quantization.h"
-#include "runtime/passes/match.h"
 #include "runtime/passes/duplicates.h"
+#include "runtime/passes/match.h"
 
 namespace flatrun::runtime::passes {
 namespace {

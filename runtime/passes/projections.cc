@@ -8,8 +8,8 @@
 
 #include "ops/primitives/decoder_layers.h"
 #include "runtime/passes/columns.h"
-#include "runtime/passes/match.h"
 #include "runtime/passes/decoder_layers.h"
+#include "runtime/passes/match.h"
 #include "runtime/passes/wide_product.h"
 
 namespace flatrun::runtime::passes {
