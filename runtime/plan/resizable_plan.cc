@@ -27,8 +27,9 @@ class ResizablePlanner {
     find_varying_values();
     if (!find_caches() || !computes_varying_outputs()) return std::nullopt;
     for (std::size_t index = 0; index < longest_.instructions.size(); ++index) {
-      resizing_.steps.emplace_back();
-      if (needs_resizable_kernel(index) && !(resizing_.steps.back() = make_step(index))) return std::nullopt;
+      const bool is_needed = needs_resizable_kernel(index);
+      resizing_.steps.push_back(is_needed ? make_step(index) : std::nullopt);
+      if (is_needed && !resizing_.steps.back()) return std::nullopt;
     }
     std::vector<ResizableType> outputs;
     for (std::size_t i = 0; i < longest_.outputs.size(); ++i) {
