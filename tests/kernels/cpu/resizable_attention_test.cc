@@ -40,7 +40,7 @@ std::optional<kernels::Kernel> kernel_for(const std::function<Sample(Int)>& samp
 TEST_CASE("attention reads a cache that has room to grow") {
   const Int queries = GENERATE(1, 17);
   const std::optional kernel = kernel_for([&](Int length) { return attention_at(length, queries); });
-  REQUIRE(kernel);
+  if (!kernel) throw std::logic_error("the kernel declines");
   Random random(1);
   kernels::ThreadPool threads(2);
   Tensor scratch(DType::kUInt8, {static_cast<Int>(kernel->scratch_bytes)});

@@ -1,6 +1,8 @@
 // A program that was generalised from three lengths must give, at every other, what lowering it afresh gives.
 #include "runtime/lengths/uniform_lowering.h"
 
+#include <stdexcept>
+
 #include "kernels/journal.h"
 #include "ops/primitives/write_rows.h"
 #include "runtime/execute/variable_space.h"
@@ -21,6 +23,12 @@ constexpr Samples<Int> kLengths{3, 52, 103};
 std::vector<Tensor> inputs_for(Int length) {
   Random random(length);
   return {random.f32({2, length, 4}), random.f32({2, 1, 4})};
+}
+
+template <class T>
+const T& present(const std::optional<T>& value) {
+  if (!value) throw std::logic_error("the optional is empty");
+  return *value;
 }
 
 Value length_of(Value x) { return int64s(x.program(), {x.extent(1)}); }
@@ -48,25 +56,22 @@ class Generalized {
   bool exists() const { return program_.has_value(); }
 
   void check_plans_for_each_length() const {
-    REQUIRE(exists());
     for (const Int length : {3, 4, 8, 64, 65, 77, 103}) {
       Program program(backend_.evaluator(), Folding::kWeights);
-      program_->emit_for_one_length(length, program);
+      present(program_).emit_for_one_length(length, program);
       check(make_plan(program, backend_), length);
     }
   }
 
   std::optional<Plan> resizable_plan() const {
-    REQUIRE(exists());
     const Samples<std::unique_ptr<Program>> samples = programs(Folding::kNone);
-    for (std::size_t i = 0; i < samples.size(); ++i) program_->emit_as_sample(kLengths[i], *samples[i]);
+    for (std::size_t i = 0; i < samples.size(); ++i) present(program_).emit_as_sample(kLengths[i], *samples[i]);
     return make_resizable_plan(kLengths, {samples[0].get(), samples[1].get(), samples[2].get()}, backend_);
   }
 
   void check_one_plan_for_all_lengths() const {
     const std::optional<Plan> plan = resizable_plan();
-    REQUIRE(plan.has_value());
-    for (const Int length : {3, 4, 8, 64, 65, 77, 103}) check(plan.value(), length);
+    for (const Int length : {3, 4, 8, 64, 65, 77, 103}) check(present(plan), length);
   }
 
   void execute(const Plan& plan, const std::vector<void*>& data, const kernels::Growth& growth) const {
@@ -196,7 +201,7 @@ TEST_CASE("a cache with room is updated in place and can be put back") {
     return Values{emit(WriteRows{1, in[0].extent(1) + 1}, {in[0], in[1], positions})};
   });
   generalized.check_one_plan_for_all_lengths();
-  const Plan plan = generalized.resizable_plan().value();
+  const Plan plan = present(generalized.resizable_plan());
   REQUIRE(plan.updates.size() == 1);
 
   Tensor cache = counting(DType::kFloat32, {2, 6, 4});  // with 3 rows in use, and room for a length of 5
