@@ -41,10 +41,16 @@ def folder(empty_folder):
     write("model.onnx", models.cached().proto().SerializeToString())
 
 
+def heed_ctrl_c():
+    """A background job ignores it, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(*flags):
     command = [sys.executable, "-B", "-m", "flatrun.chat", "folder", *flags]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(SEARCH_PATH)}, text=True, **pipes)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(SEARCH_PATH)}
+    return subprocess.Popen(command, env=environment, text=True, preexec_fn=heed_ctrl_c, **pipes)
 
 
 def chat(questions, *flags, status=0):
